@@ -1,0 +1,74 @@
+"""The entries that describe selectors, samplers and models. Reading them imports no learning library."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from cardio_core.errors import InputError, listing, not_found
+
+Setting = bool | int | float | str | tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A setting of a method. `search` lists the values that tuning tries; a tuple default is a list of variables."""
+
+    name: str
+    label: str
+    default: Setting
+    low: float = 0
+    high: float = 1e6
+    choices: Mapping[str, str] | None = None
+    search: tuple[Setting, ...] = ()
+
+    def check(self, value: Setting, method: str) -> Setting:
+        where = f'The setting "{self.name}" of "{method}"'
+        if self.choices is not None:
+            if value not in self.choices:
+                raise InputError(f"{where} must be one of {listing(list(self.choices), 20)}.")
+        elif type(value) is not type(self.default) and not (type(value) is int and type(self.default) is float):
+            raise InputError(f"{where} must be of the same type as its default, {self.default}.")
+        elif isinstance(value, int | float) and not self.low <= value <= self.high:
+            raise InputError(f"{where} must be from {self.low:g} to {self.high:g}.")
+        return value
+
+
+@dataclass(frozen=True)
+class Method:
+    """`source` is "module:Class". `rare` methods are folded away on the pages.
+
+    `cost` is roughly the seconds one fit takes on 2,000 rows by 40 variables, and grows with rows to the power
+    `growth`. A blend names its `members`, which are fitted once and shared.
+    """
+
+    name: str
+    label: str
+    help: str
+    source: str
+    parameters: tuple[Parameter, ...] = ()
+    rare: bool = False
+    cost: float = 0.0
+    growth: float = 1.0
+    members: tuple[str, ...] = ()
+
+    def settings(self, given: Mapping[str, Setting]) -> dict[str, Setting]:
+        """The defaults, overridden by checked values."""
+        known = {parameter.name: parameter for parameter in self.parameters}
+        for name in given:
+            if name not in known:
+                raise not_found(f'setting of "{self.name}" called', name, list(known) or ["(it has none)"])
+        return {name: parameter.check(given.get(name, parameter.default), self.name) for name, parameter in known.items()}
+
+    def build(self, seed: int = 0, **given: Setting) -> Any:
+        module, name = self.source.split(":")
+        return getattr(import_module(f"cardio_core.{module}"), name)(**self.settings(given), random_state=seed)
+
+
+class Catalogue(dict[str, Method]):
+    def __init__(self, kind: str, *methods: Method) -> None:
+        super().__init__({method.name: method for method in methods})
+        self.kind = kind
+
+    def __missing__(self, name: str) -> Method:
+        raise not_found(self.kind, name, list(self))

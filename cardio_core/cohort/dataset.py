@@ -1,0 +1,103 @@
+"""A cohort as arrays, checked and ready for modelling."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.inputs import Inputs
+from cardio_core.cohort.outcome import Outcome
+from cardio_core.cohort.repeats import patient_numbers
+from cardio_core.cohort.variable import Moment
+from cardio_core.errors import InputError
+from cardio_core.records import Array, Record
+
+FEWEST_EVENTS = 5
+
+
+class Target(Record):
+    """What a model predicts. `rates` are the classes' shares in the population that its risks refer to."""
+
+    name: str
+    classes: tuple[str, ...]
+    rates: tuple[float, ...]
+    anchored: bool
+    outcome: Outcome
+    inputs: Inputs
+    moment: Moment
+
+    @property
+    def binary(self) -> bool:
+        return len(self.classes) == 2
+
+    def weights(self, y: Array) -> Array:
+        """Row weights that give a sample the population's event rate; all 1 unless the outcome is anchored."""
+        if not self.anchored:
+            return np.ones(len(y))
+        return np.asarray(np.array(self.rates)[y] / (np.bincount(y) / len(y))[y])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`rows` are positions in the file. Rows with the same `patients` number never straddle a split."""
+
+    X: Array
+    y: Array
+    rows: Array
+    patients: Array
+    inputs: Inputs
+    target: Target
+
+    def take(self, which: Array) -> Self:
+        return replace(self, X=self.X[which], y=self.y[which], rows=self.rows[which], patients=self.patients[which])
+
+
+def target_of(cohort: Cohort) -> Target:
+    state, outcome = cohort.state, cohort.state.outcome
+    if outcome is None:
+        raise InputError("Choose the outcome first.")
+    names = outcome.class_names(state.variables)
+    counts = np.bincount(cohort.classes[cohort.analysed].astype(int), minlength=len(names))
+    if len(names) == 2 and counts.min() < FEWEST_EVENTS:
+        raise InputError(
+            f"{counts[1]:,} patients had the event and {counts[0]:,} did not. A model needs at least {FEWEST_EVENTS} "
+            "of each: add patients, or choose a more common outcome such as a composite."
+        )
+    if counts.min() < 3:
+        raise InputError(
+            f'Only {counts.min()} patient(s) are in the class "{names[counts.argmin()]}", and a class needs at least '
+            "3. Merge it with another level, or choose which values count as the event."
+        )
+    anchor = outcome.anchor(state.variables, state.table[state.included])
+    return Target(
+        name=outcome.name(state.variables),
+        classes=names,
+        rates=tuple(counts / counts.sum()) if anchor is None else (1 - anchor, anchor),
+        anchored=anchor is not None,
+        outcome=outcome,
+        inputs=Inputs.of(state, filter(None, (outcome.column, outcome.follow_up))),
+        moment=state.moment,
+    )
+
+
+def dataset_of(cohort: Cohort, without: tuple[str, ...] = ()) -> Dataset:
+    target = target_of(cohort)
+    predictors = [variable.name for variable in cohort.state.predictors if variable.name not in without]
+    X = np.empty((int(cohort.analysed.sum()), len(predictors)), dtype=np.float32)
+    names: list[str] = []
+    for name in predictors:
+        values = cohort.values(name)
+        if np.fmin.reduce(values) < np.fmax.reduce(values):
+            X[:, len(names)] = np.clip(values, -1e30, 1e30)
+            names.append(name)
+    if not names:
+        raise InputError('No predictor is left that varies between patients. Give some columns the role "predictor".')
+    return Dataset(
+        X=X[:, : len(names)],
+        y=cohort.classes[cohort.analysed].astype(int),
+        rows=np.flatnonzero(cohort.analysed),
+        patients=patient_numbers(cohort.state)[cohort.analysed],
+        inputs=Inputs.of(cohort.state, names),
+        target=target,
+    )

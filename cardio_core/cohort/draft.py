@@ -1,0 +1,66 @@
+"""The state of a cohort that its steps change."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from cardio_core.cohort.derivations import Derivation
+from cardio_core.cohort.encoding import Encoded, encode
+from cardio_core.cohort.outcome import Outcome
+from cardio_core.cohort.variable import MOMENTS, Moment, Variable
+from cardio_core.errors import not_found
+from cardio_core.records import Array
+
+
+@dataclass
+class Draft:
+    """`table` keeps every row of the file; each exclusion names the rows that it leaves out."""
+
+    table: pd.DataFrame
+    variables: dict[str, Variable]
+    outcome: Outcome | None = None
+    moment: Moment = "admission"
+    derivations: tuple[Derivation, ...] = ()
+    exclusions: tuple[tuple[str, Array], ...] = field(default=())
+
+    def copy(self) -> Self:
+        return replace(self, table=self.table.copy(deep=False), variables=dict(self.variables))
+
+    @property
+    def included(self) -> Array:
+        return np.all([np.ones(len(self.table), dtype=bool), *(~rows for _, rows in self.exclusions)], axis=0)
+
+    @property
+    def predictors(self) -> list[Variable]:
+        """The variables that a model may use at the chosen moment."""
+        taken = {self.outcome.column, self.outcome.follow_up} if self.outcome else set()
+        return [
+            variable
+            for variable in self.variables.values()
+            if variable.role == "predictor"
+            and variable.usable
+            and variable.name not in taken
+            and MOMENTS.index(variable.known_at) <= MOMENTS.index(self.moment)
+        ]
+
+    @property
+    def identifiers(self) -> list[Variable]:
+        return [variable for variable in self.variables.values() if variable.role == "id"]
+
+    def variable(self, name: str) -> Variable:
+        if name not in self.variables:
+            raise not_found("column", name, list(self.variables))
+        return self.variables[name]
+
+    def encoded(self, name: str) -> Encoded:
+        return encode(self.variable(name), self.table)
+
+    def exclude(self, reason: str, rows: Array) -> None:
+        self.exclusions += ((reason, rows & self.included),)
+
+    def recompute(self) -> None:
+        """Derived columns follow any correction of their sources."""
+        for derivation in self.derivations:
+            self.table[derivation.name] = derivation.compute(self.variables, self.table)

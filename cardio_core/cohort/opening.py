@@ -1,0 +1,101 @@
+"""From a file, a data frame or an example to a cohort with its outcome and the safe remedies applied."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from cardio_core.cohort import simulated
+from cardio_core.cohort.audit import follows_from_outcome, with_safe_remedies
+from cardio_core.cohort.cohort import Cohort, Source
+from cardio_core.cohort.dictionary import edits_from, shipped_dictionary
+from cardio_core.cohort.inference import infer_variable
+from cardio_core.cohort.outcome import Outcome, usual_events
+from cardio_core.cohort.public import PUBLIC_COHORTS, PublicCohort, recognise
+from cardio_core.cohort.reading import ReadOptions, Table, read_frame, read_table
+from cardio_core.cohort.steps import ChooseOutcome, EditVariables
+
+
+def open_cohort(
+    source: Path | str | bytes | pd.DataFrame,
+    outcome: str | Outcome | None = None,
+    events: Sequence[str] = (),
+    *,
+    name: str = "",
+    options: ReadOptions | None = None,
+) -> Cohort:
+    """Read patients, choose the outcome, and apply the audit's safe remedies."""
+    table = read_frame(source, options) if isinstance(source, pd.DataFrame) else read_table(source, options)
+    cohort = cohort_from(table, name or (Path(source).name if isinstance(source, str | Path) else "Cohort"))
+    return with_safe_remedies(cohort) if outcome is None else choose_outcome(cohort, outcome, events)
+
+
+def cohort_from(table: Table, name: str) -> Cohort:
+    """The cohort as read. A public cohort gets its dictionary and its usual outcome."""
+    public = recognise(table)
+    variables = tuple(
+        infer_variable(
+            column,
+            table.labels.get(key, ""),
+            table.units.get(key, ""),
+            table.value_labels.get(key),
+            table.missing_codes.get(key, ()),
+        )
+        for key, column in table.frame.items()
+    )
+    digest = hashlib.sha256(pd.util.hash_pandas_object(table.frame).to_numpy())
+    digest.update("".join(variable.model_dump_json() for variable in variables).encode())
+    source = Source(
+        name=name,
+        digest=digest.hexdigest(),
+        variables=variables,
+        notes=tuple(table.notes),
+        credit=public.credit if public else "",
+    )
+    cohort = Cohort.replay(source, table.frame)
+    return _described(cohort, public) if public else cohort
+
+
+def _described(cohort: Cohort, public: PublicCohort) -> Cohort:
+    variables = cohort.state.variables
+    changes = edits_from(shipped_dictionary(public.dictionary), variables).changes
+    for name, fields in changes.items():
+        # Stating the role tells the audit that a strong predictor is a known one, not a leak.
+        changes[name] = {"role": "predictor"} | fields if variables[name].usable else fields
+    if public.prefilled.keys() <= variables.keys():
+        for name in public.prefilled:
+            changes[name]["prefilled"] = public.prefilled
+    cohort = cohort.then(EditVariables(changes=changes, summary=f"Recognised as {public.title}; applied its dictionary"))
+    levels = {level.value for level in getattr(cohort.state.variables.get(public.outcome.column), "levels", ())}
+    events = [event for event in public.outcome.events if event in levels]
+    return cohort.then(ChooseOutcome(outcome=public.outcome.but(events=events))) if 0 < len(events) < len(levels) else cohort
+
+
+def choose_outcome(cohort: Cohort, outcome: str | Outcome, events: Sequence[str] = ()) -> Cohort:
+    """Replace the outcome. Given only a column, its event is the usual one; with over two values, each is a class."""
+    current = cohort.state.outcome
+    # Leaks are looked for afresh, since what gives one outcome away may fairly predict another.
+    kept = [step for step in cohort.steps if not isinstance(step, ChooseOutcome) and not follows_from_outcome(step)]
+    cohort = with_safe_remedies(cohort.with_steps(kept)) if current else with_safe_remedies(cohort)
+    if isinstance(outcome, str):
+        if current and current.column == outcome and set(events) in (set(), set(current.events)):
+            outcome = current
+        else:
+            usual = usual_events(cohort.state.variable(outcome), cohort.state.table)
+            outcome = Outcome(column=outcome, events=tuple(events) or usual)
+    return with_safe_remedies(cohort.then(ChooseOutcome(outcome=outcome)), only_outcome=True)
+
+
+def open_public(name: str) -> Cohort:
+    public = PUBLIC_COHORTS[name]
+    return open_cohort(public.fetch(), name=public.title)
+
+
+def open_example(patients: int = 1500, seed: int = 0) -> Cohort:
+    table = read_frame(simulated.simulate_patients(patients, seed))
+    for column, (label, unit, _) in simulated.VARIABLES.items():
+        table.labels[column], table.units[column] = label, unit
+    cohort = cohort_from(table, "Simulated ACS cohort")
+    source = cohort.source.but(simulated=True, credit="Simulated from a known risk model; no row is a real patient.")
+    return choose_outcome(Cohort.replay(source, cohort.cells), simulated.OUTCOME)

@@ -1,0 +1,178 @@
+"""From a column of text to numbers or categories. Each distinct spelling is looked at once."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cardio_core.cohort.reading.table import ReadNote
+from cardio_core.cohort.spelling import NO, YES, folded, level_key
+from cardio_core.errors import AmbiguousFileError, listing
+from cardio_core.records import Array
+
+BLANKS = frozenset(
+    {"", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "nat", "null", "\\n", "?", "??", ".", "..", "...", "-", "--", "---"}
+    | {"–", "—", "missing", "unknown", "unk", "not known", "not recorded", "not done", "not available", "no data"}
+    | {"nd", "n.d.", "n/d", "nk", "(blank)", "(null)", "k.a.", "未知", "不详", "缺失", "inf", "-inf"}
+    | {"#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#nv"}
+)
+# Nothing in the file proves its decimal mark: 1.234 is taken as written, and 1,234 is queried.
+ASSUMED_POINT = "assumed point"
+
+_PLAIN = r"^-?\d{1,30}([.,]\d+)?$"
+_THOUSAND_OR_DECIMAL = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
+_DRESSED = re.compile(
+    r"(?P<limit>[<>≤≥]=?)? ?(?P<sign>[-+−]?)(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)"
+    r"(?P<power>[eE][-+]?\d+)? ?(?P<unit>%|°[CF]|[A-Za-zµμ/][A-Za-zµμ/²]{1,9}2?|[mghsd])?",
+    re.ASCII,
+)
+_WRITTEN_WITH = {
+    "point": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?"),
+    "comma": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?"),
+}
+_AS_POINT = {"point": str.maketrans({",": None}), "comma": str.maketrans({".": None, ",": "."})}
+_KEPT_AS_TEXT = re.compile(r'="(.*)"|\'(.*)')
+_BAND = re.compile(r"\d[\d.,]* ?(?:-|–|to) ?<?\d")
+_FEW_CODES = 10
+
+
+@dataclass
+class Parsed:
+    values: pd.Series
+    unit: str = ""
+    notes: list[ReadNote] = field(default_factory=list)
+    unreadable: list[int] = field(default_factory=list)
+
+
+class TextColumn:
+    """A column's distinct cells, each with the number it would be under a decimal point and a decimal comma."""
+
+    def __init__(self, name: str, cells: pa.Array) -> None:
+        self.name = name
+        encoded = cells.dictionary_encode()
+        self._text, self._codes = encoded.dictionary, encoded.indices.to_numpy()
+        self._counts = np.bincount(self._codes, minlength=len(self._text))
+        self._blank, self._limit = np.zeros((2, len(self._text)), dtype=bool)
+        self._units: dict[str, str] = {}
+        plain = self._read_plain_numbers()
+        self._tidied = {at: _tidy(cell) for at, cell in zip(np.flatnonzero(~plain), self._cells(~plain), strict=True)}
+        blanks = BLANKS - {"-"} if "+" in self._tidied.values() else BLANKS
+        for at, cell in self._tidied.items():
+            self._blank[at] = cell.lower() in blanks
+            if dressed := _DRESSED.fullmatch(cell):
+                self._read_dressed_number(at, dressed)
+        self._readable = np.isfinite(self._under["point"]) | np.isfinite(self._under["comma"])
+        self.numeric = self._is_numeric()
+
+    def _cells(self, which: Array) -> list[str]:
+        return list(self._text.filter(which).to_pylist())
+
+    def _matching(self, pattern: str) -> Array:
+        return np.asarray(pc.match_substring_regex(self._text, pattern))
+
+    def _read_plain_numbers(self) -> Array:
+        """Nearly every cell is such a number, so they are read all at once."""
+        plain, either = self._matching(_PLAIN), self._matching(_THOUSAND_OR_DECIMAL)
+        numbers = np.full(len(plain), np.nan)
+        numbers[plain] = pc.replace_substring(self._text.filter(plain), ",", ".").cast(pa.float64()).to_numpy()
+        grouped = np.where(either, np.round(numbers * 1000), np.nan)
+        self._under = {
+            "point": np.where(self._matching(","), grouped, numbers),
+            "comma": np.where(self._matching(r"\."), grouped, numbers),
+        }
+        return plain
+
+    def _read_dressed_number(self, at: int, parts: re.Match[str]) -> None:
+        digits = re.sub("[ '’]", "", parts["digits"])
+        for mark, pattern in _WRITTEN_WITH.items():
+            if pattern.fullmatch(digits):
+                number = float(digits.translate(_AS_POINT[mark]) + (parts["power"] or ""))
+                self._under[mark][at] = -number if parts["sign"] in {"-", "−"} else number
+        self._limit[at] = bool(parts["limit"])
+        if parts["unit"]:
+            self._units.setdefault(parts["unit"].lower(), parts["unit"])
+
+    def _is_numeric(self) -> bool:
+        words = ~self._blank & ~self._readable
+        if self._readable.sum() <= _FEW_CODES and (words.any() or self._limit.any()):
+            # "1, 2, 3a", "0, 1, >1" and "<65, 65-80" are categories; a few measurements beside a remark are not.
+            codes = np.isin(self._under["point"][self._readable], range(10)).all()
+            if codes or self._limit[self._readable].all() or any(map(_BAND.match, self._cells(words))):
+                return False
+        return len(self._units) <= 1 and self._counts[self._readable].sum() >= 2 * self._counts[words].sum()
+
+    def decimal_marks(self) -> set[str]:
+        """The decimal marks that some cell proves, by not being a number under the other."""
+        point, comma = np.isfinite(self._under["point"]), np.isfinite(self._under["comma"])
+        proven = {"point": (point & ~comma).any(), "comma": (comma & ~point).any()}
+        return {mark for mark, seen in proven.items() if seen and self.numeric}
+
+    def parse(self, decimal: str | None, usual_decimal: str | None) -> Parsed:
+        """`decimal` is the user's answer; `usual_decimal` is what the rest of the file suggests."""
+        parsed = self._numbers(decimal or self._decimal_mark(usual_decimal)) if self.numeric else self._categories()
+        self._note(parsed, self._blank & ~self._matching("^$"), "read as blank")
+        return parsed
+
+    def _decimal_mark(self, usual: str | None) -> str:
+        marks = self.decimal_marks()
+        mark = marks.pop() if len(marks) == 1 else ASSUMED_POINT if marks else usual
+        if mark in _WRITTEN_WITH:
+            return mark
+        unsure = np.abs(self._under["point"] - self._under["comma"]) > 0
+        if mark == ASSUMED_POINT:
+            unsure &= self._matching(",")
+        if unsure.any():
+            raise AmbiguousFileError(
+                f'In column "{self.name}", {self._cells(unsure)[0]} could be a decimal or a number in the thousands. '
+                "Say whether the file's decimal mark is a point or a comma.",
+                "decimal",
+                ["point", "comma"],
+            )
+        return "point"
+
+    def _numbers(self, mark: str) -> Parsed:
+        numbers = np.where(np.isfinite(self._under[mark]), self._under[mark], np.fmax(*self._under.values()))
+        numbers[~self._readable] = np.nan
+        parsed = Parsed(pd.Series(numbers[self._codes], name=self.name), "".join(self._units.values()))
+        self._note(parsed, self._limit, "read as the limit")
+        unreadable = ~self._readable & ~self._blank
+        self._note(parsed, unreadable, "could not be read as a number and left blank", lost=True)
+        parsed.unreadable = np.flatnonzero(unreadable[self._codes]).tolist()
+        return parsed
+
+    def _categories(self) -> Parsed:
+        text = [self._tidied.get(at, cell) for at, cell in enumerate(self._text.to_pylist())]
+        same = text if len(text) > 1000 else self._one_spelling(text)
+        cells = pa.array(same, pa.large_string(), mask=self._blank).take(self._codes)
+        parsed = Parsed(pd.Series(cells, name=self.name, dtype="str"))
+        changed = np.array([before != after for before, after in zip(text, same, strict=True)]) & ~self._blank
+        self._note(parsed, changed, "joined with another spelling of the same value")
+        return parsed
+
+    def _one_spelling(self, text: list[str]) -> list[str]:
+        """Give each value its most frequent spelling."""
+        keys = [level_key(cell) for cell in text]
+        if {folded(cell) for cell in text} - BLANKS <= YES | NO | {"0", "1", "0.0", "1.0"}:
+            keys = [{"0": "no", "1": "yes"}.get(key, key) for key in keys]
+        counts: Counter[tuple[str, str]] = Counter()
+        for key, cell, count in zip(keys, text, self._counts, strict=True):
+            counts[key, cell] += count
+        usual = dict(sorted(counts, key=lambda spelling: (counts[spelling], spelling)))
+        return [usual[key] for key in keys]
+
+    def _note(self, parsed: Parsed, which: Array, what: str, lost: bool = False) -> None:
+        if count := int(self._counts[which].sum()):
+            cells = "1 cell" if count == 1 else f"{count:,} cells"
+            message = f"{cells} {what}: {listing(self._cells(which), 4)}."
+            parsed.notes.append(ReadNote(column=self.name, count=count, message=message, lost=lost))
+
+
+def _tidy(cell: str) -> str:
+    """Drop the marks that make a spreadsheet keep a cell as text, and invisible or doubled spaces."""
+    if kept := _KEPT_AS_TEXT.fullmatch(cell):
+        cell = kept[1] or kept[2] or ""
+    return " ".join(cell.replace("\u200b", "").replace("\ufeff", "").split())

@@ -1,0 +1,59 @@
+"""The recorded, reversible steps that turn a file into a cohort."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from cardio_core.cohort.steps.columns import (
+    ChooseMoment,
+    ChooseOutcome,
+    Derive,
+    DropSparseColumns,
+    EditVariables,
+    MergeLevels,
+    NotApplicable,
+    leave_out,
+)
+from cardio_core.cohort.steps.rows import (
+    CorrectCell,
+    DropDuplicateRows,
+    DropSparseRows,
+    KeepEligible,
+    KeepLastRecord,
+    RequireId,
+)
+
+__all__ = [
+    "ChooseMoment",
+    "ChooseOutcome",
+    "CorrectCell",
+    "Derive",
+    "DropDuplicateRows",
+    "DropSparseColumns",
+    "DropSparseRows",
+    "EditVariables",
+    "KeepEligible",
+    "KeepLastRecord",
+    "MergeLevels",
+    "NotApplicable",
+    "RequireId",
+    "Step",
+    "leave_out",
+]
+
+Step = Annotated[
+    ChooseMoment
+    | ChooseOutcome
+    | CorrectCell
+    | Derive
+    | DropDuplicateRows
+    | DropSparseColumns
+    | DropSparseRows
+    | EditVariables
+    | KeepEligible
+    | KeepLastRecord
+    | MergeLevels
+    | NotApplicable
+    | RequireId,
+    Field(discriminator="step"),
+]

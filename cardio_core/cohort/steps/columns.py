@@ -1,0 +1,183 @@
+"""Steps that change what columns mean, or add one."""
+
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, ValidationError
+
+from cardio_core.cohort.derivations import FORMULAS, Derivation, level_positions
+from cardio_core.cohort.draft import Draft
+from cardio_core.cohort.encoding import holds
+from cardio_core.cohort.inference import fit_levels, guess_kind
+from cardio_core.cohort.outcome import MOST_CLASSES, Outcome
+from cardio_core.cohort.spelling import as_number
+from cardio_core.cohort.steps.base import BaseStep
+from cardio_core.cohort.variable import Level, Moment
+from cardio_core.errors import InputError, first_problem, listing
+
+
+class EditVariables(BaseStep):
+    """Change fields of variables: `changes` maps a column to its new fields."""
+
+    step: Literal["edit"] = "edit"
+    changes: dict[str, dict[str, Any]]
+    summary: str = ""
+
+    def apply(self, draft: Draft) -> None:
+        for name, fields in self.changes.items():
+            before, column = draft.variable(name), draft.table[name]
+            try:
+                variable = before.but(**fields | {"name": name})
+            except ValidationError as error:
+                raise InputError(f'"{name}": {first_problem(error)}') from error
+            if "kind" not in fields and variable.categorical and variable.missing_codes != before.missing_codes:
+                kind = guess_kind(variable, column)
+                variable = variable.but(kind=kind) if "binary" in {kind, variable.kind} else variable
+            if fields.get("role") == "predictor" and not variable.usable:
+                raise InputError(f'"{name}" holds {variable.kind} values. Give it another kind to predict from it.')
+            if fields.keys() & {"kind", "levels", "missing_codes", "blank_means"}:
+                variable = fit_levels(variable, column)
+            draft.variables[name] = variable
+
+    def describe(self) -> str:
+        fields = dict.fromkeys(field.replace("_", " ") for fields in self.changes.values() for field in fields)
+        return self.summary or f"Changed the {', '.join(fields)} of {listing(list(self.changes))}"
+
+
+def leave_out(columns: list[str], why: str = "", role: str = "excluded") -> EditVariables:
+    summary = f"Left out {listing(columns)}" + (f" ({why})" if why else "")
+    return EditVariables(changes={name: {"role": role} for name in columns}, summary=summary)
+
+
+class ChooseOutcome(BaseStep):
+    step: Literal["outcome"] = "outcome"
+    outcome: Outcome
+
+    def apply(self, draft: Draft) -> None:
+        variable, column = draft.variable(self.outcome.column), draft.table[self.outcome.column]
+        if column.nunique() > MOST_CLASSES:
+            raise InputError(
+                f'"{variable.label}" has {column.nunique():,} different values, and an outcome takes at most '
+                f"{MOST_CLASSES}. Choose a column that says whether the event happened, or derive one with a cut-off."
+            )
+        if not variable.categorical:
+            variable = fit_levels(variable.but(kind="nominal"), column)
+        if len(variable.levels) < 2:
+            raise InputError(
+                f'"{variable.label}" has the same value for every patient, so there is nothing to predict. '
+                "Choose another outcome, or add patients with and without the event."
+            )
+        if len(set(level_positions(variable, self.outcome.events))) == len(variable.levels):
+            raise InputError(f'Every value of "{variable.label}" counts as the event. Leave at least one out.')
+        draft.variables[variable.name] = variable.but(role="outcome")
+        if self.outcome.follow_up:
+            draft.variables[self.outcome.follow_up] = draft.variable(self.outcome.follow_up).but(role="excluded")
+        self.outcome.classes(draft.variables, draft.table)
+        draft.outcome = self.outcome
+
+    def describe(self) -> str:
+        outcome = self.outcome
+        text = f'Outcome: "{outcome.column}"' + (f" is {listing(outcome.events, 8)}" if outcome.events else ", by class")
+        text += f' within {outcome.days:g} days by "{outcome.follow_up}"' if outcome.days else ""
+        return text + (f", population rate {outcome.population_rate:.1%}" if outcome.population_rate else "")
+
+
+class ChooseMoment(BaseStep):
+    step: Literal["moment"] = "moment"
+    moment: Moment
+
+    def apply(self, draft: Draft) -> None:
+        draft.moment = self.moment
+
+    def describe(self) -> str:
+        return f"Predict from what is known at {self.moment}"
+
+
+class MergeLevels(BaseStep):
+    step: Literal["merge"] = "merge"
+    column: str
+    levels: tuple[str, ...]
+    label: str = Field(min_length=1)
+
+    def apply(self, draft: Draft) -> None:
+        variable = draft.variable(self.column)
+        positions = sorted(set(level_positions(variable, self.levels)))
+        if not 2 <= len(positions) < len(variable.levels):
+            raise InputError("Choose at least two levels to merge, and leave at least one.")
+        first, *others = (value for at in positions for value in (variable.levels[at].value, *variable.levels[at].merged))
+        merged = Level(value=first, label=self.label, merged=tuple(others))
+        levels = [merged if at == positions[0] else v for at, v in enumerate(variable.levels) if at not in positions[1:]]
+        draft.variables[self.column] = variable.but(levels=levels, kind="binary" if len(levels) == 2 else variable.kind)
+
+    def describe(self) -> str:
+        return f'Merged {listing(self.levels)} of "{self.column}" into "{self.label}"'
+
+
+class Derive(BaseStep):
+    """Add a computed column. The parts of a `composite` outcome are outcomes too, and stop being predictors."""
+
+    step: Literal["derive"] = "derive"
+    derivation: Derivation
+    composite: bool = False
+
+    def apply(self, draft: Draft) -> None:
+        name = self.derivation.name
+        if not name.strip() or name in draft.variables:
+            raise InputError(f'Give the new variable a name of its own; "{name}" is taken or empty.')
+        sources = [draft.variable(source) for source in self.derivation.sources]
+        variable = self.derivation.variable(draft.variables)
+        # What is computed from a column that was left out inherits the reason.
+        if any(source.role in {"id", "outcome"} for source in sources):
+            variable = variable.but(role="excluded")
+        draft.variables[name] = variable
+        draft.derivations += (self.derivation,)
+        if self.composite:
+            draft.variables |= {source.name: source.but(role="outcome") for source in sources}
+
+    def describe(self) -> str:
+        formula = FORMULAS[self.derivation.formula].label
+        return f'Derived "{self.derivation.name}" from {listing(self.derivation.sources)}: {formula}'
+
+
+class NotApplicable(BaseStep):
+    """Declare a code to mean "does not apply". It becomes a level, and is never filled."""
+
+    step: Literal["not-applicable"] = "not-applicable"
+    column: str
+    code: str
+
+    def apply(self, draft: Draft) -> None:
+        variable, column = draft.variable(self.column), draft.table[self.column]
+        coded = holds(column, (self.code,))
+        if not coded.any():
+            raise InputError(f'"{variable.label}" never holds "{self.code}".')
+        variable = variable.but(missing_codes=[c for c in variable.missing_codes if not holds(column, (c,))[coded].any()])
+        if variable.kind != "continuous":
+            variable = fit_levels(variable.but(kind="nominal"), column)
+            (position,) = level_positions(variable, [self.code])
+            levels = [v.but(label="not applicable") if at == position else v for at, v in enumerate(variable.levels)]
+            draft.variables[self.column] = variable.but(levels=levels)
+            return
+        # A measurement keeps a constant there, and a yes/no companion carries the level.
+        stand_in = float(np.nanmedian(draft.encoded(self.column).values[~coded]))
+        number = as_number(self.code)
+        draft.variables[self.column] = variable.but(not_applicable=number, stand_in=float(f"{stand_in:.2g}"))
+        name = f"{variable.label}: not applicable"
+        companion = Derivation(name=name, formula="not-applicable", measurements=(self.column,), number=number or 0)
+        Derive(derivation=companion).apply(draft)
+
+    def describe(self) -> str:
+        return f'"{self.code}" in "{self.column}" means not applicable'
+
+
+class DropSparseColumns(BaseStep):
+    step: Literal["sparse-columns"] = "sparse-columns"
+    share: float = Field(ge=0, lt=1)
+
+    def apply(self, draft: Draft) -> None:
+        included = draft.included
+        sparse = [v.name for v in draft.predictors if np.isnan(draft.encoded(v.name).values[included]).mean() > self.share]
+        leave_out(sparse).apply(draft)
+
+    def describe(self) -> str:
+        return f"Left out variables more than {self.share:.0%} blank"

@@ -1,0 +1,140 @@
+"""Steps that leave out patients, or correct a cell."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from cardio_core.cohort.dates import as_days
+from cardio_core.cohort.derivations import condition_met, measured
+from cardio_core.cohort.draft import Draft
+from cardio_core.cohort.encoding import is_numeric
+from cardio_core.cohort.inference import fit_levels, guess_kind
+from cardio_core.cohort.repeats import original_rows
+from cardio_core.cohort.spelling import as_number
+from cardio_core.cohort.steps.base import BaseStep
+from cardio_core.errors import InputError, listing
+from cardio_core.records import Array
+
+
+class _Exclusion(BaseStep):
+    def left_out(self, draft: Draft) -> Array:
+        raise NotImplementedError
+
+    def apply(self, draft: Draft) -> None:
+        draft.exclude(self.describe(), self.left_out(draft))
+        if not draft.included.any():
+            raise InputError(f"No patient would be left after this step: {self.describe()}.")
+
+
+class KeepEligible(_Exclusion):
+    """Keep patients who hold one of `levels`, or lie from `low` to `high`. Nobody qualifies with a blank."""
+
+    step: Literal["eligible"] = "eligible"
+    column: str
+    levels: tuple[str, ...] = ()
+    low: float | None = None
+    high: float | None = None
+
+    def left_out(self, draft: Draft) -> Array:
+        variable = draft.variable(self.column)
+        if self.levels and variable.categorical:
+            return np.asarray(condition_met(variable, self.levels, draft.table) != 1)
+        values = measured(variable, draft.table)
+        if self.levels:
+            return ~np.isin(values, [as_number(level) or 0 for level in self.levels])
+        return ~(values >= (-np.inf if self.low is None else self.low)) | (
+            values > (np.inf if self.high is None else self.high)
+        )
+
+    def describe(self) -> str:
+        limits = [f"{word} {x:g}" for word, x in (("at least", self.low), ("at most", self.high)) if x is not None]
+        condition = listing(self.levels, 10) if self.levels else " and ".join(limits) or "recorded"
+        return f'Kept patients whose "{self.column}" is {condition}'
+
+
+def _identifier(draft: Draft) -> Array:
+    if not draft.identifiers:
+        raise InputError('No column has the role "id". Give it to the column that identifies patients.')
+    variable = draft.identifiers[0]
+    return draft.encoded(variable.name).values
+
+
+class RequireId(_Exclusion):
+    step: Literal["require-id"] = "require-id"
+
+    def left_out(self, draft: Draft) -> Array:
+        return np.asarray(np.isnan(_identifier(draft)))
+
+    def describe(self) -> str:
+        return "Dropped rows without an ID"
+
+
+class KeepLastRecord(_Exclusion):
+    """Keep one row for each ID: the last by `order`, or the last in the file."""
+
+    step: Literal["last-record"] = "last-record"
+    order: str | None = None
+
+    def left_out(self, draft: Draft) -> Array:
+        ids = pd.Series(_identifier(draft))[draft.included].dropna()
+        if self.order:
+            when = pd.Series(as_days(draft.variable(self.order), draft.table))[ids.index]
+            ids = ids[when.sort_values(kind="stable", na_position="first").index]
+        return np.asarray(draft.table.index.isin(ids.index[ids.duplicated(keep="last")]))
+
+    def describe(self) -> str:
+        return "Kept each patient's last record" + (f' by "{self.order}"' if self.order else "")
+
+
+class DropSparseRows(_Exclusion):
+    step: Literal["sparse-rows"] = "sparse-rows"
+    share: float = Field(ge=0, lt=1)
+
+    def left_out(self, draft: Draft) -> Array:
+        blank = [np.isnan(draft.encoded(variable.name).values) for variable in draft.predictors]
+        return np.asarray(np.mean(blank, axis=0) > self.share)
+
+    def describe(self) -> str:
+        return f"Dropped rows more than {self.share:.0%} blank"
+
+
+class DropDuplicateRows(_Exclusion):
+    step: Literal["duplicate-rows"] = "duplicate-rows"
+
+    def left_out(self, draft: Draft) -> Array:
+        return np.asarray(original_rows(draft) != np.arange(len(draft.table)))
+
+    def describe(self) -> str:
+        return "Dropped rows that repeat another row exactly"
+
+
+class CorrectCell(BaseStep):
+    """`row` counts the file's patients from 1. An empty `value` makes the cell blank."""
+
+    step: Literal["correct"] = "correct"
+    row: int
+    column: str
+    value: str
+
+    def apply(self, draft: Draft) -> None:
+        variable, column = draft.variable(self.column), draft.table[self.column].copy()
+        if not 1 <= self.row <= len(column):
+            raise InputError(f"There is no row {self.row}; the rows run from 1 to {len(column):,}.")
+        if any(derivation.name == self.column for derivation in draft.derivations):
+            raise InputError(f'"{self.column}" is computed. Correct the column that it is computed from.')
+        text = self.value.strip()
+        text = next((level.value for level in variable.levels if level.label == text), text)
+        value = as_number(text) if is_numeric(column) else text or None
+        if text and value is None:
+            raise InputError(f'"{variable.label}" holds numbers, and "{text}" is not one. Use a decimal point.')
+        column.iloc[self.row - 1] = np.nan if value is None else value
+        draft.table[self.column] = column
+        if variable.categorical and "binary" in {variable.kind, kind := guess_kind(variable, column)}:
+            variable = variable.but(kind=kind)
+        draft.variables[self.column] = fit_levels(variable, column)
+
+    def describe(self) -> str:
+        # The value stays out, since steps are printed in reports.
+        return f'Corrected one cell of "{self.column}", in row {self.row}'

@@ -1,0 +1,106 @@
+"""A recipe applied to a cohort: the rows to analyse and the folds to validate in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.dataset import FEWEST_EVENTS, Dataset, dataset_of
+from cardio_core.cohort.dates import as_days
+from cardio_core.errors import InputError, listing
+from cardio_core.evaluation.splits import stratified_folds, stratified_split
+from cardio_core.recipe import Recipe, Validation
+from cardio_core.records import Array
+
+MOST_FOLDS = 5000
+
+
+@dataclass(frozen=True)
+class Fold:
+    """`number` counts from 1 across repeats. Every row outside `test` is trained on."""
+
+    number: int
+    repeat: int
+    label: str
+    test: Array
+
+
+def checked_dataset(cohort: Cohort, recipe: Recipe) -> Dataset:
+    for name in (*recipe.force_in, *recipe.force_out, *recipe.preprocessing.limits):
+        cohort.state.variable(name)
+    data = dataset_of(cohort, without=recipe.force_out)
+    if absent := [name for name in recipe.force_in if name not in data.inputs.names]:
+        raise InputError(f"{listing(absent)} cannot be forced in: it is not a predictor of this cohort, or is constant.")
+    if recipe.validation.scheme == "column" and recipe.validation.column in data.inputs.names:
+        # A fold's own value of that column is never among its training rows.
+        data = dataset_of(cohort, without=(*recipe.force_out, str(recipe.validation.column)))
+    if recipe.preprocessing.blanks == "complete-cases":
+        data = data.take(~np.isnan(data.X).any(axis=1))
+        if (fewest := np.bincount(data.y, minlength=len(data.target.classes)).min()) < FEWEST_EVENTS:
+            raise InputError(
+                f"Only {len(data.y):,} patients have no blanks, with {fewest} in the smallest class. Leave out the "
+                "variables with many blanks, or choose another handling of blanks."
+            )
+    return data
+
+
+def plan_folds(cohort: Cohort, data: Dataset, validation: Validation, seed: int) -> list[Fold]:
+    labelled: list[tuple[int, str, Array]]
+    if validation.scheme in {"k-fold", "repeated"}:
+        labelled = [
+            (repeat, "", test)
+            for repeat in range(validation.repeats if validation.scheme == "repeated" else 1)
+            for _, test in stratified_folds(data.y, data.patients, validation.folds, seed + repeat)
+        ]
+    elif validation.scheme == "split":
+        labelled = [(0, "", stratified_split(data.y, data.patients, validation.test_share, seed)[1])]
+    elif validation.scheme == "time":
+        labelled = [(0, "", _latest(cohort, data, str(validation.column), validation.test_share))]
+    elif validation.scheme == "column":
+        labelled = [(0, label, test) for label, test in _by_column(cohort, data, str(validation.column)).items()]
+    else:
+        labelled = [(0, "", test) for test in _groups(data.patients).values()]
+    folds = [Fold(number, repeat, label or str(number), test) for number, (repeat, label, test) in enumerate(labelled, 1)]
+    totals = np.bincount(data.y, minlength=len(data.target.classes))
+    for fold in folds:
+        left = totals - np.bincount(data.y[fold.test], minlength=len(totals))
+        if left.min() < 2:
+            raise InputError(
+                f'Without fold {fold.label}, only {left.min()} patient(s) of the class "{data.target.classes[left.argmin()]}" '
+                "are left to learn from. Use stratified folds, or merge that class with another."
+            )
+    return folds
+
+
+def _groups(labels: Array) -> dict[object, Array]:
+    groups = pd.Series(labels).groupby(labels).indices
+    if len(groups) > MOST_FOLDS:
+        raise InputError(f"That would be {len(groups):,} folds, and the limit is {MOST_FOLDS:,}. Use 10 stratified folds.")
+    return dict(groups)
+
+
+def _by_column(cohort: Cohort, data: Dataset, column: str) -> dict[str, Array]:
+    variable = cohort.state.variable(column)
+    values = cohort.state.encoded(column).values[data.rows]
+    if blank := int(np.isnan(values).sum()):
+        raise InputError(f'"{column}" is blank for {blank:,} patients, so they belong to no fold. Fill it or filter them out.')
+    # A patient seen at two sites goes wholly with the first.
+    values = pd.Series(values).groupby(data.patients).transform("first").to_numpy()
+    groups = _groups(values)
+    if len(groups) < 2:
+        raise InputError(f'"{column}" has one value only, so it cannot split the patients.')
+    names = {value: variable.levels[int(value)].value if variable.categorical else f"{value:g}" for value in np.unique(values)}
+    return {names[value]: test for value, test in groups.items()}
+
+
+def _latest(cohort: Cohort, data: Dataset, column: str, share: float) -> Array:
+    days = as_days(cohort.state.variable(column), cohort.state.table)[data.rows]
+    if blank := int(np.isnan(days).sum()):
+        raise InputError(f'"{column}" is blank for {blank:,} patients, so they cannot be put in order. Filter them out.')
+    days = pd.Series(days).groupby(data.patients).transform("max").to_numpy()
+    cut = np.quantile(days, 1 - share, method="higher")
+    late = days >= cut if cut > days.min() else days > cut
+    if len(np.unique(data.y[late])) < 2:
+        raise InputError(f'The latest patients by "{column}" do not include both outcomes. Hold out a larger share.')
+    return np.flatnonzero(late)

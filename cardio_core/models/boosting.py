@@ -1,0 +1,52 @@
+"""Friedman's gradient boosting."""
+
+import numpy as np
+from sklearn.ensemble import GradientBoostingClassifier
+
+from cardio_core.models.base import Classifier
+from cardio_core.models.forest import MOST_ROWS_PER_TREE
+from cardio_core.models.scorers.trees import Trees
+from cardio_core.records import Array
+
+
+class GradientBoosting(Classifier):
+    """Stochastic gradient boosting on the log loss."""
+
+    def __init__(
+        self,
+        *,
+        trees: int = 120,
+        learning_rate: float = 0.05,
+        depth: int = 3,
+        leaf_size: int = 15,
+        row_share: float = 0.5,
+        column_share: float = 0.25,
+        random_state: int = 0,
+    ) -> None:
+        self.trees = trees
+        self.learning_rate = learning_rate
+        self.depth = depth
+        self.leaf_size = leaf_size
+        self.row_share = row_share
+        self.column_share = column_share
+        self.random_state = random_state
+
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> Trees:
+        model = GradientBoostingClassifier(
+            n_estimators=self.trees,
+            learning_rate=self.learning_rate,
+            max_depth=self.depth,
+            min_samples_leaf=min(self.leaf_size, max(len(X) // 20, 1)),
+            subsample=min(self.row_share, MOST_ROWS_PER_TREE / len(X)),
+            max_features=float(self.column_share),
+            random_state=self.random_state,
+        ).fit(X, y, sample_weight=weights)
+        self.feature_importances_ = model.feature_importances_
+        outputs = model.estimators_.shape[1]
+        prior = np.log(model.init_.class_prior_)
+        return Trees.of(
+            (tree.tree_ for tree in model.estimators_.ravel()),
+            lambda at, tree: self.learning_rate * tree.value[:, 0] * np.eye(outputs)[at % outputs],
+            np.diff(prior) if outputs == 1 else prior,
+            probabilities=False,
+        )

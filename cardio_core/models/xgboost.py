@@ -1,0 +1,68 @@
+"""XGBoost."""
+
+from typing import Any
+
+import numpy as np
+import xgboost
+
+from cardio_core.models.base import Classifier
+from cardio_core.models.scorers.booster import Booster
+from cardio_core.records import Array
+
+
+def objective(classes: int) -> dict[str, Any]:
+    """Each fit takes one thread: fits side by side are faster than threads within one, and always repeatable."""
+    loss = {"objective": "binary:logistic"} if classes == 2 else {"objective": "multi:softprob", "num_class": classes}
+    return loss | {"nthread": 1, "verbosity": 0}
+
+
+def grow(settings: dict[str, Any], data: xgboost.DMatrix, rounds: int) -> xgboost.Booster:
+    booster = xgboost.Booster(settings, [data])
+    for number in range(rounds):
+        booster.update(data, number)
+    return booster
+
+
+def gain_shares(booster: xgboost.Booster, columns: int, kind: str = "gain") -> Array:
+    """Each column's mean gain for a split, as a share; what `XGBClassifier.feature_importances_` gives."""
+    gains = np.zeros(columns, dtype=np.float32)
+    for name, gain in booster.get_score(importance_type=kind).items():
+        gains[int(name[1:])] = gain
+    return gains / (gains.sum() or 1)
+
+
+class XGBoost(Classifier):
+    """Boosted trees on binned columns."""
+
+    def __init__(
+        self,
+        *,
+        trees: int = 200,
+        learning_rate: float = 0.035,
+        depth: int = 3,
+        gamma: float = 0.0,
+        row_share: float = 0.7,
+        column_share: float = 0.4,
+        random_state: int = 0,
+    ) -> None:
+        self.trees = trees
+        self.learning_rate = learning_rate
+        self.depth = depth
+        self.gamma = gamma
+        self.row_share = row_share
+        self.column_share = column_share
+        self.random_state = random_state
+
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> Booster:
+        settings = objective(y.max() + 1) | {
+            "eta": self.learning_rate,
+            "max_depth": self.depth,
+            "gamma": self.gamma,
+            "subsample": self.row_share,
+            "colsample_bytree": self.column_share,
+            "max_bin": 64,
+            "seed": self.random_state,
+        }
+        booster = grow(settings, xgboost.QuantileDMatrix(X, y, weight=weights, max_bin=64, nthread=1), self.trees)
+        self.feature_importances_ = gain_shares(booster, X.shape[1])
+        return Booster.of(booster.reset())

@@ -1,0 +1,200 @@
+"""One analysis, validated and saved as TOML."""
+
+import tomllib
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import tomli_w
+from pydantic import Field, ValidationError, model_validator
+
+from cardio_core.catalogue import Setting
+from cardio_core.errors import InputError, first_problem, listing, not_found
+from cardio_core.models import MODELS, STRATEGIES
+from cardio_core.records import Record
+from cardio_core.sampling import SAMPLERS
+from cardio_core.selection import SELECTORS
+
+_PRESETS = Path(__file__).parent / "presets"
+REFERENCE = "reference"
+
+Blanks = Literal["unknown", "median", "predictive", "complete-cases", "available-cases"]
+Capping = Literal["percentiles", "fences", "none"]
+Scaling = Literal["automatic", "z-score", "min-max", "none"]
+Scheme = Literal["k-fold", "repeated", "split", "leave-one-out", "column", "time"]
+Decision = Literal["above-average", "most-likely"]
+
+BLANKS: dict[Blanks, str] = {
+    "unknown": "Unknown: filled with plausible random draws",
+    "median": "Filled with the median",
+    "predictive": "Allowed to predict",
+    "complete-cases": "Only patients with no blanks",
+    "available-cases": "Patients complete for the chosen variables",
+}
+CAPPINGS: dict[Capping, str] = {
+    "percentiles": "Capped at the 0.5th and 99.5th percentiles",
+    "fences": "Capped at the interquartile fences",
+    "none": "Left as they are",
+}
+SCALINGS: dict[Scaling, str] = {
+    "automatic": "Z-scores, after a logarithm if skewed",
+    "z-score": "Z-scores",
+    "min-max": "From 0 to 1",
+    "none": "Left as they are",
+}
+SCHEMES: dict[Scheme, str] = {
+    "k-fold": "Stratified k-fold",
+    "repeated": "Repeated k-fold",
+    "split": "One split",
+    "leave-one-out": "Leave one out",
+    "column": "By site or another column",
+    "time": "By time: earlier patients predict later ones",
+}
+DECISIONS: dict[Decision, str] = {
+    "above-average": "Flag a risk above the cohort's average",
+    "most-likely": "Name the most likely class, as the papers do",
+}
+
+
+class Preprocessing(Record):
+    """`limits` caps named variables at set values, in place of `capping`."""
+
+    blanks: Blanks = "unknown"
+    capping: Capping = "percentiles"
+    scaling: Scaling = "automatic"
+    limits: dict[str, tuple[float, float]] = {}  # noqa: RUF012
+
+    @model_validator(mode="after")
+    def _limits_are_ordered(self) -> Self:
+        for name, (low, high) in self.limits.items():
+            if not low < high:
+                raise ValueError(f'The lower limit of "{name}" must be below its upper limit.')
+        return self
+
+
+class Validation(Record):
+    scheme: Scheme = "k-fold"
+    folds: int = Field(default=5, ge=2, le=50)
+    repeats: int = Field(default=3, ge=1, le=50)
+    test_share: float = Field(default=0.3, ge=0.05, le=0.9)
+    column: str | None = None
+
+    @model_validator(mode="after")
+    def _column_is_named(self) -> Self:
+        if self.scheme in {"column", "time"} and not self.column:
+            raise ValueError("Validation by site or by time needs a column.")
+        return self
+
+    def describe(self) -> str:
+        return {
+            "k-fold": f"stratified {self.folds}-fold cross-validation",
+            "repeated": f"stratified {self.folds}-fold cross-validation, repeated {self.repeats} times",
+            "split": f"one stratified split with {self.test_share:.0%} held out",
+            "leave-one-out": "leave-one-out validation",
+            "column": f'leaving out each value of "{self.column}" in turn',
+            "time": f'holding out the latest {self.test_share:.0%} by "{self.column}"',
+        }[self.scheme]
+
+
+class Candidate(Record):
+    """One cell of an experiment. `name` heads its column of predictions."""
+
+    name: str
+    label: str
+    model: str
+    selector: str = "none"
+    sampler: str = "none"
+    strategy: str = "ordinary"
+
+
+class Recipe(Record):
+    """Every selector is crossed with every sampler, model and strategy, on the same folds.
+
+    Attributes
+    ----------
+    force_in, force_out
+        Variables that every selection keeps, and that no model sees.
+    sample_first
+        Within each fold, sample before selecting.
+    tune
+        Try each model's small grid of settings inside the training folds.
+    settings
+        For each method's name, the settings that differ from its defaults.
+    """
+
+    description: str = ""
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    selectors: tuple[str, ...] = ("hybrid",)
+    samplers: tuple[str, ...] = ("none",)
+    models: tuple[str, ...] = ("logistic", "random-forest", "gradient-boosting", "xgboost", "blend")
+    strategies: tuple[str, ...] = ("ordinary",)
+    force_in: tuple[str, ...] = ()
+    force_out: tuple[str, ...] = ()
+    sample_first: bool = False
+    tune: bool = False
+    decision: Decision = "above-average"
+    preprocessing: Preprocessing = Preprocessing()
+    validation: Validation = Validation()
+    settings: dict[str, dict[str, Setting]] = {}  # noqa: RUF012
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        for kind, names, known in (
+            ("selector", self.selectors, SELECTORS),
+            ("sampler", self.samplers, SAMPLERS),
+            ("model", self.models, MODELS),
+            ("strategy", self.strategies, STRATEGIES),
+        ):
+            if not names or len(set(names)) < len(names):
+                raise ValueError(f"Choose at least one {kind}, and each only once.")
+            if unknown := [name for name in names if name not in known]:
+                raise not_found(kind, unknown[0], list(known))
+        methods = {**SELECTORS, **SAMPLERS, **MODELS}
+        for name, settings in self.settings.items():
+            if name not in methods:
+                raise not_found("method", name, list(methods))
+            methods[name].settings(settings)
+        if both := [name for name in self.force_in if name in self.force_out]:
+            raise ValueError(f"{listing(both)} cannot be forced both in and out.")
+        return self
+
+    @classmethod
+    def checked(cls, **fields: Any) -> Self:
+        try:
+            return cls(**fields)
+        except ValidationError as error:
+            raise InputError(f"The recipe cannot be used. {first_problem(error)}") from error
+
+    def candidates(self) -> list[Candidate]:
+        """The cells that were asked for, then the reference."""
+        cells = []
+        for selector, sampler, strategy, model in product(self.selectors, self.samplers, self.strategies, self.models):
+            parts = [(model, MODELS[model].label)]
+            parts += [(selector, SELECTORS[selector].label)] * (len(self.selectors) > 1)
+            parts += [(sampler, SAMPLERS[sampler].label)] * (len(self.samplers) > 1)
+            parts += [(strategy, STRATEGIES[strategy])] * (len(self.strategies) > 1)
+            name, label = "+".join(part[0] for part in parts), " · ".join(part[1] for part in parts)
+            cells.append(Candidate(name=name, label=label, model=model, selector=selector, sampler=sampler, strategy=strategy))
+        return [*cells, Candidate(name=REFERENCE, label="Reference: ridge on all variables", model="logistic")]
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))
+
+
+def parse_recipe(content: bytes) -> Recipe:
+    try:
+        return Recipe.checked(**tomllib.loads(content.decode("utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"The recipe is not a TOML file: {error}.") from error
+
+
+def preset_names() -> list[str]:
+    return sorted((path.stem for path in _PRESETS.glob("*.toml")), key=lambda name: (name != "default", name))
+
+
+def load_recipe(preset_or_file: str | Path) -> Recipe:
+    name = str(preset_or_file)
+    path = _PRESETS / f"{name}.toml" if name in preset_names() else Path(name)
+    if not path.is_file():
+        raise not_found("preset or recipe file", name, preset_names())
+    return parse_recipe(path.read_bytes())

@@ -1,0 +1,1 @@
+"""The fitted model: its risks, its explanations and its file."""

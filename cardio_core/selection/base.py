@@ -1,0 +1,142 @@
+"""What every selector has."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from cardio_core.evaluation.splits import Split, stratified_folds
+from cardio_core.events import Point, ignore
+from cardio_core.records import Array
+
+# A search on more rows than this would take longer and choose the same.
+MOST_ROWS_SEARCHED = 20_000
+
+
+@dataclass(frozen=True)
+class Search:
+    """The rows that a selector works on: one filled, unscaled column for each clinical variable.
+
+    Attributes
+    ----------
+    patients
+        Rows with one number stay on one side of every inner split.
+    nominal
+        The columns whose numbers are unordered codes.
+    keep
+        The columns that are forced in.
+    recorded
+        Which cells were recorded and not filled, where that is known.
+    """
+
+    X: Array
+    y: Array
+    patients: Array
+    nominal: Array
+    keep: tuple[int, ...] = ()
+    names: tuple[str, ...] = ()
+    recorded: Array | None = None
+    seed: int = 0
+    report: Callable[[Point], None] = field(default=ignore)
+
+    @cached_property
+    def classes(self) -> int:
+        return int(self.y.max()) + 1
+
+    @property
+    def columns(self) -> Array:
+        return np.arange(self.X.shape[1])
+
+    def folds(self, count: int) -> list[Split]:
+        """Inner folds that can be fitted and scored: every class in training, and at least two in the rest."""
+        folds = stratified_folds(self.y, self.patients, count, self.seed)
+        return [
+            (train, test)
+            for train, test in folds
+            if len(np.unique(self.y[train])) == self.classes and len(np.unique(self.y[test])) > 1
+        ]
+
+
+class Selector(SelectorMixin, BaseEstimator):
+    """Keeps every variable; subclasses choose.
+
+    Attributes
+    ----------
+    support_
+        Which variables were chosen.
+    order_, scores_
+        The variables from best to worst, and each one's score, for selectors that rank.
+    verdicts_
+        A word for each variable, for selectors that give one.
+    """
+
+    def __init__(self, *, random_state: int = 0) -> None:
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Array,
+        y: Array,
+        *,
+        patients: Array | None = None,
+        nominal: Array | None = None,
+        keep: Sequence[int] = (),
+        names: Sequence[str] = (),
+        recorded: Array | None = None,
+        report: Callable[[Point], None] = ignore,
+    ) -> Self:
+        """The keywords are the fields of `Search`. `report` is called with each point of the curves."""
+        X, y = validate_data(self, X, y, dtype=np.float32)
+        self._nominal = np.zeros(X.shape[1], dtype=bool) if nominal is None else nominal
+        self._keep, self._names = tuple(keep), tuple(names or getattr(self, "feature_names_in_", ()))
+        self.order_: Array = np.empty(0, dtype=int)
+        self.scores_: Array = np.empty(0)
+        self.verdicts_: list[str] = []
+        self.support_ = self._mask(self._select(self._search(X, y, patients, recorded, report)))
+        return self
+
+    def choose_again(self, X: Array, y: Array, recorded: Array | None = None) -> Array:
+        """Choose as many variables from other rows, without searching for the size again.
+
+        Calibration uses this: its held-out rows must have had no say in the choice, or noise looks like signal.
+        """
+        return self._mask(self._again(self._search(X, y, None, recorded, ignore), int(self.support_.sum())))
+
+    def _search(
+        self, X: Array, y: Array, patients: Array | None, recorded: Array | None, report: Callable[[Point], None]
+    ) -> Search:
+        y = np.unique(y, return_inverse=True)[1]
+        rows: Array | slice = slice(None)
+        if len(y) > MOST_ROWS_SEARCHED:
+            rows = _sample_sparing_rare_classes(y, self.random_state)
+        patients = np.arange(len(y)) if patients is None else patients
+        recorded = None if recorded is None else recorded[rows]
+        return Search(X[rows], y[rows], patients[rows], self._nominal, self._keep, self._names, recorded, self.random_state, report)
+
+    def _mask(self, chosen: Array) -> Array:
+        return np.isin(np.arange(self.n_features_in_), [*chosen, *self._keep])
+
+    def _select(self, search: Search) -> Array:
+        return search.columns
+
+    def _again(self, search: Search, count: int) -> Array:
+        return self._select(search)
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return self.support_
+
+
+def _sample_sparing_rare_classes(y: Array, seed: int) -> Array:
+    rng, counts = np.random.default_rng(seed), np.bincount(y)
+    shares = np.maximum(counts * MOST_ROWS_SEARCHED // len(y), MOST_ROWS_SEARCHED // (5 * len(counts)))
+    return np.sort(np.concatenate([rng.permutation(np.flatnonzero(y == one))[:n] for one, n in enumerate(shares)]))
+
+
+def forced_first(order: Array, keep: Sequence[int]) -> Array:
+    return np.asarray(order[np.argsort(~np.isin(order, keep), kind="stable")])

@@ -1,0 +1,151 @@
+"""The hybrid of an XGBoost gain threshold and recursive elimination, and each stage alone."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
+
+import numpy as np
+from joblib import effective_n_jobs
+
+from cardio_core.events import Point
+from cardio_core.records import Array
+from cardio_core.selection.base import Search, Selector, forced_first
+from cardio_core.selection.ranker import Ranker
+
+_STEP = 0.001
+
+
+class Hybrid(Selector):
+    """Keep the variables above the best gain threshold, then eliminate among them by cross-validation.
+
+    Parameters
+    ----------
+    ranker
+        "paper" is 100 trees of depth 6; "fast" is a lighter model.
+    rule
+        "best" takes the best score at both stages. "fewer" takes the smallest set within one standard error of
+        the best at the second.
+    metric
+        "auc" or "accuracy", for the second stage. The thresholds are always scored by AUC.
+    elimination
+        "importance" is RFECV. "each" is the paper's Algorithm 1, which tries dropping every variable in turn.
+    """
+
+    sweeps, eliminates = True, True
+
+    def __init__(
+        self,
+        *,
+        rule: str = "best",
+        ranker: str = "fast",
+        metric: str = "auc",
+        elimination: str = "importance",
+        folds: int = 3,
+        n_jobs: int | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.rule = rule
+        self.ranker = ranker
+        self.metric = metric
+        self.elimination = elimination
+        self.folds = folds
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _select(self, search: Search) -> Array:
+        whole = Ranker(search, self.ranker)
+        self.scores_ = whole.fit(search.columns).gains
+        self.order_ = np.argsort(-self.scores_, kind="stable")
+        self.survivors_ = search.columns
+        splits = search.folds(self.folds)
+        if not splits:
+            return self._again(search, max(np.count_nonzero(self.scores_), 1))
+        rankers = [Ranker(search, self.ranker, "auc", split) for split in splits]
+        with ThreadPoolExecutor(effective_n_jobs(self.n_jobs or 1)) as pool:
+            if self.sweeps:
+                self.survivors_ = self._sweep(search, rankers, pool.map)
+            if not self.eliminates:
+                return self.survivors_
+            if self.metric != "auc":
+                rankers = [Ranker(search, self.ranker, self.metric, split) for split in splits]
+            if self.elimination == "each":
+                return self._try_each(search, rankers, pool.map)
+            return self._rfecv(search, whole, rankers, pool.map)
+
+    def _sweep(self, search: Search, rankers: list[Ranker], spread: Callable[..., Iterable[float]]) -> Array:
+        forced = np.isin(search.columns, search.keep)
+        subsets: dict[int, tuple[float, Array]] = {}
+        for threshold in np.arange(int(self.scores_.max() / _STEP) + 1) * _STEP:
+            # Many thresholds keep the same variables, and each such set is fitted once.
+            columns = np.flatnonzero((self.scores_ >= threshold) | forced)
+            subsets.setdefault(len(columns), (round(threshold, 3), columns))
+        tried = [subset for size, subset in subsets.items() if size]
+        jobs = [(ranker, columns) for _, columns in tried for ranker in rankers]
+        scores = iter(spread(lambda job: job[0].fit(job[1]).score, jobs))
+        points = [_report(search, "threshold", x, len(columns), [next(scores) for _ in rankers]) for x, columns in tried]
+        best = int(np.argmax([point.score for point in points]))
+        search.report(points[best].but(chosen=True))
+        return tried[best][1]
+
+    def _rfecv(self, search: Search, whole: Ranker, rankers: list[Ranker], spread: Callable[..., Iterable[float]]) -> Array:
+        paths = [ranker.eliminate(self.survivors_, search.keep) for ranker in rankers]
+        points = []
+        for size in range(len(self.survivors_), max(len(search.keep), 1) - 1, -1):
+            scores = list(spread(lambda path: next(path)[1].score, paths))
+            points.append(_report(search, "elimination", size, size, scores, self.metric))
+        size = self._choose(search, points).variables
+        return next(columns for columns, _ in whole.eliminate(self.survivors_, search.keep) if len(columns) == size)
+
+    def _try_each(self, search: Search, rankers: list[Ranker], spread: Callable[..., Iterable[list[float]]]) -> Array:
+        subsets, points = {}, []
+        trials = [self.survivors_]
+        while trials:
+            scores = list(spread(lambda columns: [ranker.fit(columns).score for ranker in rankers], trials))
+            best = int(np.mean(scores, axis=1).argmax())
+            columns = subsets[len(trials[best])] = trials[best]
+            points.append(_report(search, "elimination", len(columns), len(columns), scores[best], self.metric))
+            droppable = [one for one in self.order_[::-1] if one in columns and one not in search.keep]
+            trials = [columns[columns != one] for one in droppable] if len(columns) > 1 else []
+        return subsets[self._choose(search, points).variables]
+
+    def _choose(self, search: Search, points: list[Point]) -> Point:
+        """Points run from many variables to few; a tie goes to the fewer."""
+        best = max(reversed(points), key=lambda point: point.score)
+        if self.rule == "fewer":
+            best = next(point for point in reversed(points) if point.score >= best.score - best.error)
+        search.report(best.but(chosen=True))
+        return best
+
+    def _again(self, search: Search, count: int) -> Array:
+        ranker, columns = Ranker(search, self.ranker), search.columns
+        for size in _sizes(len(self.survivors_), count):
+            gains = ranker.fit(columns).gains[columns]
+            columns = np.sort(forced_first(columns[np.argsort(-gains, kind="stable")], search.keep)[:size])
+        return columns
+
+
+class GainThreshold(Hybrid):
+    """The first stage alone."""
+
+    eliminates = False
+
+
+class Rfecv(Hybrid):
+    """The second stage alone, on all variables."""
+
+    sweeps = False
+
+
+def _sizes(survivors: int, count: int) -> Iterator[int]:
+    """Elimination in a few long strides."""
+    return iter(dict.fromkeys((max(survivors, count), max((survivors + count) // 2, count), count)))
+
+
+def _report(
+    search: Search, stage: Literal["threshold", "elimination"], x: float, size: int, scores: list[float], metric: str = "auc"
+) -> Point:
+    error = np.std(scores, ddof=1) / np.sqrt(len(scores)) if len(scores) > 1 else 0.0
+    label = "AUC" if metric == "auc" else metric
+    point = Point(stage=stage, x=x, variables=size, score=np.mean(scores), error=error, metric=label)
+    search.report(point)
+    return point

@@ -1,0 +1,1 @@
+"""Stored work, and the worker that runs analyses."""
