@@ -9,9 +9,11 @@ from cardio_core.records import Record
 
 
 class Progress(Record):
+    """The `share` of the work that is done, and the fold that moved it."""
+
     event: Literal["progress"] = "progress"
+    fold: int
     share: float
-    message: str
 
 
 class Point(Record):
@@ -20,7 +22,7 @@ class Point(Record):
     A point is reported again, as `chosen`, once its stage has ended.
     """
 
-    stage: Literal["threshold", "elimination", "count"]
+    stage: Literal["threshold", "elimination", "count", "round"]
     x: float
     variables: int
     score: float
@@ -30,8 +32,9 @@ class Point(Record):
 
 
 class SearchPoint(Record):
+    """A point of the search on all patients."""
+
     event: Literal["point"] = "point"
-    fold: int
     selection: str
     point: Point
 

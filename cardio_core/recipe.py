@@ -105,6 +105,18 @@ class Candidate(Record):
     selector: str = "none"
     sampler: str = "none"
     strategy: str = "ordinary"
+    sample_first: bool = False
+
+    @property
+    def selection(self) -> str:
+        """Candidates with the same name here share one selection."""
+        sampled = self.sample_first and "none" not in {self.sampler, self.selector}
+        return f"{self.selector}+{self.sampler}" if sampled else self.selector
+
+
+def selection_label(selection: str) -> str:
+    selector, _, sampler = selection.partition("+")
+    return SELECTORS[selector].label + (f" after {SAMPLERS[sampler].label}" if sampler else "")
 
 
 class Recipe(Record):
@@ -174,7 +186,8 @@ class Recipe(Record):
             parts += [(sampler, SAMPLERS[sampler].label)] * (len(self.samplers) > 1)
             parts += [(strategy, STRATEGIES[strategy])] * (len(self.strategies) > 1)
             name, label = "+".join(part[0] for part in parts), " · ".join(part[1] for part in parts)
-            cells.append(Candidate(name=name, label=label, model=model, selector=selector, sampler=sampler, strategy=strategy))
+            methods = {"model": model, "selector": selector, "sampler": sampler, "strategy": strategy}
+            cells.append(Candidate(name=name, label=label, sample_first=self.sample_first, **methods))
         return [*cells, Candidate(name=REFERENCE, label="Reference: ridge on all variables", model="logistic")]
 
     def to_toml(self) -> str:

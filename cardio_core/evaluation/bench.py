@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from cardio_core.models import MODELS
 from cardio_core.models.scorers import Committee, Scorer
 from cardio_core.models.strategies import fit_scorer
 from cardio_core.preprocessing.blanks import MOST_DRAWS, fit_filler
-from cardio_core.preprocessing.design import fit_design
-from cardio_core.recipe import Recipe
+from cardio_core.preprocessing.design import Design, fit_design
+from cardio_core.recipe import REFERENCE, Candidate, Recipe
 from cardio_core.records import Array
 from cardio_core.risk.pipeline import drawn_columns
 from cardio_core.sampling import SAMPLERS
@@ -38,8 +39,22 @@ class Order:
         return replace(self, variables=variables, members=tuple(member.on(variables) for member in self.members))
 
 
+def orders_for(candidate: Candidate, recipe: Recipe, variables: Variables) -> list[Order]:
+    """The settings to try for a candidate: one, unless the recipe tunes."""
+
+    def orders(model: str, tune: bool) -> list[Order]:
+        method = MODELS[model]
+        given = {} if candidate.name == REFERENCE else recipe.settings.get(model, {})
+        grid = {p.name: p.search for p in method.parameters if tune and p.search and p.name not in given}
+        members = tuple(orders(member, False)[0] for member in method.members)
+        settings = (method.settings(given | dict(zip(grid, values, strict=True))) for values in product(*grid.values()))
+        return [Order(variables, candidate.sampler, candidate.strategy, model, tuple(s.items()), members) for s in settings]
+
+    return orders(candidate.model, recipe.tune and candidate.name != REFERENCE)
+
+
 @dataclass(frozen=True)
-class Sample:
+class Rows:
     columns: Array
     y: Array
     weights: Array | None
@@ -65,12 +80,15 @@ class Scores:
 
 
 class Bench:
-    def __init__(self, data: Dataset, recipe: Recipe) -> None:
+    """Given another bench's `design`, it fits models that take the same columns."""
+
+    def __init__(self, data: Dataset, recipe: Recipe, design: Design | None = None) -> None:
         self.data, self.recipe = data, recipe
         blanks, variables = recipe.preprocessing.blanks, data.inputs.predictors
         self.filler, self._outcome = fit_filler(data.X, data.y, variables, draws=blanks == "unknown")
-        self.design = fit_design(data.X, variables, recipe.preprocessing)
-        self._samples: dict[tuple[Variables, str], Sample] = {}
+        self.design = design or fit_design(data.X, variables, recipe.preprocessing)
+        self._views: dict[str, tuple[Array, Array, Array | None]] = {}
+        self._samples: dict[tuple[Variables, str], Rows] = {}
         self._fitted: dict[Order, Fitted | Exception] = {}
 
     @property
@@ -82,20 +100,26 @@ class Bench:
         filled = self.filler.fill_once(self.data.X, np.random.default_rng([self.recipe.seed, 1]), self._outcome)
         return self.design.transform(filled, np.isnan(self.data.X))
 
-    def for_selection(self, sampler: str | None) -> tuple[Array, Array]:
-        """Capped, unscaled variables and their classes. A search scores these rows, so their draws ignore the outcome."""
-        filled = self.filler.fill_once(self.data.X, np.random.default_rng([self.recipe.seed, 2]))
-        if sampler is None:
-            for at, term in enumerate(self.design.terms):
-                filled[:, at] = term.capped(filled[:, at])
-            return filled, self.data.y
-        columns = self.design.transform(filled, np.isnan(self.data.X))
-        sample = self._resample(columns, self.data.y, self.design.categorical, sampler)
-        return self.design.variables(sample.columns), sample.y
+    def for_selection(self, sampler: str = "") -> tuple[Array, Array, Array | None]:
+        """Capped, unscaled variables, their classes and, in an available-case analysis, which cells were recorded.
 
-    def _resample(self, columns: Array, y: Array, categorical: Array, name: str) -> Sample:
+        A search scores these rows, so their draws ignore the outcome.
+        """
+        if sampler not in self._views:
+            blank, y = np.isnan(self.data.X), self.data.y
+            filled = self.filler.fill_once(self.data.X, np.random.default_rng([self.recipe.seed, 2]))
+            if sampler:
+                sample = self._resample(self.design.transform(filled, blank), y, self.design.categorical, sampler)
+                self._views[sampler] = self.design.variables(sample.columns), sample.y, None
+            else:
+                for at, term in enumerate(self.design.terms):
+                    filled[:, at] = term.capped(filled[:, at])
+                self._views[sampler] = filled, y, ~blank if self.recipe.preprocessing.blanks == "available-cases" else None
+        return self._views[sampler]
+
+    def _resample(self, columns: Array, y: Array, categorical: Array, name: str) -> Rows:
         sampler = SAMPLERS[name].build(self.recipe.seed, **self.recipe.settings.get(name, {}))
-        return Sample(*sampler.fit_resample(columns, y, categorical), sampler.sample_weight_)
+        return Rows(*sampler.fit_resample(columns, y, categorical), sampler.sample_weight_)
 
     def _usable(self, X: Array, variables: Variables) -> Array:
         """The rows that a model on these variables takes."""
@@ -103,7 +127,7 @@ class Bench:
             return np.arange(len(X))
         return np.flatnonzero(~np.isnan(X[:, variables]).any(axis=1))
 
-    def sample(self, variables: Variables, sampler: str) -> Sample:
+    def sample(self, variables: Variables, sampler: str) -> Rows:
         if (variables, sampler) not in self._samples:
             own = np.isin(self.design.owners, variables)
             rows = self._usable(self.data.X, variables)

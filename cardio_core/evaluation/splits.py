@@ -1,7 +1,6 @@
 """Training and held-out rows. A patient's rows are never on both sides."""
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 
 from cardio_core.records import Array
 
@@ -20,6 +19,8 @@ def _patient_classes(y: Array, patients: Array) -> tuple[Array, Array]:
 
 def stratified_folds(y: Array, patients: Array, count: int, seed: int) -> list[Split]:
     """With one row for each patient, these are the folds of `StratifiedKFold(count, shuffle=True)`."""
+    from sklearn.model_selection import StratifiedKFold  # slow to import, and the pages plan folds without it
+
     number, classes = _patient_classes(y, patients)
     sizes = np.bincount(classes)
     folds = np.empty(len(classes), dtype=int)

@@ -6,6 +6,14 @@ STRATEGIES = {"ordinary": "Ordinary", "one-vs-all": "One-vs-all", "one-vs-one": 
 
 _PENALTY = Parameter("penalty", "Penalty (0 learns it from the data)", 0.0, high=1e5, search=(0.0, 10.0, 100.0, 1000.0))
 
+_GAMMA = "Sharpness of the kernel (1 is usual)"
+_TRAINING = (
+    Parameter("epochs", "Most epochs", 300, 1, 5000),
+    Parameter("batch_size", "Patients in a batch", 100, 2, 5000),
+    Parameter("learning_rate", "Learning rate", 0.003, 1e-5, 1, search=(0.001, 0.003, 0.01)),
+    Parameter("patience", "Epochs without progress before stopping (0 never stops)", 5, 0, 500),
+)
+
 MODELS = Catalogue(
     "model",
     Method(
@@ -25,7 +33,7 @@ MODELS = Catalogue(
             Parameter("trees", "Trees", 150, 1, 2000),
             Parameter("leaf_size", "Fewest patients in a leaf", 5, 1, 1000, search=(2, 5, 15)),
         ),
-        cost=0.6,
+        cost=0.15,
     ),
     Method(
         "gradient-boosting",
@@ -33,8 +41,8 @@ MODELS = Catalogue(
         "Small trees added in turn, each correcting the ones before.",
         "models.boosting:GradientBoosting",
         (
-            Parameter("trees", "Trees", 120, 1, 2000),
-            Parameter("learning_rate", "Learning rate", 0.05, 0.001, 1),
+            Parameter("trees", "Trees", 100, 1, 2000),
+            Parameter("learning_rate", "Learning rate", 0.06, 0.001, 1),
             Parameter("depth", "Depth", 3, 1, 12, search=(2, 3, 4)),
             Parameter("leaf_size", "Fewest patients in a leaf", 15, 1, 1000),
             Parameter("row_share", "Share of patients for each tree", 0.5, 0.05, 1),
@@ -55,7 +63,7 @@ MODELS = Catalogue(
             Parameter("row_share", "Share of patients for each tree", 0.7, 0.05, 1),
             Parameter("column_share", "Share of variables for each tree", 0.4, 0.01, 1),
         ),
-        cost=0.15,
+        cost=0.1,
     ),
     Method(
         "blend",
@@ -63,5 +71,88 @@ MODELS = Catalogue(
         "The average log odds of logistic regression, the forest and XGBoost.",
         "models.blend:Blend",
         members=("logistic", "random-forest", "xgboost"),
+    ),
+    Method(
+        "logistic-splines",
+        "Logistic with splines",
+        "Penalised logistic regression in which measurements may bend.",
+        "models.flexible:SplineLogistic",
+        (_PENALTY,),
+        cost=0.06,
+    ),
+    Method(
+        "logistic-interactions",
+        "Logistic with interactions",
+        "Penalised logistic regression with products of the strongest variables.",
+        "models.flexible:InteractionLogistic",
+        (_PENALTY,),
+        rare=True,
+        cost=0.1,
+    ),
+    Method(
+        "decision-tree",
+        "Decision tree",
+        "One flow chart of yes/no questions.",
+        "models.trees:DecisionTree",
+        (
+            Parameter("depth", "Depth", 5, 1, 60, search=(3, 5, 8)),
+            Parameter("leaf_size", "Fewest patients in a leaf", 20, 1, 1000),
+        ),
+        rare=True,
+        cost=0.02,
+    ),
+    Method(
+        "adaboost",
+        "AdaBoost",
+        "Small trees that each attend to the patients misjudged so far.",
+        "models.trees:AdaBoost",
+        (
+            Parameter("trees", "Trees", 50, 1, 2000),
+            Parameter("depth", "Depth", 1, 1, 12, search=(1, 2)),
+            Parameter("learning_rate", "Learning rate", 1.0, 0.001, 2, search=(0.3, 1.0)),
+        ),
+        rare=True,
+        cost=0.3,
+    ),
+    Method(
+        "svm",
+        "Support vector machine",
+        "The widest margin between classes, with a radial kernel. Cannot be exported.",
+        "models.svm:Svm",
+        (
+            Parameter("cost", "Cost of an error", 1.0, 1e-3, 1e4, search=(0.3, 1.0, 3.0)),
+            Parameter("gamma", _GAMMA, 1.0, 1e-3, 100),
+        ),
+        rare=True,
+        cost=0.15,
+        growth=2,
+    ),
+    Method(
+        "nu-svm",
+        "Nu-SVM",
+        "A support vector machine with a tanh kernel, as in the third paper. Cannot be exported.",
+        "models.svm:NuSvm",
+        (
+            Parameter("nu", "Nu (lowered where infeasible)", 0.5, 0.001, 1),
+            Parameter("gamma", _GAMMA, 0.2, 1e-3, 100, search=(0.05, 0.2, 1.0)),
+        ),
+        rare=True,
+        cost=0.15,
+        growth=2,
+    ),
+    Method("mlp", "Multilayer perceptron", "The first paper's deep network.", "models.networks:Perceptron", _TRAINING, True, 0.2),
+    Method("cnn", "Convolutional network", "The first paper's 1D network.", "models.networks:Convolutional", _TRAINING, True, 4),
+    Method(
+        "bayesian-network",
+        "Bayesian-regularised network",
+        "The third paper's small tanh network, trained by Levenberg-Marquardt.",
+        "models.bayesian:BayesianNetwork",
+        (
+            Parameter("units", "Hidden units", 10, 1, 50, search=(3, 10)),
+            Parameter("epochs", "Most epochs", 100, 1, 1000),
+            Parameter("early_stopping", "Stop when it no longer improves", True),
+        ),
+        rare=True,
+        cost=2,
     ),
 )

@@ -15,8 +15,8 @@ class GradientBoosting(Classifier):
     def __init__(
         self,
         *,
-        trees: int = 120,
-        learning_rate: float = 0.05,
+        trees: int = 100,
+        learning_rate: float = 0.06,
         depth: int = 3,
         leaf_size: int = 15,
         row_share: float = 0.5,

@@ -1,16 +1,40 @@
 """Random forests."""
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
+import xgboost
 
 from cardio_core.models.base import Classifier
-from cardio_core.models.scorers.trees import Trees
+from cardio_core.models.scorers import Committee
+from cardio_core.models.scorers.booster import Booster
+from cardio_core.models.xgboost import gain_shares, grow
 from cardio_core.records import Array
 
-# Past this many rows a tree takes a sample, so that time and size stop growing with the cohort.
-MOST_ROWS_PER_TREE = 12_000
-# Added to each class's share, so that a unanimous vote is not infinite odds.
-DOUBT = 0.004
+# Past this many rows, groups of trees each take a sample, so that time and size stop growing with the cohort.
+MOST_ROWS_PER_TREE = 16_000
+_MOST_GROUPS = 10
+
+
+def grow_forest(
+    X: Array, y: Array, weights: Array | None, classes: int, trees: int, leaf_size: int, depth: int, seed: int, bins: int = 64
+) -> xgboost.Booster:
+    """Squared error on class indicators is the Gini criterion, and XGBoost grows it several times faster."""
+    settings = {
+        "objective": "reg:squarederror",
+        "multi_strategy": "one_output_per_tree" if classes == 2 else "multi_output_tree",
+        "num_parallel_tree": trees,
+        "subsample": 0.632,  # the share of patients that a bootstrap sample holds
+        "colsample_bynode": min((np.sqrt(X.shape[1]).round() + 0.5) / X.shape[1], 1),
+        "min_child_weight": leaf_size,
+        "max_depth": depth,
+        "max_bin": bins,
+        "eta": 1,
+        "lambda": 0,
+        "seed": seed,
+        "nthread": 1,
+        "verbosity": 0,
+    }
+    indicators = y if classes == 2 else np.eye(classes)[y]
+    return grow(settings, xgboost.QuantileDMatrix(X, indicators, weight=weights, max_bin=bins, nthread=1), 1)
 
 
 class Forest(Classifier):
@@ -27,14 +51,17 @@ class Forest(Classifier):
         self.leaf_size = leaf_size
         self.random_state = random_state
 
-    def _fit(self, X: Array, y: Array, weights: Array | None) -> Trees:
-        rows = min(len(X), MOST_ROWS_PER_TREE)
-        forest = RandomForestClassifier(
-            self.trees,
-            min_samples_leaf=1 if self.leaf_size == 1 else round(self.leaf_size * max(1, rows / 3000)),
-            max_samples=rows,
-            random_state=self.random_state,
-        ).fit(X, y, sample_weight=weights)
-        self.feature_importances_ = forest.feature_importances_
-        trees = (tree.tree_ for tree in forest.estimators_)
-        return Trees.of(trees, lambda _, tree: tree.value[:, 0] / self.trees, np.full(y.max() + 1, DOUBT), True)
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> Booster | Committee:
+        size, rng = min(len(X), MOST_ROWS_PER_TREE), np.random.default_rng(self.random_state)
+        groups = 1 if size == len(X) else min(_MOST_GROUPS, self.trees)
+        leaf_size = 1 if self.leaf_size == 1 else round(self.leaf_size * max(1, size / 3000))
+        depth = 30 if self.leaf_size == 1 else 14
+        boosters = []
+        for group in range(groups):
+            rows = slice(None) if groups == 1 else rng.choice(len(X), size, replace=False)
+            sample = X[rows], y[rows], None if weights is None else weights[rows]
+            seed = self.random_state + group
+            boosters.append(grow_forest(*sample, y.max() + 1, -(-self.trees // groups), leaf_size, depth, seed))
+        self.feature_importances_ = np.mean([gain_shares(one, X.shape[1], "total_gain") for one in boosters], axis=0)
+        members = tuple(Booster.of(booster.reset(), probabilities=True) for booster in boosters)
+        return members[0] if groups == 1 else Committee(rule="mean", members=members)

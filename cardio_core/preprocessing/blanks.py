@@ -76,6 +76,12 @@ class Filler(Record):
         share = np.isnan(X).mean(axis=1)
         return np.minimum(np.array([1, 8, 16, 32, MOST_DRAWS])[np.searchsorted([0, 0.2, 0.4, 0.6], share)], most_draws)
 
+    def made_up(self, count: int, seed: int = 0) -> Array:
+        """Patients who never were, with the cohort's distributions and, where they are known, its correlations."""
+        size = len(self.marginals)
+        filler = self if self.draws is not None else self.but(covariance=np.eye(size), draws=_fixed_draws(size))
+        return filler.fill_once(np.full((count, size), np.nan, dtype=np.float32), np.random.default_rng(seed))
+
     def fill_once(self, X: Array, rng: np.random.Generator, outcome: "OutcomeModel | None" = None) -> Array:
         """One random completion. Only rows that will be fitted may pass their `outcome`."""
         if self.draws is None:

@@ -32,6 +32,8 @@ class Calibration(Record):
 
     def risks(self, scores: Array, counts: Array) -> Array:
         """Each patient's mean risk over their draws."""
+        if not len(counts):
+            return scores
         return mean_over_draws(_softmax(self.slope * np.ascontiguousarray(scores.T) + self.intercepts[:, None]).T, counts)
 
     @classmethod

@@ -13,9 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from cardio_core.evaluation.splits import Split, stratified_folds
 from cardio_core.events import Point, ignore
 from cardio_core.records import Array
-
-# A search on more rows than this would take longer and choose the same.
-MOST_ROWS_SEARCHED = 20_000
+from cardio_core.selection import MOST_ROWS_SEARCHED
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Search:
     keep
         The columns that are forced in.
     recorded
-        Which cells were recorded and not filled, where that is known.
+        In an available-case analysis, which cells were recorded and not filled.
     """
 
     X: Array
@@ -51,6 +49,34 @@ class Search:
     @property
     def columns(self) -> Array:
         return np.arange(self.X.shape[1])
+
+    @cached_property
+    def z_scores(self) -> Array:
+        """Unordered codes are first replaced by their share of patients outside the largest class."""
+        X, unusual = self.X.astype(float), self.y != np.bincount(self.y).argmax()
+        for at in np.flatnonzero(self.nominal):
+            codes = np.unique(X[:, at], return_inverse=True)[1]
+            X[:, at] = (np.bincount(codes, unusual) / np.bincount(codes))[codes]
+        return _standardised(X)
+
+    @cached_property
+    def _spelt_out(self) -> list[Array]:
+        pairs = zip(self.X.T, self.nominal, strict=True)
+        return [_standardised(x[:, None] == np.unique(x) if nominal else x[:, None]).astype(np.float32) for x, nominal in pairs]
+
+    def standardised(self, columns: Array) -> Array:
+        """These variables as a model takes them, with a column for each unordered code."""
+        return np.hstack([self._spelt_out[at] for at in columns])
+
+    def owners(self, columns: Array) -> Array:
+        """The variable behind each column of `standardised`."""
+        return np.repeat(columns, [self._spelt_out[at].shape[1] for at in columns])
+
+    def complete_rows(self, columns: Array) -> Array:
+        """The rows recorded for these variables; all rows if that leaves a class under three."""
+        rows = np.arange(len(self.y))
+        complete = rows if self.recorded is None else rows[self.recorded[:, columns].all(axis=1)]
+        return complete if np.bincount(self.y[complete], minlength=self.classes).min() >= 3 else rows
 
     def folds(self, count: int) -> list[Split]:
         """Inner folds that can be fitted and scored: every class in training, and at least two in the rest."""
@@ -139,4 +165,14 @@ def _sample_sparing_rare_classes(y: Array, seed: int) -> Array:
 
 
 def forced_first(order: Array, keep: Sequence[int]) -> Array:
-    return np.asarray(order[np.argsort(~np.isin(order, keep), kind="stable")])
+    return np.array([*keep, *order[~np.isin(order, keep)]], dtype=int)
+
+
+def mean_point(stage: str, x: float, variables: int, scores: Sequence[float], metric: str = "AUC") -> Point:
+    error = np.std(scores, ddof=1) / np.sqrt(len(scores)) if len(scores) > 1 else 0.0
+    return Point(stage=stage, x=x, variables=variables, score=np.mean(scores), error=error, metric=metric)
+
+
+def _standardised(X: Array) -> Array:
+    spread = X.std(axis=0, ddof=1, dtype=float)
+    return np.asarray((X - X.mean(axis=0, dtype=float)) / np.where(spread > 1e-12, spread, np.inf))

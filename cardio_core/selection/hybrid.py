@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal
 
 import numpy as np
 from joblib import effective_n_jobs
 
 from cardio_core.events import Point
 from cardio_core.records import Array
-from cardio_core.selection.base import Search, Selector, forced_first
+from cardio_core.selection.base import Search, Selector, forced_first, mean_point
 from cardio_core.selection.ranker import Ranker
 
 _STEP = 0.001
@@ -29,6 +28,8 @@ class Hybrid(Selector):
         "auc" or "accuracy", for the second stage. The thresholds are always scored by AUC.
     elimination
         "importance" is RFECV. "each" is the paper's Algorithm 1, which tries dropping every variable in turn.
+    count
+        If above 0, keep this many variables whatever the scores say.
     """
 
     sweeps, eliminates = True, True
@@ -40,6 +41,7 @@ class Hybrid(Selector):
         ranker: str = "fast",
         metric: str = "auc",
         elimination: str = "importance",
+        count: int = 0,
         folds: int = 3,
         n_jobs: int | None = None,
         random_state: int = 0,
@@ -48,6 +50,7 @@ class Hybrid(Selector):
         self.ranker = ranker
         self.metric = metric
         self.elimination = elimination
+        self.count = count
         self.folds = folds
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -79,10 +82,8 @@ class Hybrid(Selector):
             # Many thresholds keep the same variables, and each such set is fitted once.
             columns = np.flatnonzero((self.scores_ >= threshold) | forced)
             subsets.setdefault(len(columns), (round(threshold, 3), columns))
-        tried = [subset for size, subset in subsets.items() if size]
-        jobs = [(ranker, columns) for _, columns in tried for ranker in rankers]
-        scores = iter(spread(lambda job: job[0].fit(job[1]).score, jobs))
-        points = [_report(search, "threshold", x, len(columns), [next(scores) for _ in rankers]) for x, columns in tried]
+        tried = [subset for size, subset in subsets.items() if size >= np.clip(self.count, 1, len(forced))]
+        points = [_report(search, "threshold", x, len(columns), _scores(rankers, columns, spread)) for x, columns in tried]
         best = int(np.argmax([point.score for point in points]))
         search.report(points[best].but(chosen=True))
         return tried[best][1]
@@ -96,11 +97,11 @@ class Hybrid(Selector):
         size = self._choose(search, points).variables
         return next(columns for columns, _ in whole.eliminate(self.survivors_, search.keep) if len(columns) == size)
 
-    def _try_each(self, search: Search, rankers: list[Ranker], spread: Callable[..., Iterable[list[float]]]) -> Array:
+    def _try_each(self, search: Search, rankers: list[Ranker], spread: Callable[..., Iterable[float]]) -> Array:
         subsets, points = {}, []
         trials = [self.survivors_]
         while trials:
-            scores = list(spread(lambda columns: [ranker.fit(columns).score for ranker in rankers], trials))
+            scores = [_scores(rankers, columns, spread) for columns in trials]
             best = int(np.mean(scores, axis=1).argmax())
             columns = subsets[len(trials[best])] = trials[best]
             points.append(_report(search, "elimination", len(columns), len(columns), scores[best], self.metric))
@@ -111,7 +112,9 @@ class Hybrid(Selector):
     def _choose(self, search: Search, points: list[Point]) -> Point:
         """Points run from many variables to few; a tie goes to the fewer."""
         best = max(reversed(points), key=lambda point: point.score)
-        if self.rule == "fewer":
+        if self.count:
+            best = min(points, key=lambda point: abs(point.variables - self.count))
+        elif self.rule == "fewer":
             best = next(point for point in reversed(points) if point.score >= best.score - best.error)
         search.report(best.but(chosen=True))
         return best
@@ -136,16 +139,16 @@ class Rfecv(Hybrid):
     sweeps = False
 
 
+def _scores(rankers: list[Ranker], columns: Array, spread: Callable[..., Iterable[float]]) -> list[float]:
+    return list(spread(lambda ranker: ranker.fit(columns).score, rankers))
+
+
 def _sizes(survivors: int, count: int) -> Iterator[int]:
     """Elimination in a few long strides."""
     return iter(dict.fromkeys((max(survivors, count), max((survivors + count) // 2, count), count)))
 
 
-def _report(
-    search: Search, stage: Literal["threshold", "elimination"], x: float, size: int, scores: list[float], metric: str = "auc"
-) -> Point:
-    error = np.std(scores, ddof=1) / np.sqrt(len(scores)) if len(scores) > 1 else 0.0
-    label = "AUC" if metric == "auc" else metric
-    point = Point(stage=stage, x=x, variables=size, score=np.mean(scores), error=error, metric=label)
+def _report(search: Search, stage: str, x: float, size: int, scores: list[float], metric: str = "auc") -> Point:
+    point = mean_point(stage, x, size, scores, "AUC" if metric == "auc" else "Accuracy")
     search.report(point)
     return point

@@ -1,14 +1,15 @@
 """Fitted models as data. `Scorer` is the fixed list of what a model file may hold."""
 
-from itertools import combinations
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from cardio_core.models.scorers.base import BaseScorer
+from cardio_core.models.scorers.base import BaseScorer, coupled
 from cardio_core.models.scorers.booster import Booster
+from cardio_core.models.scorers.kernel import Kernel
 from cardio_core.models.scorers.linear import Linear
+from cardio_core.models.scorers.network import Network
 from cardio_core.models.scorers.trees import Trees
 from cardio_core.records import Array
 
@@ -21,25 +22,15 @@ class Committee(BaseScorer):
     members: "tuple[Scorer, ...]"
 
     def scores(self, X: Array) -> Array:
-        return self.combine([member.scores(X) for member in self.members])
-
-    def combine(self, scores: list[Array]) -> Array:
+        scores = np.array([member.scores(X) for member in self.members])
         if self.rule == "mean":
-            return np.asarray(np.mean(scores, axis=0))
-        log_odds = np.clip([pair[:, 1] - pair[:, 0] for pair in scores], -30, 30)
-        if self.rule == "one-vs-all":
-            return np.asarray(-np.logaddexp(0, -log_odds).T)
-        # Pairwise coupling: a class's probability is 1 / (1 + the sum of the odds against it).
-        classes = round((1 + np.sqrt(1 + 8 * len(scores))) / 2)
-        against = np.ones((log_odds.shape[1], classes))
-        for (first, second), pair in zip(combinations(range(classes), 2), log_odds, strict=True):
-            against[:, first] += np.exp(pair)
-            against[:, second] += np.exp(-pair)
-        return np.asarray(-np.log(against))
+            return np.asarray(scores.mean(axis=0))
+        log_odds = scores[..., 1] - scores[..., 0]
+        return coupled(log_odds) if self.rule == "one-vs-one" else np.asarray(-np.logaddexp(0, -log_odds).T)
 
     @property
     def holds_patients(self) -> bool:
         return any(member.holds_patients for member in self.members)
 
 
-Scorer = Annotated[Linear | Trees | Booster | Committee, Field(discriminator="kind")]
+Scorer = Annotated[Linear | Trees | Booster | Network | Kernel | Committee, Field(discriminator="kind")]

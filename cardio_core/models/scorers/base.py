@@ -1,8 +1,16 @@
 """What every scorer has."""
 
+from collections.abc import Callable
+from itertools import combinations
+
 import numpy as np
 
 from cardio_core.records import Array, Record
+
+
+# Added to each class's share of a vote, so that a unanimous one is not infinite odds.
+DOUBT = 0.004
+_NUMBERS_IN_CACHE = 500_000
 
 
 class BaseScorer(Record):
@@ -19,3 +27,18 @@ def per_class(scores: Array) -> Array:
     """Log odds of the second class become scores for both."""
     scores = scores.reshape(len(scores), -1)
     return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+
+
+def coupled(log_odds: Array) -> Array:
+    """From a row of log odds for each pair of classes: a class's probability is 1 / (1 + the odds against it)."""
+    classes = round((1 + np.sqrt(1 + 8 * len(log_odds))) / 2)
+    against = np.ones((classes, log_odds.shape[1]))
+    for (first, second), odds in zip(combinations(range(classes), 2), np.exp(np.clip(log_odds, -30, 30)), strict=True):
+        against[first] += odds
+        against[second] += 1 / odds
+    return np.asarray(-np.log(against).T)
+
+
+def in_batches(compute: Callable[[Array], Array], X: Array, numbers_per_row: int) -> Array:
+    step = max(_NUMBERS_IN_CACHE // numbers_per_row, 16)
+    return np.concatenate([compute(X[start : start + step]) for start in range(0, len(X), step)])

@@ -1,17 +1,40 @@
-"""A weighted sum."""
+"""A weighted sum of columns, and of curves and products made from them."""
 
 from typing import Literal
 
+import numpy as np
+
 from cardio_core.models.scorers.base import BaseScorer, per_class
-from cardio_core.records import Array, Floats
+from cardio_core.records import Array, Floats, Record
+
+
+class Curve(Record):
+    """The bends of a restricted cubic spline in one column: cubic between the knots, and straight beyond them."""
+
+    column: int
+    knots: tuple[float, ...]
+
+    def terms(self, X: Array) -> Array:
+        knots = np.array(self.knots)
+        beyond = np.maximum(X[:, self.column] - knots[:, None], 0)
+        cubes = beyond * beyond * beyond
+        share = ((knots[-1] - knots[:-2]) / (knots[-1] - knots[-2]))[:, None]
+        return np.asarray((cubes[:-2] - share * cubes[-2] + (share - 1) * cubes[-1]).T / (knots[-1] - knots[0]) ** 2)
+
+
+def expanded(X: Array, curves: tuple[Curve, ...], pairs: tuple[tuple[int, int], ...]) -> Array:
+    products = [X[:, [first for first, _ in pairs]] * X[:, [second for _, second in pairs]]] if pairs else []
+    return np.hstack([X, *(curve.terms(X) for curve in curves), *products]) if curves or pairs else X
 
 
 class Linear(BaseScorer):
-    """`weights` has a row for each column, and a column for each class or one for a yes/no outcome."""
+    """`weights` has a row for each column, bend and product; and a column for each class, or one for a yes/no outcome."""
 
     kind: Literal["linear"] = "linear"
     weights: Floats
     intercepts: Floats
+    curves: tuple[Curve, ...] = ()
+    pairs: tuple[tuple[int, int], ...] = ()
 
     def scores(self, X: Array) -> Array:
-        return per_class(X @ self.weights + self.intercepts)
+        return per_class(expanded(X, self.curves, self.pairs) @ self.weights + self.intercepts)

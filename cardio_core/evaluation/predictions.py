@@ -1,0 +1,107 @@
+"""The table of held-out predictions, from which every metric and plot comes."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from cardio_core.cohort.dataset import Target
+from cardio_core.records import Array
+
+_KEYS = ("y", "rows", "patients", "folds")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One model's risks of one class, for the patients whom it scored. `widening` multiplies variances."""
+
+    event: Array
+    risk: Array
+    weights: Array
+    patients: Array
+    widening: float = 1.0
+
+    @property
+    def rate(self) -> float:
+        return float(np.average(self.event, weights=self.weights))
+
+    @cached_property
+    def clusters(self) -> Array:
+        return np.unique(self.patients, return_inverse=True)[1]
+
+    def take(self, which: Array) -> Self:
+        return replace(self, event=self.event[which], risk=self.risk[which], weights=self.weights[which], patients=self.patients[which])
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """An entry for each time that a row was held out.
+
+    Attributes
+    ----------
+    rows
+        Positions in the file, from 0.
+    risks, raw
+        For each candidate, a column for each class, after and before calibration; NaN where it scored nobody.
+    calls
+        The class that each candidate named.
+    instability
+        For each candidate, from 0 to 1: how much the folds' models disagree. It widens the intervals.
+    """
+
+    target: Target
+    y: Array
+    rows: Array
+    patients: Array
+    folds: Array
+    risks: dict[str, Array]
+    calls: dict[str, Array]
+    raw: dict[str, Array] = field(default_factory=dict)
+    instability: dict[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def repeats(self) -> float:
+        """How often each row was held out."""
+        return len(self.rows) / len(np.unique(self.rows))
+
+    @property
+    def cross_validated(self) -> bool:
+        return bool(self.folds.min() < self.folds.max())
+
+    def scored(self, name: str) -> Array:
+        return np.asarray(~np.isnan(self.risks[name][:, 0]))
+
+    def weights(self, which: Array) -> Array:
+        """They sum to the number of rows of the file, however often each was held out."""
+        return self.target.weights(self.y[which]) / self.repeats
+
+    def sample(self, name: str, event: int = 1, calibrated: bool = True) -> Sample:
+        scored, risks = self.scored(name), (self.risks if calibrated else self.raw)[name]
+        widening = 1 + self.instability.get(name, 0)
+        return Sample(self.y[scored] == event, risks[scored, event], self.weights(scored), self.patients[scored], widening)
+
+    def table(self) -> pd.DataFrame:
+        """As `predictions.csv`: rows count from 1. With several classes, a column is "model: class"."""
+        classes, columns = self.target.classes, {}
+        for name, risks in self.risks.items():
+            columns |= {name: risks[:, 1]} if self.target.binary else {f"{name}: {one}": risks[:, at] for at, one in enumerate(classes)}
+        outcome = self.y if self.target.binary else np.array(classes)[self.y]
+        table = pd.DataFrame({"row": self.rows + 1, "fold": self.folds, "outcome": outcome, **columns})
+        return table.sort_values("row", kind="stable", ignore_index=True)
+
+    def stored(self) -> pd.DataFrame:
+        columns = {key: getattr(self, key) for key in _KEYS} | {f"calls/{name}": calls for name, calls in self.calls.items()}
+        for kind, by_name in (("risks", self.risks), ("raw", self.raw)):
+            columns |= {f"{kind}/{name}/{at}": one for name, risks in by_name.items() for at, one in enumerate(risks.T)}
+        return pd.DataFrame(columns)
+
+    @classmethod
+    def from_stored(cls, table: pd.DataFrame, target: Target, instability: dict[str, float]) -> Self:
+        def by_class(kind: str) -> dict[str, Array]:
+            return {name: table[[f"{kind}/{name}/{at}" for at in range(len(target.classes))]].to_numpy() for name in instability}
+
+        y, rows, patients, folds = (table[key].to_numpy() for key in _KEYS)
+        calls = {name: table[f"calls/{name}"].to_numpy() for name in instability}
+        return cls(target, y, rows, patients, folds, by_class("risks"), calls, by_class("raw"), instability)

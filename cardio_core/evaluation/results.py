@@ -1,0 +1,43 @@
+"""What is kept of one fold."""
+
+from cardio_core.catalogue import Setting
+from cardio_core.events import SearchPoint, Selected
+from cardio_core.records import Floats, Integers, Record
+from cardio_core.risk.calibration import Calibration
+
+
+class Fit(Record):
+    """How one candidate was fitted. `classes` counts its rows after sampling."""
+
+    variables: tuple[str, ...]
+    settings: dict[str, Setting]
+    calibration: Calibration
+    classes: tuple[int, ...]
+    seconds: float
+    gains: dict[str, float]
+
+
+class FoldSummary(Record):
+    """`training` and `held_out` count each class. Fold 0 is the fit on all patients."""
+
+    number: int
+    training: tuple[int, ...]
+    held_out: tuple[int, ...]
+    fits: dict[str, Fit]
+    failures: dict[str, str]
+    selections: tuple[Selected, ...]
+    points: tuple[SearchPoint, ...]
+
+
+class HeldOut(Record):
+    """One candidate's risks before (`raw`) and after calibration, and its risks for the panel of made-up patients."""
+
+    rows: Integers
+    risks: Floats
+    raw: Floats
+    panel: Floats
+
+
+class FoldResult(Record):
+    summary: FoldSummary
+    held_out: dict[str, HeldOut]

@@ -1,0 +1,58 @@
+"""Penalised logistic regression with splines, or with first-order interactions."""
+
+from itertools import combinations
+
+import numpy as np
+
+from cardio_core.models.logistic import RidgeLogistic, fit_ridge
+from cardio_core.models.scorers.linear import Curve, Linear, expanded
+from cardio_core.records import Array
+
+_KNOTS = (0.05, 0.35, 0.65, 0.95)
+_MOST_CURVED, _MOST_INTERACTING = 30, 15
+
+
+class SplineLogistic(RidgeLogistic):
+    """Restricted cubic splines with four knots, in the 30 strongest measurements."""
+
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> Linear:
+        some = X[:: len(X) // 20_000 + 1]
+        knots = np.quantile(some, _KNOTS, axis=0).round(3)
+        bendable = [at for at in _by_strength(X, y) if (np.diff(knots[:, at]) > 0).all() and len(np.unique(some[:, at])) > 8]
+        curves = tuple(Curve(column=at, knots=knots[:, at].tolist()) for at in sorted(bendable[:_MOST_CURVED]))
+        return _fit_expanded(X, y, weights, self.penalty, curves, (), spread=0.5)
+
+
+class InteractionLogistic(RidgeLogistic):
+    """Every product of two of the 15 strongest columns."""
+
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> Linear:
+        pairs = tuple(combinations(sorted(_by_strength(X, y)[:_MOST_INTERACTING]), 2))
+        return _fit_expanded(X, y, weights, self.penalty, (), pairs, spread=0.3)
+
+
+def _by_strength(X: Array, y: Array) -> list[int]:
+    between = sum((y == one).mean() * (X[y == one].mean(axis=0) - X.mean(axis=0)) ** 2 for one in np.unique(y))
+    return list(np.argsort(-between / (X.var(axis=0) + 1e-12), kind="stable").tolist())
+
+
+def _fit_expanded(
+    X: Array,
+    y: Array,
+    weights: Array | None,
+    penalty: float,
+    curves: tuple[Curve, ...],
+    pairs: tuple[tuple[int, int], ...],
+    spread: float,
+) -> Linear:
+    """Added terms are scaled down to `spread`, which penalises them more than the straight lines."""
+    columns, size = expanded(X, curves, pairs).astype(np.float32), X.shape[1]
+    # The fit sees `columns @ change`, in which each bend is uncorrelated with its own line and the bend before.
+    change, start = np.eye(columns.shape[1]), size
+    for curve in curves:
+        own = [curve.column, *range(start, start := start + len(curve.knots) - 2)]
+        root = np.linalg.cholesky(np.cov(columns[:, own].T) + 1e-6 * np.eye(len(own)))
+        change[np.ix_(own, own[1:])] = spread * np.linalg.inv(root).T[:, 1:]
+    change[start:, start:] *= spread / np.maximum(columns[:, start:].std(axis=0), 0.5)
+    fitted = fit_ridge(columns @ change.astype(np.float32), y, weights, penalty)
+    return Linear(weights=change @ fitted.weights, intercepts=fitted.intercepts, curves=curves, pairs=pairs)

@@ -1,0 +1,71 @@
+"""Support vector machines."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from sklearn.svm import SVC, NuSVC
+
+from cardio_core.models.base import Classifier
+from cardio_core.models.scorers.kernel import Kernel
+from cardio_core.records import Array
+
+# Up to this many rows, one matrix product gives the kernel far sooner than libsvm does pair by pair.
+_PRECOMPUTED_UP_TO = 3_500
+
+
+class Svm(Classifier):
+    """A radial kernel. Several classes are fitted in pairs, as libsvm does.
+
+    Parameters
+    ----------
+    gamma
+        The kernel's sharpness, as a multiple of scikit-learn's "scale".
+    """
+
+    def __init__(self, *, cost: float = 1.0, gamma: float = 1.0, random_state: int = 0) -> None:
+        self.cost = cost
+        self.gamma = gamma
+        self.random_state = random_state
+
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> Kernel:
+        return _fit_machine(SVC(C=self.cost, kernel="rbf"), self.gamma, X, y, weights)
+
+
+class NuSvm(Classifier):
+    """A hyperbolic tangent kernel.
+
+    Parameters
+    ----------
+    nu
+        Lowered to 95% of twice the rarer class's share where it is above that, since no solution exists there.
+    """
+
+    def __init__(self, *, nu: float = 0.5, gamma: float = 0.2, random_state: int = 0) -> None:
+        self.nu = nu
+        self.gamma = gamma
+        self.random_state = random_state
+
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> Kernel:
+        sizes = np.bincount(y, weights)
+        self.nu_ = min(self.nu, 0.95 * 2 * sizes.min() / (sizes.min() + sizes.max()))
+        return _fit_machine(NuSVC(nu=self.nu_, kernel="sigmoid"), self.gamma, X, y, weights)
+
+
+def _fit_machine(machine: Any, sharpness: float, X: Array, y: Array, weights: Array | None) -> Kernel:
+    function, gamma = machine.kernel, sharpness / (X.shape[1] * float(X.var()) or 1)
+    machine.set_params(gamma=gamma, cache_size=500, max_iter=200 * len(X) + 100_000)
+    if len(X) <= _PRECOMPUTED_UP_TO:
+        from sklearn.metrics.pairwise import pairwise_kernels
+
+        gram = pairwise_kernels(X.astype(float), metric=function, filter_params=True, gamma=gamma, coef0=0)
+        machine.set_params(kernel="precomputed").fit(gram, y, sample_weight=weights)
+    else:
+        machine.fit(X, y, sample_weight=weights)
+    owner, pairs = y[machine.support_], list(combinations(range(y.max() + 1), 2))
+    dual = machine.dual_coef_
+    by_pair = np.column_stack([dual[second - 1] * (owner == first) + dual[first] * (owner == second) for first, second in pairs])
+    sign = 1 if len(pairs) == 1 else -1  # libsvm favours a pair's first class, and scikit-learn turns only a lone pair
+    return Kernel(
+        function=function, gamma=gamma, vectors=X[machine.support_], weights=sign * by_pair, intercepts=sign * machine.intercept_
+    )
