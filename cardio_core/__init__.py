@@ -1,1 +1,24 @@
-"""Risk modelling in acute coronary syndrome. Imports here stay light, so that the first page opens at once."""
+"""Risk modelling in acute coronary syndrome. Names load on first use, since their libraries take seconds to import."""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "InputError": "errors",
+    "Outcome": "cohort.outcome",
+    "Recipe": "recipe",
+    "RiskModel": "risk.model",
+    "load_recipe": "recipe",
+    "open_cohort": "cohort.opening",
+    "open_example": "cohort.opening",
+    "read_table": "cohort.reading",
+    "run_recipe": "evaluation.runner",
+    "validate_model": "risk.external",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(name)
+    return getattr(import_module(f"cardio_core.{_HOMES[name]}"), name)

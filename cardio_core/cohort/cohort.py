@@ -99,6 +99,10 @@ class Cohort:
         """A variable's encoded values in the analysed rows."""
         return self.state.encoded(name).values[self.analysed]
 
+    def median(self, name: str) -> float:
+        values = self.values(name)
+        return np.nan if np.isnan(values).all() else float(np.nanmedian(values))
+
     def flow(self) -> list[FlowStage]:
         remaining = np.ones(len(self.cells), dtype=bool)
         stages = []

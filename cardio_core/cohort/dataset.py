@@ -35,7 +35,7 @@ class Target(Record):
         """Row weights that give a sample the population's event rate; all 1 unless the outcome is anchored."""
         if not self.anchored:
             return np.ones(len(y))
-        return np.asarray(np.array(self.rates)[y] / (np.bincount(y) / len(y))[y])
+        return np.asarray(np.array(self.rates)[y] / (np.bincount(y) / max(len(y), 1))[y])
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,19 @@ class Dataset:
     def take(self, which: Array) -> Self:
         return replace(self, X=self.X[which], y=self.y[which], rows=self.rows[which], patients=self.patients[which])
 
+    def narrowed(self, columns: tuple[int, ...]) -> Self:
+        return replace(self, X=self.X[:, columns], inputs=Inputs.of(self.inputs, (self.inputs.names[at] for at in columns)))
+
+
+def outcome_names(cohort: Cohort) -> tuple[str, ...]:
+    if cohort.state.outcome is None:
+        raise InputError("Choose the outcome first.")
+    return cohort.state.outcome.class_names(cohort.state.variables)
+
 
 def target_of(cohort: Cohort) -> Target:
-    state, outcome = cohort.state, cohort.state.outcome
-    if outcome is None:
-        raise InputError("Choose the outcome first.")
-    names = outcome.class_names(state.variables)
+    state, outcome, names = cohort.state, cohort.state.outcome, outcome_names(cohort)
+    assert outcome is not None
     counts = np.bincount(cohort.classes[cohort.analysed].astype(int), minlength=len(names))
     if len(names) == 2 and counts.min() < FEWEST_EVENTS:
         raise InputError(

@@ -61,6 +61,7 @@ MEASUREMENTS = (
     Measurement("ldl", r"ldl|ldlc", _CHOLESTEROL, (0.05, 20), (1, 6)),
     Measurement("cholesterol", r"cholest[eo]r[oa]l|chol|tc|总胆固醇", _CHOLESTEROL, (0.5, 30), (2.5, 9)),
     Measurement("haemoglobin", r"ha?emoglobin(?! a 1)|hgb|hb(?! a 1)", {"g/L": 1, "g/dL": 10}, (25, 250), (90, 180)),
+    Measurement("delay", r"(?:time|hours|minutes|onset) to treatment", {"hours": 1, "minutes": 1 / 60}, (0, 2000), (0.5, 30)),
     Measurement("potassium", r"potassium", {"mmol/L": 1}, (1, 12), (3, 6)),
     Measurement("sodium", r"sodium", {"mmol/L": 1}, (90, 200), (125, 155)),
 )

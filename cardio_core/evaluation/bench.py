@@ -82,10 +82,11 @@ class Scores:
 class Bench:
     """Given another bench's `design`, it fits models that take the same columns."""
 
-    def __init__(self, data: Dataset, recipe: Recipe, design: Design | None = None) -> None:
+    def __init__(self, data: Dataset, recipe: Recipe, design: Design | None = None, fill_by_outcome: bool = True) -> None:
         self.data, self.recipe = data, recipe
         blanks, variables = recipe.preprocessing.blanks, data.inputs.predictors
-        self.filler, self._outcome = fit_filler(data.X, data.y, variables, draws=blanks == "unknown")
+        self.filler, outcome = fit_filler(data.X, data.y, variables, draws=blanks == "unknown")
+        self._outcome = outcome if fill_by_outcome else None
         self.design = design or fit_design(data.X, variables, recipe.preprocessing)
         self._views: dict[str, tuple[Array, Array, Array | None]] = {}
         self._samples: dict[tuple[Variables, str], Rows] = {}

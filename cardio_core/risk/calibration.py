@@ -37,7 +37,7 @@ class Calibration(Record):
         return mean_over_draws(_softmax(self.slope * np.ascontiguousarray(scores.T) + self.intercepts[:, None]).T, counts)
 
     @classmethod
-    def fit(cls, scores: Array, counts: Array, y: Array, weights: Array) -> Self:
+    def fit(cls, scores: Array, counts: Array, y: Array, weights: Array, fit_slope: bool = True) -> Self:
         """Maximise the likelihood of held-out outcomes under the mean risk."""
         from scipy.optimize import minimize
 
@@ -57,6 +57,6 @@ class Calibration(Record):
             gradient = np.r_[slope * (pull * centred).sum() + point[0] / _SLOPE_SPREAD**2, pull.sum(axis=1)]
             return value / len(y), gradient / len(y)
 
-        start = np.r_[-np.log(max(centred.std(), 1.0)), prior - prior.mean()]
-        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-6, 4), *[(-40, 40)] * classes]).x
+        start = np.r_[-np.log(max(centred.std(), 1.0)) * fit_slope, prior - prior.mean()]
+        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-6, 4) if fit_slope else (0, 0), *[(-40, 40)] * classes]).x
         return cls(slope=np.exp(best[0]), intercepts=best[1:] - np.exp(best[0]) * centre)

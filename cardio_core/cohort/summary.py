@@ -1,0 +1,145 @@
+"""Table 1, and the other summaries of a cohort by outcome."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.dataset import outcome_names
+from cardio_core.cohort.measurements import named_measurement
+from cardio_core.cohort.variable import Variable
+from cardio_core.errors import InputError
+from cardio_core.records import Array
+
+_MOST_ROWS_CORRELATED = 20_000
+
+
+@dataclass(frozen=True)
+class Comparison:
+    test: str
+    p: float
+    standardised: float
+
+
+def number_text(value: float) -> str:
+    return "–" if np.isnan(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def p_text(p: float) -> str:
+    return "–" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def banded(variable: Variable, values: Array) -> tuple[Array, list[str]]:
+    """Each row's group and the groups' names: a category's levels, or a measurement's quarters. Blanks come last."""
+    blank = np.isnan(values)
+    if not variable.usable:
+        raise InputError(f'"{variable.label}" holds {variable.kind} values, which make no groups.')
+    if variable.categorical:
+        place, names = np.nan_to_num(values).astype(int), [level.label for level in variable.levels]
+    else:
+        quartiles = np.quantile(values[~blank], [0.25, 0.5, 0.75]) if not blank.all() else []
+        is_age = getattr(named_measurement(variable), "key", "") == "age"
+        limits = [55.0, 65.0, 75.0] if is_age else sorted({float(f"{limit:.3g}") for limit in quartiles}) or [0.0]
+        middle = [f"{low:g} to under {high:g}" for low, high in zip(limits, limits[1:], strict=False)]
+        place, names = np.digitize(values, limits), [f"under {limits[0]:g}", *middle, f"{limits[-1]:g} or more"]
+    return np.where(blank, len(names), place), [*names, "blank"]
+
+
+def compare_measurement(values: Array, y: Array) -> Comparison:
+    """Kruskal-Wallis, which for two groups is the Mann-Whitney test without a continuity correction."""
+    groups = [values[y == one] for one in np.unique(y)]
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(groups) < 2 or len(counts) < 2:
+        return Comparison("", np.nan, np.nan)
+    ranks = (np.cumsum(counts) - (counts - 1) / 2)[position]
+    between = sum((y == one).sum() * (ranks[y == one].mean() - ranks.mean()) ** 2 for one in np.unique(y))
+    p = chdtrc(len(groups) - 1, between / ranks.var(ddof=1))
+    if len(groups) > 2:
+        return Comparison("Kruskal-Wallis", p, np.nan)
+    spread = np.sqrt(np.mean([group.var(ddof=1) if len(group) > 1 else 0 for group in groups]))
+    return Comparison("Mann-Whitney", p, (groups[1].mean() - groups[0].mean()) / spread if spread else np.nan)
+
+
+def compare_counts(counts: Array) -> Comparison:
+    """`counts` has a row for each level and a column for each class."""
+    counts = counts[np.ix_(counts.sum(axis=1) > 0, counts.sum(axis=0) > 0)]
+    if min(counts.shape) < 2:
+        return Comparison("", np.nan, np.nan)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    statistic = ((counts - expected) ** 2 / expected).sum()
+    test, p = "Chi-square", chdtrc((counts.shape[0] - 1) * (counts.shape[1] - 1), statistic)
+    if expected.min() < 5:
+        from scipy import stats
+
+        if counts.shape == (2, 2):
+            test, p = "Fisher's exact", stats.fisher_exact(counts).pvalue
+        else:
+            tables = stats.random_table(counts.sum(axis=1), counts.sum(axis=0), seed=0).rvs(1999)
+            test, p = "Chi-square, simulated", ((((tables - expected) ** 2 / expected).sum(axis=(1, 2)) >= statistic - 1e-9).sum() + 1) / 2000
+    if counts.shape[1] > 2:
+        return Comparison(test, p, np.nan)
+    first, second = (counts / counts.sum(axis=0))[1:].T
+    spread = sum(np.diag(shares) - np.outer(shares, shares) for shares in (first, second)) / 2
+    distance = np.sqrt((second - first) @ np.linalg.pinv(spread) @ (second - first))  # Yang and Dalton
+    return Comparison(test, p, distance * (np.sign(second - first)[0] if len(first) == 1 else 1))
+
+
+def counts_by_class(place: Array, y: Array, groups: int, classes: int) -> Array:
+    return np.bincount(place.astype(int) * classes + y, minlength=groups * classes).reshape(groups, classes)
+
+
+def table_one(cohort: Cohort, names: list[str] | None = None) -> pd.DataFrame:
+    """Median (quartiles) or n (%) among the recorded values, overall and by outcome."""
+    y, classes = cohort.classes[cohort.analysed].astype(int), outcome_names(cohort)
+    sizes = np.bincount(y, minlength=len(classes))
+    heads = [f"All (n = {len(y):,})", *(f"{name} (n = {size:,})" for name, size in zip(classes, sizes, strict=True))]
+    rows: list[list[str]] = []
+    for variable in cohort.state.predictors if names is None else map(cohort.state.variable, names):
+        values = cohort.values(variable.name)
+        known = ~np.isnan(values)
+        lines, comparison = (_category if variable.categorical else _measurement)(variable, values[known], y[known], len(classes))
+        difference = "–" if np.isnan(comparison.standardised) else f"{comparison.standardised:.2f}"
+        lines[0] += [f"{(~known).sum():,}", p_text(comparison.p), comparison.test, difference]
+        rows += [line + [""] * (len(lines[0]) - len(line)) for line in lines]
+    return pd.DataFrame(rows, columns=["Variable", *heads, "Blanks", "p", "Test", "Standardised difference"])
+
+
+def _measurement(variable: Variable, values: Array, y: Array, classes: int) -> tuple[list[list[str]], Comparison]:
+    def cell(part: Array) -> str:
+        return "{1} ({0}–{2})".format(*map(number_text, np.quantile(part, [0.25, 0.5, 0.75]))) if len(part) else "–"
+
+    return [[variable.title, cell(values), *(cell(values[y == one]) for one in range(classes))]], compare_measurement(values, y)
+
+
+def _category(variable: Variable, values: Array, y: Array, classes: int) -> tuple[list[list[str]], Comparison]:
+    counts = counts_by_class(values, y, len(variable.levels), classes)
+    shown = np.column_stack([counts.sum(axis=1), counts])
+    lines = [
+        [f"{variable.label}: {level.label}", *(f"{n:,} ({n / max(total, 1):.1%})" for n, total in zip(row, shown.sum(axis=0), strict=True))]
+        for level, row in zip(variable.levels, shown, strict=True)
+    ]
+    return (lines[1:] if [level.label for level in variable.levels] == ["no", "yes"] else lines) or [
+        [variable.label, *["–"] * (classes + 1)]
+    ], compare_counts(counts)
+
+
+def correlations(cohort: Cohort, most: int = 30) -> tuple[list[Variable], Array]:
+    """Spearman's correlations among the ordered predictors; of many, those with the strongest partners."""
+    variables = [one for one in cohort.state.predictors if one.kind != "nominal"][:300]
+    every = int(cohort.analysed.sum()) // _MOST_ROWS_CORRELATED + 1
+    ranks = pd.DataFrame({at: cohort.values(one.name)[::every] for at, one in enumerate(variables)}).rank()
+    matrix = ranks.corr(min_periods=10).to_numpy()
+    kept = np.sort(np.argsort(-np.nan_to_num(np.abs(matrix - np.eye(len(matrix)))).max(axis=0, initial=0), kind="stable")[:most])
+    return [variables[at] for at in kept], matrix[np.ix_(kept, kept)]
+
+
+def blank_map(cohort: Cohort, most: int = 40, stretches: int = 100) -> tuple[list[Variable], Array, Array]:
+    """The predictors with most blanks, their share of blanks in each stretch of rows, and each stretch's first row."""
+    rows = np.flatnonzero(cohort.analysed)
+    starts = np.unique(np.linspace(0, len(rows), stretches, endpoint=False).astype(int))
+    sizes = np.diff(np.r_[starts, len(rows)])
+    shares = [(one, np.add.reduceat(np.isnan(cohort.values(one.name)), starts, dtype=int) / sizes) for one in cohort.state.predictors]
+    shares = sorted((item for item in shares if item[1].any()), key=lambda item: -item[1].mean())[:most]
+    return [one for one, _ in shares], np.array([share for _, share in shares]), rows[starts] + 1

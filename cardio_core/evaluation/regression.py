@@ -1,0 +1,39 @@
+"""Unpenalised logistic regression, for calibration and odds ratios. statsmodels gives the same, ten times slower."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from cardio_core.records import Array
+
+
+@dataclass(frozen=True)
+class Regression:
+    coefficients: Array
+    covariance: Array
+
+
+def log_odds(risk: Array) -> Array:
+    risk = np.clip(risk, 1e-9, 1 - 1e-9)
+    return np.asarray(np.log(risk / (1 - risk)))
+
+
+def regress(X: Array, event: Array, patients: Array, weights: Array | None = None, offset: Array | float = 0.0) -> Regression:
+    """With weights or repeated patients the covariance is a sandwich. What cannot be estimated gets a huge variance."""
+    weights = np.ones(len(X)) if weights is None else weights
+    coefficients, ridge = np.zeros(X.shape[1]), 1e-8 * np.eye(X.shape[1])
+    for _ in range(40):
+        risk = expit(X @ coefficients + offset)
+        information = X.T @ (X * (weights * risk * (1 - risk))[:, None]) + ridge
+        step = np.linalg.solve(information, X.T @ (weights * (event - risk)) - ridge @ coefficients)
+        reach = np.abs(X @ step).max()
+        coefficients += step / max(reach / 6, 1)  # a full step from far away can overshoot
+        if reach < 1e-6:
+            break
+    covariance = np.linalg.inv(information)
+    if (weights != 1).any() or np.bincount(patients).max() > 1:
+        pulls = np.array([np.bincount(patients, column * weights * (event - risk)) for column in X.T])
+        unbounded = np.diag(np.where(np.diag(covariance) > 1e4, 1e8, 0))
+        covariance = covariance @ (pulls @ pulls.T) @ covariance + unbounded
+    return Regression(coefficients, covariance)

@@ -1,0 +1,83 @@
+"""Risks for every row of a file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cardio_core.cohort.encoding import encode
+from cardio_core.cohort.reading import Table
+from cardio_core.errors import listing
+from cardio_core.records import Array
+from cardio_core.risk.bedside import outside_training
+from cardio_core.risk.mapping import ColumnMap, mapped_frame, mapped_inputs, require_all, suggest_mapping
+from cardio_core.risk.model import RiskModel
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`notes` has an entry for each row, and `remarks` concern the whole file. `frame` is the file as the model read it."""
+
+    model: RiskModel
+    frame: pd.DataFrame
+    X: Array
+    risks: Array
+    notes: Array
+    remarks: list[str]
+
+    def table(self) -> pd.DataFrame:
+        """With several classes, `risk` is that of any class but the most common."""
+        target = self.model.target
+        risk = self.risks[:, 1] if target.binary else 1 - self.risks[:, np.argmax(target.rates)]
+        classes = {} if target.binary else {f"risk: {name}": one for name, one in zip(target.classes, self.risks.T, strict=True)}
+        return pd.DataFrame({"row": np.arange(1, len(risk) + 1), "risk": risk, **classes, "note": self.notes})
+
+
+def score_table(model: RiskModel, table: Table, mapping: Mapping[str, ColumnMap] | None = None) -> Batch:
+    mapping = suggest_mapping(model, table, model.fields) if mapping is None else mapping
+    require_all(model, table, model.fields, mapping)
+    frame = mapped_frame(table, model.fields, mapping)
+    X = mapped_inputs(model, frame, mapping)
+    risks = model.risks(X)
+    flags, remarks = _flags(model, table, frame, mapping), []
+    if model.recipe.preprocessing.blanks.endswith("-cases"):
+        flags["no risk", "this model needs every field"] = blank = np.isnan(X).any(axis=1)
+        risks[blank] = np.nan
+    if absent := [field.name for field in model.fields if not getattr(mapping.get(field.name), "column", None)]:
+        remarks.append(f"Not in the file, so unknown for every patient: {listing(absent, 100)}.")
+    for field in model.fields:
+        if (one := mapping.get(field.name)) and one.factor != 1:
+            remarks.append(f'"{one.column}" was multiplied by {one.factor:.4g} to give {field.unit or "the training unit"}.')
+        for problem in ("unseen level", "not a number", "impossible value"):
+            if (problem, field.label) in flags:
+                remarks.append(f"{field.label}: {problem} in {flags[problem, field.label].sum():,} rows, taken as unknown.")
+    return Batch(model, frame, X, risks, _notes(flags, len(X)), remarks)
+
+
+def _flags(model: RiskModel, table: Table, frame: pd.DataFrame, mapping: Mapping[str, ColumnMap]) -> dict[tuple[str, str], Array]:
+    flags = {}
+    for field in model.fields:
+        encoded, column = encode(field, frame), getattr(mapping.get(field.name), "column", None)
+        unreadable = encoded.unreadable | frame.index.isin(table.unreadable.get(str(column), ()))
+        flags["unseen level" if field.categorical else "not a number", field.label] = unreadable
+        flags["impossible value", field.label] = encoded.implausible
+        flags["outside the training range", field.label] = outside_training(model, field, encoded.values)
+        flags["blank", field.label] = (np.isnan(encoded.values) | (column is None)) & ~unreadable & ~encoded.implausible
+    return {key: rows for key, rows in flags.items() if rows.any()}
+
+
+def _notes(flags: dict[tuple[str, str], Array], rows: int) -> Array:
+    """Each pattern of problems is put into words once."""
+    if not flags:
+        return np.full(rows, "", dtype=object)
+    keys, matrix = list(flags), np.column_stack(list(flags.values()))
+    packed = np.ascontiguousarray(np.packbits(matrix, axis=1))
+    _, first, pattern = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
+    notes = []
+    for row in matrix[first]:
+        by_problem: dict[str, list[str]] = {}
+        for at in np.flatnonzero(row):
+            by_problem.setdefault(keys[at][0], []).append(keys[at][1])
+        notes.append(" ".join(f"{problem.capitalize()}: {', '.join(labels)}." for problem, labels in by_problem.items()))
+    return np.array(notes, dtype=object)[pattern]

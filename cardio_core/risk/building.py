@@ -1,0 +1,155 @@
+"""From a run's candidate to a model that stands alone."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+from importlib.metadata import PackageNotFoundError, version
+
+import numpy as np
+
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.dataset import Dataset
+from cardio_core.cohort.inputs import Inputs
+from cardio_core.cohort.measurements import identify
+from cardio_core.cohort.steps import KeepEligible
+from cardio_core.cohort.variable import Variable
+from cardio_core.errors import InputError, not_found
+from cardio_core.evaluation.bench import Bench, Fitted, Order, orders_for
+from cardio_core.evaluation.plan import checked_dataset
+from cardio_core.evaluation.predictions import Predictions
+from cardio_core.evaluation.run import Run
+from cardio_core.evaluation.splits import stratified_split
+from cardio_core.evaluation.spreading import spread, usable_cores
+from cardio_core.evaluation.usefulness import Group, bands
+from cardio_core.events import ignore
+from cardio_core.models import MODELS
+from cardio_core.recipe import Candidate
+from cardio_core.records import Array
+from cardio_core.risk.model import Origin, Profile, RiskModel
+from cardio_core.risk.overlap import Sketch
+from cardio_core.risk.pipeline import Pipeline
+
+_MOST_ROWS_REFITTED = 10_000
+_LIBRARIES = ("cardio-workbench", "numpy", "pandas", "scikit-learn", "imbalanced-learn", "xgboost", "xgboost-cpu", "shap", "jax")
+
+
+def build_model(run: Run, name: str) -> RiskModel:
+    """Fitting is repeatable, so a run keeps each candidate's variables, settings and calibration, and no more."""
+    summary, recipe, cohort = run.summary, run.summary.recipe, run.cohort
+    if name not in run.predictions.risks:
+        raise not_found("fitted model", name, list(run.predictions.risks))
+    data, fit, cell = checked_dataset(cohort, recipe), summary.final.fits[name], summary.cells[name]
+    variables = tuple(data.inputs.names.index(one) for one in fit.variables)
+    tried = orders_for(cell, recipe, variables)
+    order = next((one for one in tried if dict(one.settings) == fit.settings), tried[0])
+    bench, share = Bench(data, recipe), min(0.5, _MOST_ROWS_REFITTED / len(data.y))
+    design, own = bench.design.subset(variables), data.narrowed(variables)
+    boosted = orders_for(Candidate(name="", label="", model="xgboost"), recipe.but(tune=False), variables)[0]
+
+    def refit(number: int) -> Fitted:
+        part = own.take(stratified_split(own.y, own.patients, share, recipe.seed + number, same_rates=False)[1])
+        return Bench(part, recipe.but(sample_first=False), design).fitted(order.on(tuple(range(len(variables)))))
+
+    count = 12 if MODELS[cell.model].cost < 1 and data.target.binary else 6
+    whole, gains, *refits = _side_by_side(
+        [partial(bench.fitted, order), partial(bench.fitted, boosted), *(partial(refit, number) for number in range(count))]
+    )
+    if whole is None:
+        raise InputError(f"{cell.label} could not be fitted again.")
+    pipeline = Pipeline(filler=bench.filler.subset(variables), design=design, scorer=whole.scorer, calibration=fit.calibration)
+    profiles = {one.name: profile_of(one, cohort.values(one.name)) for one in own.inputs.variables.values()}
+    return RiskModel(
+        label=cell.label,
+        origin=_origin(cohort, recipe.validation.describe()),
+        recipe=recipe,
+        target=data.target,
+        inputs=_with_possible_ranges(own.inputs, profiles),
+        pipeline=pipeline,
+        profiles=profiles,
+        importance=_ranked(own, _importance(pipeline)),
+        gains={} if gains is None or gains.gains is None else _ranked(own, gains.gains),
+        performance=summary.assessment.performance[name],
+        bands=bands_by_class(run.predictions, name),
+        refits=[one.scorer for one in refits if one],
+        refit_scale=np.sqrt(share / (1 - share)),
+        sketch=Sketch.of(own.X, own.y),
+    )
+
+
+def _side_by_side(fits: list[Callable[[], Fitted]]) -> list[Fitted | None]:
+    def attempt(at: int, _: object) -> tuple[int, Fitted | None]:
+        try:
+            return at, fits[at]()
+        except ValueError:  # half of a small cohort may be too few
+            return at, None
+
+    done = dict(spread([partial(attempt, at) for at in range(len(fits))], ignore, usable_cores()))
+    return [done[at] for at in range(len(fits))]
+
+
+def bands_by_class(predictions: Predictions, name: str) -> dict[int, tuple[Group, ...]]:
+    classes = range(predictions.target.binary, len(predictions.target.classes))
+    return {one: tuple(bands(predictions.sample(name, one), predictions.repeats)) for one in classes}
+
+
+def _ranked(data: Dataset, sizes: Array) -> dict[str, float]:
+    return {data.inputs.names[at]: round(float(sizes[at]), 6) for at in np.argsort(-sizes, kind="stable")}
+
+
+def _importance(pipeline: Pipeline) -> Array:
+    """How far risks move when one variable is swapped between made-up patients."""
+    size = len(pipeline.design.terms)
+    X = pipeline.filler.made_up(max(min(200, 20_000 // size), 20))
+    risks, sizes = pipeline.risks(X), np.zeros(size)
+    for at in range(size):
+        swapped = X.copy()
+        swapped[:, at] = np.roll(X[:, at], 1)
+        sizes[at] = np.abs(pipeline.risks(swapped) - risks).sum(axis=1).mean() / 2
+    return sizes
+
+
+def profile_of(variable: Variable, values: Array) -> Profile:
+    recorded, blank = values[~np.isnan(values)], round(float(np.isnan(values).mean()), 4)
+    if not len(recorded):
+        return Profile(blank=blank, shares=(0.0,) * len(variable.levels))
+    if variable.categorical:
+        shares = np.bincount(recorded.astype(int), minlength=len(variable.levels)) / len(recorded)
+        return Profile(blank=blank, shares=shares.round(4).tolist())
+    step = 10 ** np.floor(np.log10(np.ptp(recorded) or 1) - 0.7)
+    limits = np.floor(recorded.min() / step) * step, np.ceil(recorded.max() / step) * step
+    mean, spread, median = (float(f"{x:.4g}") for x in (recorded.mean(), recorded.std(), np.median(recorded)))
+    return Profile(blank=blank, mean=mean, spread=spread, median=median, low=f"{limits[0]:.12g}", high=f"{limits[1]:.12g}")
+
+
+def _with_possible_ranges(inputs: Inputs, profiles: dict[str, Profile]) -> Inputs:
+    """A known measurement refuses impossible values even if the training file held none."""
+    variables = dict(inputs.variables)
+    for name, variable in inputs.variables.items():
+        if (found := identify(variable, profiles[name].median)) and variable.low is None and variable.high is None:
+            # The profile's rounding may pass below what is possible, but no recorded value is refused.
+            low, high = found.possible
+            low = low if low <= profiles[name].low or profiles[name].low <= 0 < low else profiles[name].low
+            variables[name] = variable.but(low=low, high=max(high, profiles[name].high), unit=variable.unit or found.unit)
+    return inputs.but(variables=variables)
+
+
+def library_versions() -> dict[str, str]:
+    versions = {}
+    for name in _LIBRARIES:
+        try:
+            versions[name] = version(name)
+        except PackageNotFoundError:
+            continue
+    return versions
+
+
+def _origin(cohort: Cohort, design: str) -> Origin:
+    return Origin(
+        cohort=cohort.source.name,
+        simulated=cohort.source.simulated,
+        eligibility=[step.describe() for step in cohort.steps if step.active and isinstance(step, KeepEligible)],
+        columns=list(cohort.state.variables),
+        design=design,
+        created=datetime.now(UTC),
+        versions=library_versions(),
+    )

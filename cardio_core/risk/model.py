@@ -1,0 +1,144 @@
+"""A fitted model with all that a colleague needs to use it, and no patient."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from cardio_core.cohort.dataset import Target
+from cardio_core.cohort.inputs import Inputs
+from cardio_core.cohort.measurements import Measured, identify
+from cardio_core.cohort.variable import Variable
+from cardio_core.evaluation.metrics import Performance
+from cardio_core.evaluation.usefulness import Group
+from cardio_core.models.scorers import Scorer
+from cardio_core.preprocessing.blanks import MOST_DRAWS
+from cardio_core.recipe import Recipe
+from cardio_core.records import Array, Record
+from cardio_core.risk.calibration import Calibration
+from cardio_core.risk.overlap import Sketch
+from cardio_core.risk.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from cardio_core.risk.explanation import Explanation
+
+DISCLAIMER = "For research and teaching. This is not a certified medical device."
+Patient = Mapping[str, float | str | None]
+
+
+class Profile(Record):
+    """One variable among the training patients. `low` and `high` are rounded outwards, so they are nobody's values."""
+
+    blank: float
+    mean: float = 0.0
+    spread: float = 0.0
+    median: float = 0.0
+    low: float = 0.0
+    high: float = 0.0
+    shares: tuple[float, ...] = ()
+
+
+class Origin(Record):
+    """Where a model came from. `design` says how its performance was measured, and `columns` names the rest of its file."""
+
+    cohort: str
+    simulated: bool
+    eligibility: tuple[str, ...]
+    columns: tuple[str, ...]
+    design: str
+    created: datetime
+    versions: dict[str, str]
+
+
+class RiskModel(Record):
+    """Gives and explains a patient's risk.
+
+    Attributes
+    ----------
+    importance
+        Each predictor's mean effect on made-up patients' risks, most important first.
+    gains
+        Each predictor's share of the gain in an XGBoost model of the same variables.
+    bands
+        For each class but the first of two: what happened to held-out patients of similar risk.
+    refits, refit_scale
+        The model fitted again on parts of the cohort, and what their spread is multiplied by to be its error.
+    update
+        A recalibration of the finished risks, for another hospital.
+    """
+
+    label: str
+    origin: Origin
+    recipe: Recipe
+    target: Target
+    inputs: Inputs
+    pipeline: Pipeline
+    profiles: dict[str, Profile]
+    importance: dict[str, float]
+    gains: dict[str, float]
+    performance: Performance
+    bands: dict[int, tuple[Group, ...]]
+    refits: tuple[Scorer, ...]
+    refit_scale: float
+    sketch: Sketch
+    update: Calibration | None = None
+
+    @cached_property
+    def fields(self) -> list[Variable]:
+        """What a form asks, most important first."""
+        return self.inputs.fields(list(self.importance))
+
+    @property
+    def allows_unknown(self) -> bool:
+        return self.recipe.preprocessing.blanks == "unknown"
+
+    def measured(self, name: str) -> Measured | None:
+        return identify(self.inputs.variables[name], self.profiles[name].median)
+
+    def risks(self, X: Array, most_draws: int = MOST_DRAWS) -> Array:
+        """From encoded predictors, with NaN for unknown, to a column of risks for each class."""
+        return self.updated(self.pipeline.risks(X, most_draws))
+
+    def updated(self, risks: Array) -> Array:
+        return self.update.risks(np.log(np.maximum(risks, 1e-12)), np.ones(len(risks), dtype=int)) if self.update else risks
+
+    def predict(self, patients: pd.DataFrame | Path | str | Patient) -> Array:
+        """The risk of the event for each patient; with several classes, a column for each."""
+        from cardio_core.cohort.reading import read_frame, read_table
+        from cardio_core.risk.batch import score_table
+        from cardio_core.risk.bedside import patient_row
+
+        if isinstance(patients, Mapping):
+            risks = self.risks(patient_row(self, patients))
+        else:
+            risks = score_table(self, read_frame(patients) if isinstance(patients, pd.DataFrame) else read_table(patients)).risks
+        return risks[:, 1] if self.target.binary else risks
+
+    def explain(self, patient: Patient) -> "Explanation":
+        from cardio_core.risk.bedside import patient_row
+        from cardio_core.risk.explanation import explain
+
+        return explain(self, patient_row(self, patient))
+
+    def save(self, path: Path | str) -> None:
+        from cardio_core.files import write_atomically
+        from cardio_core.risk.model_file import export_model
+
+        write_atomically(Path(path), export_model(self))
+
+    @staticmethod
+    def load(source: Path | str | bytes) -> "RiskModel":
+        from cardio_core.cohort.reading import file_content
+        from cardio_core.risk.model_file import read_model
+
+        return read_model(source if isinstance(source, bytes) else file_content(source))
+
+    def __eq__(self, other: Any) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)

@@ -1,0 +1,82 @@
+"""`model.cardio`: a zip of JSON. Loading builds only the records that `RiskModel` names, and runs no code from the file."""
+
+import io
+import json
+import zipfile
+
+import numpy as np
+
+from cardio_core.errors import InputError
+from cardio_core.records import Floats, Integers, Record
+from cardio_core.risk.model import RiskModel
+
+FORMAT = 1
+_PRODUCT = "cardio-workbench model"
+_MOST_UNPACKED_BYTES = 1000 * 2**20
+_TOLERANCE = 1e-4
+
+
+class _Checks(Record):
+    """Made-up patients, which of their values are unknown, and the risks that they must get."""
+
+    values: Floats
+    unknown: Integers
+    risks: Floats
+
+    def patients(self) -> np.ndarray:
+        return np.where(self.unknown, np.nan, self.values)
+
+
+def export_refusal(model: RiskModel) -> str:
+    """Why this model may not leave its study, if it may not."""
+    if not model.pipeline.scorer.holds_patients:
+        return ""
+    return f"{model.label} is made of patients' rows (its support vectors), so it works inside its study and is not exported."
+
+
+def export_model(model: RiskModel) -> bytes:
+    if refusal := export_refusal(model):
+        raise InputError(refusal)
+    return pack_model(model)
+
+
+def pack_model(model: RiskModel) -> bytes:
+    values = model.pipeline.filler.made_up(12)
+    unknown = np.random.default_rng(0).random(values.shape) < np.linspace(0, 1, len(values))[:, None]
+    checks = _Checks(values=values, unknown=unknown, risks=model.risks(np.where(unknown, np.nan, values)))
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=2) as archive:
+        archive.writestr("manifest.json", json.dumps({"product": _PRODUCT, "format": FORMAT}))
+        archive.writestr("model.json", model.model_dump_json())
+        archive.writestr("checks.json", checks.model_dump_json())
+    return buffer.getvalue()
+
+
+def read_model(content: bytes) -> RiskModel:
+    try:
+        model, checks = _unpack(content)
+        risks = model.risks(checks.patients())
+        agree = risks.shape == checks.risks.shape and np.abs(risks - checks.risks).max() <= _TOLERANCE
+        agree &= risks.shape[1] == len(model.target.classes) and all(one.name in model.profiles for one in model.fields)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError("The model file is damaged. Ask for it to be exported again.") from error
+    if not agree:
+        raise InputError("The model file does not give the risks that it gave when it was saved, so it was not opened.")
+    return model
+
+
+def _unpack(content: bytes) -> tuple[RiskModel, _Checks]:
+    foreign = InputError('That is not a Cardio Workbench model file. Choose one that ends in ".cardio".')
+    if not content.startswith(b"PK"):
+        raise foreign
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED_BYTES:
+            raise InputError(f"The file unpacks to over {_MOST_UNPACKED_BYTES >> 20} MB, more than any model file.")
+        manifest = json.loads(archive.read("manifest.json")) if "manifest.json" in archive.namelist() else {}
+        if manifest.get("product") != _PRODUCT:
+            raise foreign
+        if manifest["format"] > FORMAT:
+            raise InputError("The model file is from a newer Cardio Workbench. Upgrade this one to open it.")
+        return RiskModel.model_validate_json(archive.read("model.json")), _Checks.model_validate_json(archive.read("checks.json"))

@@ -1,0 +1,107 @@
+"""Which column supplies each input of the established scores."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.derivations import condition_met
+from cardio_core.cohort.encoding import encode
+from cardio_core.cohort.measurements import MEASUREMENTS, Measured, identify, named_measurement
+from cardio_core.cohort.spelling import level_key, words_of
+from cardio_core.cohort.variable import Variable
+from cardio_core.errors import InputError
+from cardio_core.records import Array, Record
+from cardio_core.scores import ITEMS
+
+_MEASUREMENTS = {measurement.key: measurement for measurement in MEASUREMENTS}
+_KILLIP = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "1": 1, "2": 2, "3": 3, "4": 4}
+_YES = {"yes", "current", "present", "1"}
+
+
+class Supply(Record):
+    """A column, with its `unit` if it is a measurement, or the levels that mean `yes`."""
+
+    column: str
+    unit: str = ""
+    yes: tuple[str, ...] = ()
+
+
+def units_of(item: str) -> list[str]:
+    return list(_MEASUREMENTS[item].units) if ITEMS[item].unit else []
+
+
+def in_formula_unit(item: str, values: Array, unit: str) -> Array:
+    """Impossible values become blank."""
+    measured = Measured(_MEASUREMENTS[item], ITEMS[item].unit)
+    values = values * measured.factor_from(unit)
+    return np.where((values >= measured.possible[0]) & (values <= measured.possible[1]), values, np.nan)
+
+
+def usual_yes(variable: Variable) -> tuple[str, ...]:
+    return tuple(level.value for level in variable.levels if level_key(level.label) in _YES)
+
+
+def _killip_classes(variable: Variable) -> Array:
+    words = [[_KILLIP[word] for word in words_of(level.label).split() if word in _KILLIP] for level in variable.levels]
+    unusual = [level.label.startswith("-") or len(found) != 1 for level, found in zip(variable.levels, words, strict=True)]
+    classes = np.array([np.nan if odd else found[0] for odd, found in zip(unusual, words, strict=True)])
+    if "0" in {level.label for level in variable.levels} and 4 not in classes:
+        classes[:] = np.nan  # 0 to 3, or a yes/no column
+    return classes
+
+
+def suggest_supplies(variables: Iterable[Variable], median: Callable[[str], float]) -> dict[str, Supply]:
+    """Columns whose names and values both fit. The user confirms them."""
+    supplies: dict[str, Supply] = {}
+    for variable in variables:
+        if named_measurement(variable) and (found := identify(variable, median(variable.name))) and found.measurement.key in ITEMS:
+            supplies.setdefault(found.measurement.key, Supply(column=variable.name, unit=found.unit))
+        words = f"{words_of(variable.label)} / {words_of(variable.name)}"
+        for key, item in ITEMS.items():
+            if item.names and variable.categorical and re.search(rf"\b({item.names})\b", words):
+                if key == "killip" and np.isfinite(_killip_classes(variable)).sum() > 1:
+                    supplies.setdefault(key, Supply(column=variable.name))
+                elif key != "killip" and (yes := usual_yes(variable)) and (len(variable.levels) == 2 or yes != ("1",)):
+                    supplies.setdefault(key, Supply(column=variable.name, yes=yes))
+    return supplies
+
+
+def suggest_for(cohort: Cohort) -> dict[str, Supply]:
+    return suggest_supplies(cohort.state.predictors, cohort.median)
+
+
+def supplied(item: str, supply: Supply, variable: Variable, table: pd.DataFrame) -> Array:
+    """One input for each row, as the formulas take it."""
+    if ITEMS[item].unit:
+        return in_formula_unit(item, encode(variable, table).values, supply.unit)
+    if item == "killip":
+        return np.append(_killip_classes(variable), np.nan)[np.nan_to_num(encode(variable, table).values, nan=-1).astype(int)]
+    return condition_met(variable, supply.yes, table)
+
+
+def check_supply(item: str, supply: Supply, cohort: Cohort) -> None:
+    """Refuse a column that cannot be what the score asks for."""
+    variable = cohort.state.variable(supply.column)
+    cannot = f'"{variable.label}" cannot be "{ITEMS[item].label}"'
+    if ITEMS[item].unit:
+        if variable.kind != "continuous":
+            raise InputError(f"{cannot}: it holds categories, not measurements.")
+        if supply.unit not in units_of(item):
+            raise InputError(f'Choose the unit of "{variable.label}".')
+        (low, high), median = _MEASUREMENTS[item].typical, cohort.median(supply.column)
+        if not low <= median * _MEASUREMENTS[item].units[supply.unit] <= high:
+            raise InputError(f"{cannot} in {supply.unit}: its median is {median:g}.")
+    elif item == "killip":
+        if np.isfinite(_killip_classes(variable)).sum() < 2:
+            raise InputError(f"{cannot}: its levels are not labelled 1 to 4, or I to IV.")
+    elif not variable.categorical or not 0 < len(supply.yes) < len(variable.levels):
+        raise InputError(f'{cannot} until some, but not all, of its levels are chosen as "yes".')
+
+
+def score_inputs(cohort: Cohort, supplies: Mapping[str, Supply]) -> dict[str, Array]:
+    for item, supply in supplies.items():
+        check_supply(item, supply, cohort)
+    return {item: supplied(item, one, cohort.state.variables[one.column], cohort.state.table) for item, one in supplies.items()}
