@@ -2,16 +2,46 @@
 
 import os
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from cardio_core.errors import InputError
+
+
+class StorageError(InputError):
+    """The disk refused. What was saved before is untouched."""
+
+
+@contextmanager
+def storing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(f"That could not be saved: {error.strerror or 'the disk refused'}. Earlier work is untouched.") from error
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".writing-")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
+    with storing():
+        handle, name = tempfile.mkstemp(dir=path.parent, prefix=".writing-")
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            move(Path(name), path)
+        finally:
+            Path(name).unlink(missing_ok=True)
+
+
+def move(source: Path, target: Path) -> None:
+    """Windows refuses while another thread has the target open, which lasts a moment."""
+    for patience in range(20, -1, -1):
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            if not patience:
+                raise
+            time.sleep(0.05)

@@ -177,6 +177,10 @@ class Recipe(Record):
         except ValidationError as error:
             raise InputError(f"The recipe cannot be used. {first_problem(error)}") from error
 
+    @property
+    def is_experiment(self) -> bool:
+        return len(self.selectors) * len(self.samplers) * len(self.strategies) > 1
+
     def candidates(self) -> list[Candidate]:
         """The cells that were asked for, then the reference."""
         cells = []
@@ -196,9 +200,14 @@ class Recipe(Record):
 
 def parse_recipe(content: bytes) -> Recipe:
     try:
-        return Recipe.checked(**tomllib.loads(content.decode("utf-8-sig")))
+        fields = tomllib.loads(content.decode("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"The recipe is not a TOML file: {error}.") from error
+    if (preset := fields.pop("extends", None)) is not None:
+        if preset not in preset_names():
+            raise not_found("preset", str(preset), preset_names())
+        fields = load_recipe(preset).model_dump() | fields
+    return Recipe.checked(**fields)
 
 
 def preset_names() -> list[str]:

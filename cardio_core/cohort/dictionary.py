@@ -9,13 +9,14 @@ from typing import Any
 import pandas as pd
 
 from cardio_core.cohort.reading import ReadOptions, read_table
-from cardio_core.cohort.spelling import as_number, as_text, folded
+from cardio_core.cohort.spelling import as_number, as_text, defused, folded
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.cohort.variable import KINDS, MOMENTS, ROLES, Level, Variable
 from cardio_core.errors import InputError, listing
 
 HEADINGS = ("column", "label", "unit", "kind", "role", "known_at", "levels", "missing_codes", "low", "high")
 _SYNONYMS = {"missing_code": "missing_codes", "name": "column", "variable": "column"}
+_DEFUSED = re.compile(r"^'(?=[=+@-])")
 _CHOICES = {"kind": KINDS, "role": ROLES, "known_at": MOMENTS}
 
 
@@ -82,7 +83,7 @@ def edits_from(entries: Iterable[Mapping[str, Any]], variables: Mapping[str, Var
     changes: dict[str, dict[str, Any]] = {}
     for written in entries:
         entry = {
-            _SYNONYMS.get(key := folded(heading).replace(" ", "_"), key): "" if pd.isna(cell) else as_text(cell).strip()
+            _SYNONYMS.get(key := folded(heading).replace(" ", "_"), key): "" if pd.isna(cell) else _DEFUSED.sub("", as_text(cell).strip())
             for heading, cell in written.items()
         }
         if "column" not in entry:
@@ -111,7 +112,7 @@ def edits_from(entries: Iterable[Mapping[str, Any]], variables: Mapping[str, Var
 def read_dictionary(source: bytes | Path, variables: Mapping[str, Variable]) -> EditVariables:
     entries = read_table(source, ReadOptions(as_text=True, header_row=1)).frame
     step = edits_from(entries.to_dict("records"), variables, "Applied a dictionary of variables")
-    if not entries.isin(list(variables)).any(axis=None):
+    if not entries.isin([*variables, *map(defused, variables)]).any(axis=None):
         raise InputError("The dictionary names none of this cohort's columns.")
     return step
 

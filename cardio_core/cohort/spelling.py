@@ -39,3 +39,9 @@ def words_of(name: str) -> str:
     """A column name as lower-case words: "patientID_2" is "patient id 2"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_])", " ", name.replace("#", " no "))
     return " ".join(re.findall(r"[^\W_]+", folded(spaced)))
+
+
+def defused(cell: object) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = str(cell)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and as_number(text) is None else text

@@ -11,6 +11,7 @@ from cardio_core.cohort.dataset import Dataset
 from cardio_core.evaluation.bench import Bench, Order, Rows, orders_for
 from cardio_core.evaluation.plan import checked_dataset, plan_folds
 from cardio_core.evaluation.ranks import mean_auc
+from cardio_core.evaluation.results import Figures, LeakageCheck
 from cardio_core.evaluation.runner import pool, run_folds
 from cardio_core.evaluation.selecting import chosen_by, select
 from cardio_core.evaluation.splits import stratified_folds, stratified_split
@@ -20,20 +21,6 @@ from cardio_core.models.strategies import fit_scorer
 from cardio_core.recipe import Recipe
 from cardio_core.records import Array, Record
 from cardio_core.risk.calibration import Calibration
-
-
-class Figures(Record):
-    auc: float
-    accuracy: float
-
-
-class LeakageCheck(Record):
-    """Each part maps a candidate's label to its figures."""
-
-    honest: dict[str, Figures]
-    leaky: dict[str, Figures]
-    honest_shuffled: dict[str, Figures]
-    leaky_shuffled: dict[str, Figures]
 
 
 def check_leakage(cohort: Cohort, recipe: Recipe, listen: Listener = ignore) -> LeakageCheck:

@@ -1,4 +1,4 @@
-"""What is kept of one fold."""
+"""What is kept of one fold, and of a leakage check."""
 
 from cardio_core.catalogue import Setting
 from cardio_core.events import SearchPoint, Selected
@@ -41,3 +41,17 @@ class HeldOut(Record):
 class FoldResult(Record):
     summary: FoldSummary
     held_out: dict[str, HeldOut]
+
+
+class Figures(Record):
+    auc: float
+    accuracy: float
+
+
+class LeakageCheck(Record):
+    """Each part maps a candidate's label to its figures."""
+
+    honest: dict[str, Figures]
+    leaky: dict[str, Figures]
+    honest_shuffled: dict[str, Figures]
+    leaky_shuffled: dict[str, Figures]

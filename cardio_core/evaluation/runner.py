@@ -94,6 +94,9 @@ def run_folds(
             event = event.but(share=sum(shares.values()) / len(shares))
         listen(event)
 
+    for result in results.values():
+        for event in (*result.summary.points, *result.summary.selections, Progress(fold=result.summary.number, share=1)):
+            hear(event)
     panel = _panel(data)
     tasks = [partial(run_fold, data, recipe, number, test, panel) for number, test in tests.items() if number not in results]
     for result in spread(tasks, hear, min(workers or usable_cores(), workers_that_fit(data, recipe)), scheduler):

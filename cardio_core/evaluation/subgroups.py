@@ -1,9 +1,13 @@
 """One model's performance within kinds of patient."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.measurements import named_measurement
+from cardio_core.cohort.spelling import words_of
 from cardio_core.cohort.summary import banded
 from cardio_core.evaluation.evidence import Evidence
 from cardio_core.evaluation.intervals import Estimate, auc_estimate
@@ -20,6 +24,20 @@ class Subgroup:
     events: int
     auc: Estimate
     observed_over_expected: Estimate
+
+
+def usual_subgroups(cohort: Cohort) -> list[str]:
+    """The first column each for sex, age and site."""
+    found: dict[str, str] = {}
+    for variable in cohort.state.variables.values():
+        words = words_of(f"{variable.name} {variable.label}")
+        if variable.kind == "continuous" and getattr(named_measurement(variable), "key", "") == "age":
+            found.setdefault("age", variable.name)
+        elif variable.categorical and len(variable.levels) <= 20:
+            for kind, pattern in (("sex", "sex|gender|male|female"), ("site", "site|cent(re|er)|hospital$|region")):
+                if re.search(rf"\b({pattern})\b", words) and variable.role != "outcome":
+                    found.setdefault(kind, variable.name)
+    return [found[kind] for kind in ("sex", "age", "site") if kind in found]
 
 
 def subgroups(evidence: Evidence, name: str, column: str, event: int = 1) -> list[Subgroup]:

@@ -33,6 +33,18 @@ class Answer:
     worth_filling: str
     unusual: list[str]
 
+    def context(self) -> list[str]:
+        similar, sentences = self.similar, [f"The cohort's average is {percent(self.average)}."]
+        if self.interval:
+            sentences.append("Refitted models put it between {} and {} (95% interval).".format(*map(percent, self.interval)))
+        span = f"under {100 * similar.high:g}%" if not similar.low else f"of {100 * similar.low:g}% "
+        span += "" if not similar.low else "or more" if similar.high == 1 else f"to {100 * similar.high:g}%"
+        sentences.append(f"Of {similar.patients:,} held-out patients with a risk {span}, {similar.events:,} had the event.")
+        if self.open_range:
+            low, high = map(percent, self.open_range)
+            sentences.append(f"The unknown fields leave it open from {low} to {high}; {self.worth_filling} would narrow that most.")
+        return sentences
+
 
 def percent(risk: float) -> str:
     return "under 0.1%" if risk < 0.0005 else "over 99.9%" if risk >= 0.9995 else f"{risk:.1%}"

@@ -34,6 +34,12 @@ class Explanation:
     def risks(self) -> Array:
         return np.asarray(self.base + self.effects.sum(axis=1))
 
+    def label(self, at: int) -> str:
+        return getattr(self.variables[at], "label", "Other variables")
+
+    def by_size(self, event: int) -> list[int]:
+        return list(np.argsort(-np.abs(self.effects[..., event]).mean(axis=0), kind="stable").tolist())
+
     def terms(self, event: int) -> list[tuple[str, float]]:
         """The first patient's values in clinical words, with their effects, largest first."""
         words = [

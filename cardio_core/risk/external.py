@@ -22,7 +22,7 @@ from cardio_core.records import Array
 from cardio_core.risk.batch import score_table
 from cardio_core.risk.building import bands_by_class, profile_of
 from cardio_core.risk.calibration import Calibration
-from cardio_core.risk.mapping import ColumnMap, mapped_frame, suggest_mapping
+from cardio_core.risk.mapping import ColumnMap, UnmappedError, mapped_frame, suggest_mapping
 from cardio_core.risk.model import Profile, RiskModel
 
 MODEL = "risk"
@@ -109,7 +109,7 @@ def _predictions(target: Target, y: Array, rows: Array, patients: Array, risks: 
 def _outcomes(model: RiskModel, table: Table, mapping: Mapping[str, ColumnMap], rate: float | None) -> tuple[Array, Target]:
     inputs, outcome = model.target.inputs, model.target.outcome.but(population_rate=rate)
     if absent := [field.name for field in inputs.fields() if not getattr(mapping.get(field.name), "column", None)]:
-        raise InputError(f"The file has no column {listing(absent)}, which the outcome needs. Say which column holds it.")
+        raise UnmappedError(f"The file has no column {listing(absent)}, which the outcome needs.")
     frame = inputs.completed(mapped_frame(table, inputs.fields(), mapping))
     for field in inputs.fields():
         if field.categorical and (strange := encode(field, frame).unreadable).any():

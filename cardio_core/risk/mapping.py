@@ -19,6 +19,10 @@ from cardio_core.risk.model import RiskModel
 _YES_AND_NO = {"1": "yes", "0": "no", "yes": "1", "no": "0"}
 
 
+class UnmappedError(InputError):
+    """A field has no column."""
+
+
 class ColumnMap(Record):
     """Without a `column` the field is unknown. Values are multiplied by `factor`, or renamed by `levels`."""
 
@@ -97,7 +101,7 @@ def require_all(model: RiskModel, table: Table, fields: Iterable[Variable], mapp
     if absent and (spare or not model.allows_unknown or not mapping):
         close = ((field, get_close_matches(folded(field.name), spare, n=1)) for field in absent[:30])
         named = ", ".join(f'"{field.name}"' + (f' (is it "{spare[like[0]]}"?)' if like else "") for field, like in close)
-        raise InputError(f"The file has no column {named}. Rename the columns, map them, or declare them unknown.")
+        raise UnmappedError(f"The file has no column {named}.")
 
 
 def mapped_frame(table: Table, fields: Iterable[Variable], mapping: Mapping[str, ColumnMap]) -> pd.DataFrame:

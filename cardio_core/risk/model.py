@@ -96,6 +96,14 @@ class RiskModel(Record):
     def allows_unknown(self) -> bool:
         return self.recipe.preprocessing.blanks == "unknown"
 
+    @property
+    def description(self) -> str:
+        origin, auc = self.origin, self.performance.metrics["auc"]
+        return (
+            f"{self.label}, developed on {origin.cohort}{' (no real patients)' * origin.simulated}. AUC {auc.text('.2f')} in "
+            f"{self.performance.patients:,} patients, from {origin.design}." + "".join(f" {step}." for step in origin.eligibility)
+        )
+
     def measured(self, name: str) -> Measured | None:
         return identify(self.inputs.variables[name], self.profiles[name].median)
 

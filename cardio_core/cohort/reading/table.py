@@ -37,6 +37,10 @@ class ReadNote(Record):
     message: str
     lost: bool = False
 
+    @property
+    def text(self) -> str:
+        return f'"{self.column}": {self.message}' if self.column else self.message
+
 
 @dataclass
 class Table:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from cardio_core.cohort.steps.columns import (
     ChooseMoment,
@@ -24,6 +24,7 @@ from cardio_core.cohort.steps.rows import (
 )
 
 __all__ = [
+    "STEP_LIST",
     "ChooseMoment",
     "ChooseOutcome",
     "CorrectCell",
@@ -57,3 +58,4 @@ Step = Annotated[
     | RequireId,
     Field(discriminator="step"),
 ]
+STEP_LIST = TypeAdapter(tuple[Step, ...], config={"defer_build": True})

@@ -1,0 +1,5 @@
+"""`python -m cardio_core` is the `cardio` command."""
+
+from cardio_core.cli import main
+
+main()

@@ -1,0 +1,194 @@
+"""The `cardio` command. Each command imports what it needs, so that help is instant."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from cardio_core.errors import InputError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+File = Annotated[Path, Argument(help="A table of patients: CSV, Excel, SPSS, Stata, SAS or Parquet.")]
+Model = Annotated[Path, Argument(help="A model.cardio file.")]
+Out = Annotated[Path, Option(help="The folder for the results.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Events = Annotated[list[str] | None, Option("--event", help="A value that counts as the event. Repeat for more.")]
+Dictionary = Annotated[Path | None, Option(help="A dictionary of variables, as the Data page saves it.")]
+Maps = Annotated[list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="The column that holds a model's field.")]
+Unknown = Annotated[list[str] | None, Option(metavar="FIELD", help="A field that this file does not have.")]
+Levels = Annotated[list[str] | None, Option("--level", metavar="FIELD:VALUE=LEVEL", help="The level that a value means.")]
+Factors = Annotated[list[str] | None, Option("--factor", metavar="FIELD=NUMBER", help="Multiply a field, to change its unit.")]
+Rate = Annotated[float | None, Option(help="The true event rate behind a case-control sample, from 0 to 1.")]
+Sheet = Annotated[str | None, Option(help="The workbook's sheet of patients.")]
+HeaderRow = Annotated[int | None, Option(min=0, help="The row of column names; 0 if there is none.")]
+Separator = Annotated[str | None, Option(help="The character between columns.")]
+Decimal = Annotated[str | None, Option(help='"point" or "comma".')]
+Encoding = Annotated[str | None, Option(help="The text's encoding, such as cp1252.")]
+
+
+@app.callback()
+def about() -> None:
+    """Risk models for acute coronary syndrome. Alone, or with a model file, this opens the dashboard."""
+
+
+@app.command()
+def dashboard(
+    model: Annotated[Path | None, Argument(help="Start on the Patient page with this model file.")] = None,
+    port: Annotated[int | None, Option(min=1, max=65535, help="The default is 8501, or the next free one.")] = None,
+    browser: Annotated[bool, Option(help="Open a browser.")] = True,
+    share: Annotated[bool, Option("--share", help="Let other computers connect. Each visitor sees only their own studies.")] = False,
+    host: Annotated[list[str] | None, Option(help="Another name that the server is reached by, as behind a proxy.")] = None,
+    calculator: Annotated[bool, Option("--calculator", help="Show only the model's calculator.")] = False,
+    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
+) -> None:
+    """Open the dashboard (the default command)."""
+    from cardio_core.cli.launch import launch
+
+    launch(model, port, browser, share, host or [], calculator, scheduler)
+
+
+@app.command("list")
+def list_methods(as_json: AsJson = False) -> None:
+    """List the selectors, samplers, models and preset recipes."""
+    from cardio_core.recipe import MODELS, SAMPLERS, SELECTORS, load_recipe, preset_names
+
+    catalogues = {"selectors": SELECTORS, "samplers": SAMPLERS, "models": MODELS}
+    helps = {kind: {name: method.help for name, method in catalogue.items()} for kind, catalogue in catalogues.items()}
+    helps["recipes"] = {name: load_recipe(name).description for name in preset_names()}
+    if as_json:
+        print(json.dumps({kind: list(own) for kind, own in helps.items()}))
+        return
+    for kind, own in helps.items():
+        print(kind.capitalize(), *(f"  {name:24}{text}" for name, text in own.items()), sep="\n")
+
+
+@app.command()
+def inspect(
+    file: File,
+    outcome: Annotated[str | None, Option(help="The outcome's column, against which leaks are looked for.")] = None,
+    event: Events = None,
+    dictionary: Dictionary = None,
+    as_json: AsJson = False,
+    sheet: Sheet = None,
+    header_row: HeaderRow = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+) -> None:
+    """Show how a file is read, and what is wrong with it."""
+    from cardio_core.cli import cohorts
+
+    cohort = cohorts.define(file, cohorts.options(sheet, header_row, separator, decimal, encoding), dictionary, outcome, event or [])
+    cohorts.print_inspection(cohort, as_json)
+
+
+@app.command()
+def run(
+    file: File,
+    outcome: Annotated[str, Option(help="The outcome's column.")],
+    out: Out,
+    event: Events = None,
+    drop: Annotated[list[str] | None, Option(help="A column to leave out. Repeat for more.")] = None,
+    keep: Annotated[list[str] | None, Option(help="A column to predict from, whatever the audit says.")] = None,
+    recipe: Annotated[str, Option(help="A preset, or a TOML file.")] = "default",
+    selector: Annotated[list[str] | None, Option(help="Repeat to compare several.")] = None,
+    sampler: Annotated[list[str] | None, Option(help="Repeat to compare several.")] = None,
+    model: Annotated[list[str] | None, Option(help="Repeat to compare several.")] = None,
+    strategy: Annotated[list[str] | None, Option(help="ordinary, one-vs-all or one-vs-one.")] = None,
+    setting: Annotated[list[str] | None, Option("--set", metavar="METHOD.NAME=VALUE", help="A method's setting.")] = None,
+    blanks: Annotated[str | None, Option(help="unknown, median, predictive, complete-cases or available-cases.")] = None,
+    fold_column: Annotated[str | None, Option(help="Hold out each value of this column in turn.")] = None,
+    seed: int | None = None,
+    classes: Annotated[bool, Option("--classes", help="Predict each value of the outcome as a class.")] = False,
+    follow_up: Annotated[str | None, Option(help="The column of days followed, for an outcome within --days.")] = None,
+    days: float | None = None,
+    population_rate: Rate = None,
+    moment: Annotated[str | None, Option(help='When the prediction is made: "admission", "day 1" and so on.')] = None,
+    dictionary: Dictionary = None,
+    steps: Annotated[Path | None, Option(help="The steps that define the cohort, as the Report page saves them.")] = None,
+    leakage: Annotated[bool, Option("--leakage-check", help="Add the leakage check to the report.")] = False,
+    pack: Annotated[bool, Option("--manuscript", help="Also write the Word manuscript pack.")] = False,
+    workers: Annotated[int | None, Option(min=1, help="Folds to run at once.")] = None,
+    scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
+    sheet: Sheet = None,
+    header_row: HeaderRow = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+) -> None:
+    """Validate models on a cohort, and write predictions, a summary, the best model and a report."""
+    from cardio_core.cli import cohorts, running
+
+    methods = {"selectors": selector, "samplers": sampler, "models": model, "strategies": strategy, "seed": seed}
+    chosen = running.recipe_from(recipe, methods, setting or [], blanks, fold_column)
+    reading = cohorts.options(sheet, header_row, separator, decimal, encoding)
+    horizon = {"follow_up": follow_up, "days": days, "population_rate": population_rate} | ({"events": ()} if classes else {})
+    cohort = cohorts.define(file, reading, dictionary, outcome, event or [], horizon, steps)
+    running.run_and_write(cohorts.adjusted(cohort, drop or [], keep or [], moment), chosen, out, leakage, pack, workers, scheduler)
+
+
+@app.command()
+def predict(
+    model: Model,
+    file: File,
+    maps: Maps = None,
+    unknown: Unknown = None,
+    levels: Levels = None,
+    factors: Factors = None,
+    sheet: Sheet = None,
+    header_row: HeaderRow = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+) -> None:
+    """Print each row's risk as CSV."""
+    from cardio_core.cli import cohorts, scoring
+
+    wishes = scoring.Wishes(maps or [], unknown or [], levels or [], factors or [])
+    scoring.predict(model, file, cohorts.options(sheet, header_row, separator, decimal, encoding), wishes)
+
+
+@app.command()
+def validate(
+    model: Model,
+    file: File,
+    out: Out,
+    maps: Maps = None,
+    unknown: Unknown = None,
+    levels: Levels = None,
+    factors: Factors = None,
+    population_rate: Rate = None,
+    update: Annotated[str | None, Option(help='Also write a model with its "intercept" or its "slope" and intercept updated.')] = None,
+    sheet: Sheet = None,
+    header_row: HeaderRow = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+) -> None:
+    """Test a frozen model on another hospital's patients."""
+    from cardio_core.cli import cohorts, scoring
+
+    wishes = scoring.Wishes(maps or [], unknown or [], levels or [], factors or [])
+    scoring.validate(model, file, cohorts.options(sheet, header_row, separator, decimal, encoding), wishes, out, population_rate, update)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    from pydantic import ValidationError
+
+    from cardio_core.errors import AmbiguousFileError, first_problem
+
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help") or Path(arguments[0]).suffix or Path(arguments[0]).is_file():
+        arguments = ["dashboard", *arguments]
+    for stream in (sys.stdout, sys.stderr):
+        getattr(stream, "reconfigure", dict)(encoding="utf-8")
+    try:
+        app(arguments, prog_name="cardio")
+    except (InputError, ValidationError) as error:
+        hint = f" Use --{error.option.replace('_', '-')}." if isinstance(error, AmbiguousFileError) else ""
+        print(first_problem(error) if isinstance(error, ValidationError) else f"{error}{hint}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,118 @@
+"""`cardio run`."""
+
+import json
+import sys
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from cardio_core.cli.output import say, write_files
+from cardio_core.cohort.audit import audit
+from cardio_core.cohort.audit.leaks import treatments
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.steps import STEP_LIST
+from cardio_core.errors import InputError, listing
+from cardio_core.evaluation.cost import estimate_cost
+from cardio_core.evaluation.leakage import check_leakage
+from cardio_core.evaluation.plan import checked_dataset, plan_folds
+from cardio_core.evaluation.run import Run
+from cardio_core.evaluation.runner import run_recipe
+from cardio_core.evaluation.sample_size import sample_size
+from cardio_core.evaluation.spreading import usable_cores
+from cardio_core.events import Event, Listener, Progress
+from cardio_core.exhibits.performance import metrics_table
+from cardio_core.exhibits.verdict import verdict
+from cardio_core.recipe import Recipe, load_recipe
+from cardio_core.report.document import run_document
+from cardio_core.report.html import report_html
+from cardio_core.report.spreadsheets import csv_text
+from cardio_core.risk.model_file import export_model, export_refusal
+
+
+def recipe_from(name: str, given: Mapping[str, Any], settings: list[str], blanks: str | None, fold_column: str | None) -> Recipe:
+    fields = load_recipe(name).model_dump() | {key: value for key, value in given.items() if value is not None}
+    fields["preprocessing"] |= {"blanks": blanks} if blanks else {}
+    fields["validation"] |= {"scheme": "column", "column": fold_column} if fold_column else {}
+    for setting in settings:
+        path, _, text = setting.partition("=")
+        method, _, parameter = path.partition(".")
+        if not (parameter and text):
+            raise InputError(f'Write a setting as METHOD.NAME=VALUE, such as hybrid.rule=fewer, not "{setting}".')
+        value: Any = text.split(",") if parameter == "variables" else text
+        with suppress(tomllib.TOMLDecodeError):
+            value = tomllib.loads(f"value = {text}")["value"]
+        fields["settings"].setdefault(method, {})[parameter] = value
+    return Recipe.checked(**fields)
+
+
+@contextmanager
+def _progress(label: str) -> Iterator[Listener]:
+    with typer.progressbar(length=100, label=label, file=sys.stderr, show_eta=False) as bar:
+
+        def listen(event: Event) -> None:
+            if isinstance(event, Progress):
+                bar.update(int(100 * event.share) - bar.pos)
+
+        yield listen
+
+
+def run_and_write(cohort: Cohort, recipe: Recipe, out: Path, leakage: bool, pack: bool, workers: int | None, scheduler: str | None) -> None:
+    data = checked_dataset(cohort, recipe)
+    cost = estimate_cost(data, recipe, len(plan_folds(cohort, data, recipe.validation, recipe.seed)), workers or usable_cores())
+    write_files(out, {})
+    entries = audit(cohort)
+    say(*(f"[{one.finding.severity}] {one.finding.message} {one.action}" for one in entries if one.applied or one.finding.severity == "serious"))
+    if given := treatments(data.inputs.predictors):
+        say(f"[check] {listing([one.name for one in given])} sound like treatments. Use --drop on any given after {data.target.moment}.")
+    say(f"Outcome: {data.target.name}. {sample_size(data).sentence}", *(f"{one.message} {one.remedy}." for one in cost.cautions))
+    with _progress(f"Running, for {cost.duration}") as listen:
+        run = run_recipe(cohort, recipe, listen, workers=workers, scheduler=scheduler)
+    write_files(
+        out,
+        {
+            "predictions.csv": csv_text(run.predictions.table()),
+            "summary.json": json.dumps(_summary(run), ensure_ascii=False, indent=1),
+            "recipe.toml": recipe.to_toml(),
+            "steps.json": STEP_LIST.dump_json(cohort.steps, indent=1),
+        },
+    )
+    model, check = run.model(), None
+    if refusal := export_refusal(model):
+        (out / "model.cardio").unlink(missing_ok=True)  # an earlier run's would pass for this one's
+        say(refusal)
+    else:
+        write_files(out, {"model.cardio": export_model(model)})
+    if leakage:
+        with _progress("Checking leakage") as listen:
+            check = check_leakage(cohort, recipe, listen)
+        write_files(out, {"leakage.json": check.model_dump_json(indent=1)})
+    document = run_document(run, run.best, model, leakage=check)
+    write_files(out, {"report.html": report_html(document)})
+    if pack:
+        from cardio_core.report.pack import manuscript_pack
+
+        write_files(out, {"manuscript.zip": manuscript_pack(document)})
+    print(metrics_table(run.evidence, run.summary, brief=True).as_text().to_string(index=False), "", *verdict(run.evidence, run.best), sep="\n")
+
+
+def _summary(run: Run) -> dict[str, Any]:
+    summary = run.summary
+    assessment = json.loads(summary.assessment.model_dump_json(), parse_constant=lambda _: None)
+    return {
+        "outcome": summary.target.name,
+        "classes": summary.target.classes,
+        "counts": summary.final.training,
+        "best": run.best,
+        "selected": summary.final.fits[run.best].variables,
+        "selections": {one.selection: one.chosen for one in summary.final.selections},
+        "times_chosen": {one.selection: summary.times_chosen(one.selection) for one in summary.final.selections},
+        "models": {name: own | {"fit_seconds": summary.fit_seconds(name)} for name, own in assessment["performance"].items()},
+        "corrected_auc": assessment["corrected"],
+        "failures": summary.failures,
+        "folds": summary.fold_labels,
+        "seconds": summary.seconds,
+    }

@@ -1,0 +1,88 @@
+"""A methods paragraph, written from the recipe that ran."""
+
+from cardio_core.catalogue import Method
+from cardio_core.evaluation.run import Run
+from cardio_core.models import MODELS, STRATEGIES
+from cardio_core.recipe import CAPPINGS, SCALINGS, Recipe
+from cardio_core.risk.model import RiskModel
+from cardio_core.sampling import SAMPLERS
+from cardio_core.selection import SELECTORS
+
+_BLANKS = {
+    "unknown": "Missing values were drawn from a Gaussian copula of the other predictors, conditional on the outcome only in rows being "
+    "fitted; each prediction is the mean over a fixed set of draws.",
+    "median": "Missing values were replaced by the training median or most common level.",
+    "predictive": "Missing values were replaced by the training median, with an indicator of missingness as a further predictor.",
+    "complete-cases": "Only patients with no missing predictor were analysed.",
+    "available-cases": "Each model used the patients who were complete for its variables.",
+}
+INTERVALS = (
+    "The AUC has DeLong's interval, and other metrics have bootstrap intervals, with patients as the units. "
+    "Calibration was assessed by its intercept, slope and a spline curve, and usefulness by net benefit."
+)
+
+
+def _described(method: Method, recipe: Recipe) -> str:
+    settings, parts = method.settings(recipe.settings.get(method.name, {})), []
+    for parameter in method.parameters:
+        value = settings[parameter.name]
+        unused = (settings.get("cut") == "count" and parameter.name in {"model", "folds"}) or (
+            parameter.name == "count" and (not value or settings.get("cut", "count") != "count")
+        )
+        if recipe.tune and parameter.search and parameter.name not in recipe.settings.get(method.name, {}):
+            value = f"tuned among {', '.join(map(str, parameter.search))}"
+        elif parameter.name == "penalty" and not value:
+            value = "set by the marginal likelihood"
+        elif isinstance(value, tuple):
+            value = ", ".join(value)
+        if not unused:
+            parts.append(f"{_lower(parameter.label.partition(' (')[0])}: {_lower((parameter.choices or {}).get(str(value), str(value)))}")
+    parts += [f"mean log odds of {', '.join(_lower(MODELS[name].label) for name in method.members)}"] * bool(method.members)
+    return _lower(method.label) + (f" ({'; '.join(parts)})" if parts else "")
+
+
+def _lower(text: str) -> str:
+    first = text.partition(" ")[0]
+    return text[:1].lower() + text[1:] if first[1:].islower() and not first.startswith(("Boruta", "Bayesian")) else text
+
+
+def methods(run: Run, model: RiskModel) -> list[str]:
+    summary, recipe, choices = run.summary, run.summary.recipe, run.summary.recipe.preprocessing
+    counts, labels = summary.final.training, run.cohort.state.variables
+
+    def listed(catalogue: dict[str, Method], names: tuple[str, ...]) -> str:
+        return "; ".join(_described(catalogue[name], recipe) for name in names)
+
+    data = [
+        f"We analysed {sum(counts):,} records" + (f" with {counts[1]:,} events" if summary.target.binary else f" in {len(counts)} classes") + ".",
+        f'The outcome was "{summary.target.name}", predicted from {len(summary.candidates)} candidate variables known at {summary.target.moment}.',
+        f"Risks were anchored to a rate of {summary.target.rates[1]:.1%}." * summary.target.anchored,
+        _BLANKS[choices.blanks],
+        f"Extreme values were {_lower(CAPPINGS[choices.capping])}.",
+        *(f"{labels[name].label} was capped at {low:g} and {high:g}." for name, (low, high) in choices.limits.items()),
+        f"Scaling: {_lower(SCALINGS[choices.scaling])}.",
+    ]
+    modelling = [
+        "No variables were selected." if recipe.selectors == ("none",) else f"Variables were selected by: {listed(SELECTORS, recipe.selectors)}.",
+        *(f"Forced {way}: {', '.join(labels[name].label for name in names)}." for way, names in (("in", recipe.force_in), ("out", recipe.force_out)) if names),
+        "Classes were not rebalanced."
+        if recipe.samplers == ("none",)
+        else f"Training rows were rebalanced, {'before' if recipe.sample_first else 'after'} selection, by: {listed(SAMPLERS, recipe.samplers)}.",
+        f"The models were: {listed(MODELS, recipe.models)}.",
+        f"Classes were combined as: {', '.join(STRATEGIES[name].lower() for name in recipe.strategies)}." * (not summary.target.binary),
+        "Ridge logistic regression on all variables was the reference.",
+        "Each model was calibrated by Platt scaling on unsampled training rows that it had not been fitted to.",
+    ]
+    validation = [
+        f"Performance was estimated by {recipe.validation.describe()} (seed {recipe.seed}), with every step above repeated within each "
+        "training set, and all records of a patient on one side.",
+        "Patients were classed by the most likely class before calibration."
+        if recipe.decision == "most-likely"
+        else "Patients were flagged when their risk exceeded the training event rate.",
+        INTERVALS,
+        "Variances from cross-validation were widened by the disagreement between the folds' models." * run.predictions.cross_validated,
+        "The best AUC was corrected for being picked by bootstrap bias correction." * bool(summary.assessment.corrected),
+        f"The reported model is {model.label}, with {len(model.inputs.names)} variables, fitted to all patients.",
+        f"Software: {', '.join(f'{name} {number}' for name, number in model.origin.versions.items())}.",
+    ]
+    return [" ".join(filter(None, sentences)) for sentences in (data, modelling, validation)]

@@ -1,0 +1,72 @@
+"""The report as a Word manuscript."""
+
+import io
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import docx
+from docx.oxml import OxmlElement
+from docx.shared import Cm, Pt, RGBColor
+
+from cardio_core.exhibits import Exhibit
+from cardio_core.report.document import Document
+from cardio_core.report.images import WIDTH
+
+_TEXT_WIDTH, _MOST_HEIGHT = 17.0, 21.0
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def word_file(document: Document, pictures: Mapping[Exhibit, bytes], why_absent: str = "") -> bytes:
+    word, numbers = docx.Document(), document.numbered()
+    page = word.sections[0]
+    page.page_width, page.page_height = Cm(21), Cm(29.7)
+    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Cm(2)
+    word.core_properties.author, word.core_properties.comments = "", ""
+    word.styles["Normal"].font.name, word.styles["Normal"].font.size = "Arial", Pt(10)
+    word.styles["Caption"].font.color.rgb, word.styles["Caption"].font.bold = RGBColor(0, 0, 0), False
+    small = word.styles.add_style("Table text", 1)
+    small.font.name, small.font.size, small.paragraph_format.space_after = "Arial", Pt(8), Pt(1)
+    word.add_heading(_clean(document.title), 0)
+    word.add_paragraph(_clean(f"{document.subtitle}\n{document.disclaimer}"))
+    if why_absent:
+        word.add_paragraph().add_run(f"The figures are absent. {why_absent}").bold = True
+    for section in document.sections:
+        word.add_heading(section.title, 1)
+        for paragraph in section.paragraphs:
+            word.add_paragraph(_clean(paragraph))
+        for exhibit in section.exhibits:
+            caption = word.add_paragraph(style="Caption")
+            caption.paragraph_format.keep_with_next, caption.paragraph_format.space_before = True, Pt(12)
+            caption.add_run(_clean(f"{numbers[exhibit]}. {exhibit.title}. ")).bold = True
+            caption.add_run(_clean(exhibit.caption))
+            if exhibit.figure is None:
+                _add_table(word, exhibit, small.style_id)
+            elif exhibit in pictures:
+                word.add_picture(io.BytesIO(pictures[exhibit]), width=Cm(min(_TEXT_WIDTH, _MOST_HEIGHT * WIDTH / exhibit.figure.layout.height)))
+        if section.listing:
+            word.add_paragraph(_clean(section.listing), style=small)
+    buffer = io.BytesIO()
+    word.save(buffer)
+    return buffer.getvalue()
+
+
+def _clean(text: str) -> str:
+    return _NOT_IN_XML.sub(" ", text)
+
+
+def _add_table(word: Any, exhibit: Exhibit, style: str) -> None:
+    texts = exhibit.as_text()
+    rows = [list(map(str, texts.columns)), *texts.to_numpy().tolist()]
+    needs = [max(max(map(len, [*column[0].split(), *column[1:]])), 4) ** 0.7 for column in zip(*rows, strict=True)]
+    table = word.add_table(0, len(needs), style="Table Grid")
+    table.autofit = False
+    for column, need in zip(table.columns, needs, strict=True):
+        column.width = Cm(_TEXT_WIDTH * need / sum(needs))
+    for at, values in enumerate(rows):
+        row = table.add_row()
+        row._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit" if at else "w:tblHeader"))
+        for cell, value in zip(row.cells, values, strict=True):
+            paragraph = cell.paragraphs[0]
+            paragraph._p.style = style  # by name it is looked up again for every cell
+            paragraph.add_run(_clean(value)).bold = at == 0 or None

@@ -1,0 +1,156 @@
+"""One study: a file's cells, the steps and recipe chosen so far, and its runs."""
+
+import hashlib
+import json
+import shutil
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+from pydantic import ValidationError
+
+from cardio_core.cohort.cohort import Cohort, Source
+from cardio_core.cohort.reading import ReadOptions
+from cardio_core.cohort.steps import STEP_LIST, Step
+from cardio_core.errors import InputError
+from cardio_core.files import move, storing, write_atomically
+from cardio_core.recipe import Recipe
+from cardio_core.records import Record
+from cardio_core.scores.mapping import Supply
+from cardio_core.study.store import FORMAT, Store
+
+
+class State(Record):
+    """What the user has chosen.
+
+    Attributes
+    ----------
+    confirmed
+        The predictors, outcome and moment for which the user confirmed that all are known in time.
+    run, models
+        The run on show, and for each run the model picked in place of its best.
+    supplies
+        The confirmed inputs of the established scores.
+    """
+
+    format: int = FORMAT
+    steps: tuple[Step, ...] = ()
+    recipe: Recipe = Recipe()
+    options: ReadOptions = ReadOptions()
+    sheets: tuple[str, ...] = ()
+    confirmed: tuple[str, ...] = ()
+    run: str | None = None
+    models: dict[str, str] = {}  # noqa: RUF012
+    supplies: dict[str, Supply] = {}  # noqa: RUF012
+
+
+class Request(Record):
+    """What a run was asked to do."""
+
+    steps: tuple[Step, ...]
+    recipe: Recipe
+    fingerprint: str
+
+
+def timing_of(cohort: Cohort) -> tuple[str, ...]:
+    """What a confirmation covers. Dropping predictors needs no new one."""
+    return (f"at {cohort.state.moment}", *(f"column {variable.name}" for variable in cohort.state.predictors))
+
+
+class Study:
+    """Every read is of the folder, so a second tab or a restarted server sees the same."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.id = folder, folder.name
+
+    @classmethod
+    def create(cls, store: Store, cohort: Cohort, original: bytes | None = None, **state: Any) -> "Study":
+        """The `original` file is kept so that it can be read again in another way."""
+        with store.creating(cohort.source.name, len(cohort.cells)) as (study, draft):
+            write_atomically(draft / "cells.parquet", cohort.cells.to_parquet(index=False))
+            write_atomically(draft / "source.json", cohort.source.model_dump_json())
+            write_atomically(draft / "state.json", State(steps=cohort.steps, **state).model_dump_json())
+            if original is not None:
+                write_atomically(draft / "original", original)
+        return cls(store.path(study))
+
+    @property
+    def state(self) -> State:
+        try:
+            return _parsed((self.folder / "state.json").read_bytes())
+        except FileNotFoundError as error:
+            raise InputError("This study has been deleted.") from error
+
+    @property
+    def original(self) -> Path | None:
+        return path if (path := self.folder / "original").exists() else None
+
+    def cohort(self, steps: tuple[Step, ...] | None = None) -> Cohort:
+        return _replayed(self.folder, STEP_LIST.dump_json(self.state.steps if steps is None else steps))
+
+    def change(self, change: Callable[[State], State]) -> None:
+        with storing(), FileLock(self.folder / ".lock"):
+            write_atomically(self.folder / "state.json", change(self.state).model_dump_json())
+
+    def update(self, **fields: Any) -> None:
+        self.change(lambda state: state.but(**fields))
+
+    def change_cohort(self, change: Callable[[Cohort], Cohort]) -> None:
+        self.change(lambda state: state.but(steps=change(self.cohort(state.steps)).steps))
+
+    def run_ids(self) -> list[str]:
+        """Oldest first."""
+        return sorted(path.parent.name for path in self.folder.glob("runs/[!.]*/request.json"))
+
+    def run_folder(self, run: str) -> Path:
+        return self.folder / "runs" / run
+
+    def new_run(self) -> Path:
+        state = self.state
+        request = Request(steps=state.steps, recipe=state.recipe, fingerprint=self.cohort(state.steps).fingerprint)
+        folder = self.run_folder(f"{time.time_ns():020d}")
+        with storing():
+            (folder / "folds").mkdir(parents=True)
+        write_atomically(folder / "request.json", request.model_dump_json())
+        self.update(run=folder.name)
+        return folder
+
+    def delete_run(self, run: str) -> None:
+        self.update(run=next((other for other in reversed(self.run_ids()) if other != run), None))
+        with storing():
+            move(self.run_folder(run), doomed := self.run_folder(f".{run}"))
+        shutil.rmtree(doomed, ignore_errors=True)
+
+
+def file_name(text: str) -> str:
+    """A name that is safe in any folder, whatever the text."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+@lru_cache(maxsize=32)
+def _parsed(content: bytes) -> State:
+    try:
+        if json.loads(content)["format"] > FORMAT:
+            raise InputError("This study was saved by a newer Cardio Workbench. Upgrade this one to open it.")
+        return State.model_validate_json(content)
+    except (ValidationError, json.JSONDecodeError, KeyError) as error:
+        raise InputError("This study's settings file is damaged. Delete the study and upload its data again.") from error
+
+
+@lru_cache(maxsize=4)
+def _stored(folder: Path) -> tuple[Source, pd.DataFrame]:
+    return Source.model_validate_json((folder / "source.json").read_bytes()), pd.read_parquet(folder / "cells.parquet")
+
+
+@lru_cache(maxsize=8)
+def _replayed(folder: Path, steps: bytes) -> Cohort:
+    return Cohort.replay(*_stored(folder), STEP_LIST.validate_json(steps))
+
+
+def forget_cohorts() -> None:
+    for cached in (_parsed, _stored, _replayed):
+        cached.cache_clear()

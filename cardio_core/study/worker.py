@@ -1,0 +1,46 @@
+"""The process that does long work: `python -m cardio_core.study.worker SERVER_PID`.
+
+It reads one job a line, and answers each with a line that holds what went wrong, if anything did.
+"""
+
+import json
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+
+def _exit_with(server: psutil.Process) -> None:
+    with suppress(psutil.Error):
+        while server.is_running() and server.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
+    os._exit(1)
+
+
+def main() -> None:
+    threading.Thread(target=_exit_with, args=(psutil.Process(int(sys.argv[1])),), daemon=True).start()
+    # The pages come first when the processors are busy.
+    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", psutil.Process().nice() + 5))
+    answers, sys.stdout = sys.stdout, sys.stderr
+    from cardio_core.evaluation.training import reason_for
+    from cardio_core.study.runs import StoredRun, forget_studies
+    from cardio_core.warm_up import load_fitting
+
+    load_fitting()
+    for line in sys.stdin:
+        job, problem = json.loads(line), ""
+        try:
+            StoredRun(Path(job["folder"])).execute(job["task"], job["workers"], os.environ.get("CARDIO_SCHEDULER"))
+        except Exception as error:
+            problem = reason_for(error)
+        forget_studies()
+        print(json.dumps(problem), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):
+        main()

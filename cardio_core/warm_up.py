@@ -1,0 +1,26 @@
+"""Imports that take seconds, done before the user waits for them."""
+
+from importlib import import_module
+
+_FITTING = (
+    "cardio_core.evaluation.runner",
+    "cardio_core.risk.building",
+    "cardio_core.selection.hybrid",
+    "cardio_core.sampling.samplers",
+    "cardio_core.models.logistic",
+    "cardio_core.models.boosting",
+    "cardio_core.models.blend",
+    "scipy.stats.qmc",
+    "pyarrow.parquet",
+)
+_PAGES = ("cardio_core.cohort.opening", "cardio_core.study.runs", "cardio_core.exhibits.selection", "cardio_core.exhibits.experiment")
+
+
+def load_fitting() -> None:
+    for module in _FITTING:
+        import_module(module)
+
+
+def load_pages() -> None:
+    for module in (*_PAGES, "cardio_core.report.document", "scipy.stats", "sklearn.model_selection", "xgboost", "shap"):
+        import_module(module)
