@@ -58,7 +58,9 @@ class Method:
         for name in given:
             if name not in known:
                 raise not_found(f'setting of "{self.name}" called', name, list(known) or ["(it has none)"])
-        return {name: parameter.check(given.get(name, parameter.default), self.name) for name, parameter in known.items()}
+        return {
+            name: parameter.check(given.get(name, parameter.default), self.name) for name, parameter in known.items()
+        }
 
     def build(self, seed: int = 0, **given: Setting) -> Any:
         module, name = self.source.split(":")

@@ -19,7 +19,9 @@ def storing() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StorageError(f"That could not be saved: {error.strerror or 'the disk refused'}. Earlier work is untouched.") from error
+        raise StorageError(
+            f"That could not be saved: {error.strerror or 'the disk refused'}. Earlier work is untouched."
+        ) from error
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

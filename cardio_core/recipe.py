@@ -177,6 +177,20 @@ class Recipe(Record):
         except ValidationError as error:
             raise InputError(f"The recipe cannot be used. {first_problem(error)}") from error
 
+    def with_value(self, path: tuple[str, ...], value: Any) -> Self:
+        """A checked copy with one value changed, such as ("validation", "folds")."""
+        fields = place = self.model_dump()
+        for key in path[:-1]:
+            place = place.setdefault(key, {})
+        place[path[-1]] = value
+        return self.checked(**fields)
+
+    @property
+    def listed_variables(self) -> tuple[str, ...]:
+        """The variables, if all were named beforehand."""
+        named = self.settings.get("list", {}).get("variables", ())
+        return (*named, *self.force_in) if self.selectors == ("list",) and isinstance(named, tuple) else ()
+
     @property
     def is_experiment(self) -> bool:
         return len(self.selectors) * len(self.samplers) * len(self.strategies) > 1

@@ -13,7 +13,12 @@ _FITTING = (
     "scipy.stats.qmc",
     "pyarrow.parquet",
 )
-_PAGES = ("cardio_core.cohort.opening", "cardio_core.study.runs", "cardio_core.exhibits.selection", "cardio_core.exhibits.experiment")
+_PAGES = (
+    "cardio_core.cohort.opening",
+    "cardio_core.study.runs",
+    "cardio_core.exhibits.selection",
+    "cardio_core.exhibits.experiment",
+)
 
 
 def load_fitting() -> None:

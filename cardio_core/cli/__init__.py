@@ -18,10 +18,16 @@ Out = Annotated[Path, Option(help="The folder for the results.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Events = Annotated[list[str] | None, Option("--event", help="A value that counts as the event. Repeat for more.")]
 Dictionary = Annotated[Path | None, Option(help="A dictionary of variables, as the Data page saves it.")]
-Maps = Annotated[list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="The column that holds a model's field.")]
+Maps = Annotated[
+    list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="The column that holds a model's field.")
+]
 Unknown = Annotated[list[str] | None, Option(metavar="FIELD", help="A field that this file does not have.")]
-Levels = Annotated[list[str] | None, Option("--level", metavar="FIELD:VALUE=LEVEL", help="The level that a value means.")]
-Factors = Annotated[list[str] | None, Option("--factor", metavar="FIELD=NUMBER", help="Multiply a field, to change its unit.")]
+Levels = Annotated[
+    list[str] | None, Option("--level", metavar="FIELD:VALUE=LEVEL", help="The level that a value means.")
+]
+Factors = Annotated[
+    list[str] | None, Option("--factor", metavar="FIELD=NUMBER", help="Multiply a field, to change its unit.")
+]
 Rate = Annotated[float | None, Option(help="The true event rate behind a case-control sample, from 0 to 1.")]
 Sheet = Annotated[str | None, Option(help="The workbook's sheet of patients.")]
 HeaderRow = Annotated[int | None, Option(min=0, help="The row of column names; 0 if there is none.")]
@@ -40,8 +46,12 @@ def dashboard(
     model: Annotated[Path | None, Argument(help="Start on the Patient page with this model file.")] = None,
     port: Annotated[int | None, Option(min=1, max=65535, help="The default is 8501, or the next free one.")] = None,
     browser: Annotated[bool, Option(help="Open a browser.")] = True,
-    share: Annotated[bool, Option("--share", help="Let other computers connect. Each visitor sees only their own studies.")] = False,
-    host: Annotated[list[str] | None, Option(help="Another name that the server is reached by, as behind a proxy.")] = None,
+    share: Annotated[
+        bool, Option("--share", help="Let other computers connect. Each visitor sees only their own studies.")
+    ] = False,
+    host: Annotated[
+        list[str] | None, Option(help="Another name that the server is reached by, as behind a proxy.")
+    ] = None,
     calculator: Annotated[bool, Option("--calculator", help="Show only the model's calculator.")] = False,
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
 ) -> None:
@@ -82,7 +92,9 @@ def inspect(
     """Show how a file is read, and what is wrong with it."""
     from cardio_core.cli import cohorts
 
-    cohort = cohorts.define(file, cohorts.options(sheet, header_row, separator, decimal, encoding), dictionary, outcome, event or [])
+    cohort = cohorts.define(
+        file, cohorts.options(sheet, header_row, separator, decimal, encoding), dictionary, outcome, event or []
+    )
     cohorts.print_inspection(cohort, as_json)
 
 
@@ -99,8 +111,12 @@ def run(
     sampler: Annotated[list[str] | None, Option(help="Repeat to compare several.")] = None,
     model: Annotated[list[str] | None, Option(help="Repeat to compare several.")] = None,
     strategy: Annotated[list[str] | None, Option(help="ordinary, one-vs-all or one-vs-one.")] = None,
-    setting: Annotated[list[str] | None, Option("--set", metavar="METHOD.NAME=VALUE", help="A method's setting.")] = None,
-    blanks: Annotated[str | None, Option(help="unknown, median, predictive, complete-cases or available-cases.")] = None,
+    setting: Annotated[
+        list[str] | None, Option("--set", metavar="METHOD.NAME=VALUE", help="A method's setting.")
+    ] = None,
+    blanks: Annotated[
+        str | None, Option(help="unknown, median, predictive, complete-cases or available-cases.")
+    ] = None,
     fold_column: Annotated[str | None, Option(help="Hold out each value of this column in turn.")] = None,
     seed: int | None = None,
     classes: Annotated[bool, Option("--classes", help="Predict each value of the outcome as a class.")] = False,
@@ -109,7 +125,9 @@ def run(
     population_rate: Rate = None,
     moment: Annotated[str | None, Option(help='When the prediction is made: "admission", "day 1" and so on.')] = None,
     dictionary: Dictionary = None,
-    steps: Annotated[Path | None, Option(help="The steps that define the cohort, as the Report page saves them.")] = None,
+    steps: Annotated[
+        Path | None, Option(help="The steps that define the cohort, as the Report page saves them.")
+    ] = None,
     leakage: Annotated[bool, Option("--leakage-check", help="Add the leakage check to the report.")] = False,
     pack: Annotated[bool, Option("--manuscript", help="Also write the Word manuscript pack.")] = False,
     workers: Annotated[int | None, Option(min=1, help="Folds to run at once.")] = None,
@@ -126,9 +144,13 @@ def run(
     methods = {"selectors": selector, "samplers": sampler, "models": model, "strategies": strategy, "seed": seed}
     chosen = running.recipe_from(recipe, methods, setting or [], blanks, fold_column)
     reading = cohorts.options(sheet, header_row, separator, decimal, encoding)
-    horizon = {"follow_up": follow_up, "days": days, "population_rate": population_rate} | ({"events": ()} if classes else {})
+    horizon = {"follow_up": follow_up, "days": days, "population_rate": population_rate} | (
+        {"events": ()} if classes else {}
+    )
     cohort = cohorts.define(file, reading, dictionary, outcome, event or [], horizon, steps)
-    running.run_and_write(cohorts.adjusted(cohort, drop or [], keep or [], moment), chosen, out, leakage, pack, workers, scheduler)
+    running.run_and_write(
+        cohorts.adjusted(cohort, drop or [], keep or [], moment), chosen, out, leakage, pack, workers, scheduler
+    )
 
 
 @app.command()
@@ -162,7 +184,9 @@ def validate(
     levels: Levels = None,
     factors: Factors = None,
     population_rate: Rate = None,
-    update: Annotated[str | None, Option(help='Also write a model with its "intercept" or its "slope" and intercept updated.')] = None,
+    update: Annotated[
+        str | None, Option(help='Also write a model with its "intercept" or its "slope" and intercept updated.')
+    ] = None,
     sheet: Sheet = None,
     header_row: HeaderRow = None,
     separator: Separator = None,
@@ -173,7 +197,15 @@ def validate(
     from cardio_core.cli import cohorts, scoring
 
     wishes = scoring.Wishes(maps or [], unknown or [], levels or [], factors or [])
-    scoring.validate(model, file, cohorts.options(sheet, header_row, separator, decimal, encoding), wishes, out, population_rate, update)
+    scoring.validate(
+        model,
+        file,
+        cohorts.options(sheet, header_row, separator, decimal, encoding),
+        wishes,
+        out,
+        population_rate,
+        update,
+    )
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -182,7 +214,12 @@ def main(arguments: list[str] | None = None) -> None:
     from cardio_core.errors import AmbiguousFileError, first_problem
 
     arguments = sys.argv[1:] if arguments is None else arguments
-    if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help") or Path(arguments[0]).suffix or Path(arguments[0]).is_file():
+    if (
+        not arguments
+        or (arguments[0].startswith("-") and arguments[0] != "--help")
+        or Path(arguments[0]).suffix
+        or Path(arguments[0]).is_file()
+    ):
         arguments = ["dashboard", *arguments]
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", dict)(encoding="utf-8")

@@ -17,7 +17,9 @@ from cardio_core.cohort.steps import STEP_LIST, ChooseMoment, EditVariables, lea
 from cardio_core.errors import InputError
 
 
-def options(sheet: str | None, header_row: int | None, separator: str | None, decimal: str | None, encoding: str | None) -> ReadOptions:
+def options(
+    sheet: str | None, header_row: int | None, separator: str | None, decimal: str | None, encoding: str | None
+) -> ReadOptions:
     return ReadOptions(sheet=sheet, header_row=header_row, separator=separator, decimal=decimal, encoding=encoding)
 
 
@@ -41,7 +43,9 @@ def define(
         cohort = choose_outcome(cohort, outcome, events)
     assert cohort.state.outcome
     if changes := {name: value for name, value in (horizon or {}).items() if value is not None}:
-        cohort = choose_outcome(cohort, cohort.state.outcome.but(**changes, **({"label": ""} if "events" in changes else {})))
+        cohort = choose_outcome(
+            cohort, cohort.state.outcome.but(**changes, **({"label": ""} if "events" in changes else {}))
+        )
     return cohort
 
 
@@ -63,22 +67,34 @@ def inspection(cohort: Cohort) -> dict[str, Any]:
         values = state.encoded(variable.name).values
         recorded = values[~np.isnan(values)]
         if variable.categorical:
-            recorded = np.array([as_number(level.value) for level in variable.levels], dtype=float)[recorded.astype(int)]
+            recorded = np.array([as_number(level.value) for level in variable.levels], dtype=float)[
+                recorded.astype(int)
+            ]
         variables.append(
             {
                 "name": variable.name,
                 "label": variable.label,
                 "unit": variable.unit,
                 "kind": variable.kind,
-                "role": "excluded" if variable.role == "predictor" and variable.name not in predictors else variable.role,
+                "role": "excluded"
+                if variable.role == "predictor" and variable.name not in predictors
+                else variable.role,
                 "levels": [level.label for level in variable.levels],
                 "missing": int(np.isnan(values).sum()),
-                "median": float(np.median(recorded)) if len(recorded) and variable.usable and not np.isnan(recorded).any() else None,
+                "median": float(np.median(recorded))
+                if len(recorded) and variable.usable and not np.isnan(recorded).any()
+                else None,
             }
         )
     findings = [entry.finding.model_dump() | {"action": entry.action} for entry in audit(cohort)]
     notes = [note.model_dump() for note in cohort.source.notes]
-    return {"rows": len(cohort.cells), "analysed": int(cohort.analysed.sum()), "variables": variables, "findings": findings, "notes": notes}
+    return {
+        "rows": len(cohort.cells),
+        "analysed": int(cohort.analysed.sum()),
+        "variables": variables,
+        "findings": findings,
+        "notes": notes,
+    }
 
 
 def print_inspection(cohort: Cohort, as_json: bool) -> None:
@@ -90,7 +106,11 @@ def print_inspection(cohort: Cohort, as_json: bool) -> None:
     print(f"{'Role':10}{'Kind':12}{'Blanks':>8}{'Median':>10}  Column")
     for one in found["variables"]:
         median = "" if one["median"] is None else f"{one['median']:.5g}"
-        print(f"{one['role']:10}{one['kind']:12}{one['missing']:8,}{median:>10}  {one['name']}", *{one["label"]} - {one["name"]}, sep=": ")
+        print(
+            f"{one['role']:10}{one['kind']:12}{one['missing']:8,}{median:>10}  {one['name']}",
+            *{one["label"]} - {one["name"]},
+            sep=": ",
+        )
     for note in cohort.source.notes:
         print(f"\n[read] {note.text}", end="")
     for finding in found["findings"]:

@@ -24,7 +24,15 @@ def _own_names() -> list[str]:
     return [*(address for address in addresses if not address.startswith("127.")), name, f"{name}.local"]
 
 
-def launch(model: Path | None, port: int | None, browser: bool, share: bool, hosts: list[str], calculator: bool, scheduler: str | None) -> None:
+def launch(
+    model: Path | None,
+    port: int | None,
+    browser: bool,
+    share: bool,
+    hosts: list[str],
+    calculator: bool,
+    scheduler: str | None,
+) -> None:
     if calculator and not model:
         raise InputError("A calculator needs a model file: cardio model.cardio --calculator.")
     if model:

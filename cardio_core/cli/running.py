@@ -33,7 +33,9 @@ from cardio_core.report.spreadsheets import csv_text
 from cardio_core.risk.model_file import export_model, export_refusal
 
 
-def recipe_from(name: str, given: Mapping[str, Any], settings: list[str], blanks: str | None, fold_column: str | None) -> Recipe:
+def recipe_from(
+    name: str, given: Mapping[str, Any], settings: list[str], blanks: str | None, fold_column: str | None
+) -> Recipe:
     fields = load_recipe(name).model_dump() | {key: value for key, value in given.items() if value is not None}
     fields["preprocessing"] |= {"blanks": blanks} if blanks else {}
     fields["validation"] |= {"scheme": "column", "column": fold_column} if fold_column else {}
@@ -60,15 +62,30 @@ def _progress(label: str) -> Iterator[Listener]:
         yield listen
 
 
-def run_and_write(cohort: Cohort, recipe: Recipe, out: Path, leakage: bool, pack: bool, workers: int | None, scheduler: str | None) -> None:
+def run_and_write(
+    cohort: Cohort, recipe: Recipe, out: Path, leakage: bool, pack: bool, workers: int | None, scheduler: str | None
+) -> None:
     data = checked_dataset(cohort, recipe)
-    cost = estimate_cost(data, recipe, len(plan_folds(cohort, data, recipe.validation, recipe.seed)), workers or usable_cores())
+    cost = estimate_cost(
+        data, recipe, len(plan_folds(cohort, data, recipe.validation, recipe.seed)), workers or usable_cores()
+    )
     write_files(out, {})
     entries = audit(cohort)
-    say(*(f"[{one.finding.severity}] {one.finding.message} {one.action}" for one in entries if one.applied or one.finding.severity == "serious"))
+    say(
+        *(
+            f"[{one.finding.severity}] {one.finding.message} {one.action}"
+            for one in entries
+            if one.applied or one.finding.severity == "serious"
+        )
+    )
     if given := treatments(data.inputs.predictors):
-        say(f"[check] {listing([one.name for one in given])} sound like treatments. Use --drop on any given after {data.target.moment}.")
-    say(f"Outcome: {data.target.name}. {sample_size(data).sentence}", *(f"{one.message} {one.remedy}." for one in cost.cautions))
+        say(
+            f"[check] {listing([one.name for one in given])} sound like treatments. Use --drop on any given after {data.target.moment}."
+        )
+    say(
+        f"Outcome: {data.target.name}. {sample_size(data).sentence}",
+        *(f"{one.message} {one.remedy}." for one in cost.cautions),
+    )
     with _progress(f"Running, for {cost.duration}") as listen:
         run = run_recipe(cohort, recipe, listen, workers=workers, scheduler=scheduler)
     write_files(
@@ -96,7 +113,12 @@ def run_and_write(cohort: Cohort, recipe: Recipe, out: Path, leakage: bool, pack
         from cardio_core.report.pack import manuscript_pack
 
         write_files(out, {"manuscript.zip": manuscript_pack(document)})
-    print(metrics_table(run.evidence, run.summary, brief=True).as_text().to_string(index=False), "", *verdict(run.evidence, run.best), sep="\n")
+    print(
+        metrics_table(run.evidence, run.summary, brief=True).as_text().to_string(index=False),
+        "",
+        *verdict(run.evidence, run.best),
+        sep="\n",
+    )
 
 
 def _summary(run: Run) -> dict[str, Any]:
@@ -110,7 +132,9 @@ def _summary(run: Run) -> dict[str, Any]:
         "selected": summary.final.fits[run.best].variables,
         "selections": {one.selection: one.chosen for one in summary.final.selections},
         "times_chosen": {one.selection: summary.times_chosen(one.selection) for one in summary.final.selections},
-        "models": {name: own | {"fit_seconds": summary.fit_seconds(name)} for name, own in assessment["performance"].items()},
+        "models": {
+            name: own | {"fit_seconds": summary.fit_seconds(name)} for name, own in assessment["performance"].items()
+        },
         "corrected_auc": assessment["corrected"],
         "failures": summary.failures,
         "folds": summary.fold_labels,

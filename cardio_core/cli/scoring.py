@@ -44,7 +44,9 @@ def _split(wish: str, mark: str, fields: dict[str, Variable] | dict[str, ColumnM
     for name in sorted(fields, key=len, reverse=True):
         if wish.startswith(name + mark):
             return name, wish.removeprefix(name + mark)
-    raise InputError(f'"{wish}" must start with one of the model\'s fields and "{mark}". They are: {", ".join(fields)}.')
+    raise InputError(
+        f'"{wish}" must start with one of the model\'s fields and "{mark}". They are: {", ".join(fields)}.'
+    )
 
 
 def _with_options(error: UnmappedError) -> InputError:
@@ -61,7 +63,9 @@ def predict(path: Path, file: Path, reading: ReadOptions, wishes: Wishes) -> Non
     sys.stdout.write(csv_text(batch.table()))
 
 
-def validate(path: Path, file: Path, reading: ReadOptions, wishes: Wishes, out: Path, rate: float | None, update: str | None) -> None:
+def validate(
+    path: Path, file: Path, reading: ReadOptions, wishes: Wishes, out: Path, rate: float | None, update: str | None
+) -> None:
     from cardio_core.evaluation import reliability
     from cardio_core.exhibits.verdict import verdict
     from cardio_core.report.document import external_document
@@ -79,16 +83,23 @@ def validate(path: Path, file: Path, reading: ReadOptions, wishes: Wishes, out: 
     evidence, figures = external.evidence, {}
     if model.target.binary:
         sample = evidence.predictions.sample(MODEL)
-        figures = {one.__name__: one(sample) for one in (reliability.intercept, reliability.slope, reliability.observed_over_expected)}
+        figures = {
+            one.__name__: one(sample)
+            for one in (reliability.intercept, reliability.slope, reliability.observed_over_expected)
+        }
         figures["ici"] = reliability.smooth(sample).ici
     performance = evidence.assessment.performance[MODEL]
-    summary = json.loads(performance.but(metrics=performance.metrics | figures).model_dump_json(), parse_constant=lambda _: None)
+    summary = json.loads(
+        performance.but(metrics=performance.metrics | figures).model_dump_json(), parse_constant=lambda _: None
+    )
     summary |= {"outcome": model.target.name, "repeated_share": external.repeated_share, "remarks": external.remarks}
     files: dict[str, bytes | str] = {
         "predictions.csv": csv_text(evidence.predictions.table().drop(columns="fold")),
         "summary.json": json.dumps(summary, ensure_ascii=False, indent=1),
         "report.html": report_html(external_document(external)),
     }
-    write_files(out, files | ({"updated.cardio": export_model(external.updated(slope=update == "slope"))} if update else {}))
+    write_files(
+        out, files | ({"updated.cardio": export_model(external.updated(slope=update == "slope"))} if update else {})
+    )
     say(*external.remarks, external.warning)
     print(*verdict(evidence, MODEL), sep="\n")

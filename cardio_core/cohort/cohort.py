@@ -88,7 +88,9 @@ class Cohort:
             state.exclude("Dropped rows without an outcome", np.isnan(outcome.status(state.variables, state.table)))
             if outcome.days:
                 state.exclude(f"Not followed for {outcome.days:g} days, so the outcome is open", np.isnan(self.classes))
-        return tuple(item for at, item in enumerate(state.exclusions) if at < len(self.state.exclusions) or item[1].any())
+        return tuple(
+            item for at, item in enumerate(state.exclusions) if at < len(self.state.exclusions) or item[1].any()
+        )
 
     @cached_property
     def analysed(self) -> Array:

@@ -53,7 +53,9 @@ class Dataset:
         return replace(self, X=self.X[which], y=self.y[which], rows=self.rows[which], patients=self.patients[which])
 
     def narrowed(self, columns: tuple[int, ...]) -> Self:
-        return replace(self, X=self.X[:, columns], inputs=Inputs.of(self.inputs, (self.inputs.names[at] for at in columns)))
+        return replace(
+            self, X=self.X[:, columns], inputs=Inputs.of(self.inputs, (self.inputs.names[at] for at in columns))
+        )
 
 
 def outcome_names(cohort: Cohort) -> tuple[str, ...]:

@@ -78,12 +78,16 @@ def _field(column: str, heading: str, text: str) -> Any:
     return text or (column if heading == "label" else "")
 
 
-def edits_from(entries: Iterable[Mapping[str, Any]], variables: Mapping[str, Variable], summary: str = "") -> EditVariables:
+def edits_from(
+    entries: Iterable[Mapping[str, Any]], variables: Mapping[str, Variable], summary: str = ""
+) -> EditVariables:
     """The step that makes the variables match a dictionary. Entries for other columns are passed over."""
     changes: dict[str, dict[str, Any]] = {}
     for written in entries:
         entry = {
-            _SYNONYMS.get(key := folded(heading).replace(" ", "_"), key): "" if pd.isna(cell) else _DEFUSED.sub("", as_text(cell).strip())
+            _SYNONYMS.get(key := folded(heading).replace(" ", "_"), key): ""
+            if pd.isna(cell)
+            else _DEFUSED.sub("", as_text(cell).strip())
             for heading, cell in written.items()
         }
         if "column" not in entry:
@@ -104,7 +108,9 @@ def edits_from(entries: Iterable[Mapping[str, Any]], variables: Mapping[str, Var
         }
         if fields:
             # An unchanged kind is stated too, or new missing codes would have it guessed again.
-            stated = {"kind": _field(name, "kind", entry["kind"])} if entry.get("kind") and "missing_codes" in fields else {}
+            stated = (
+                {"kind": _field(name, "kind", entry["kind"])} if entry.get("kind") and "missing_codes" in fields else {}
+            )
             changes[name] = stated | fields
     return EditVariables(changes=changes, summary=summary)
 

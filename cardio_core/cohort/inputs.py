@@ -45,7 +45,9 @@ class Inputs(Record):
         def recorded(name: str) -> list[str]:
             return [field for source in sources[name] for field in recorded(source)] if name in sources else [name]
 
-        return [self.variables[name] for name in dict.fromkeys(f for name in order or self.names for f in recorded(name))]
+        return [
+            self.variables[name] for name in dict.fromkeys(f for name in order or self.names for f in recorded(name))
+        ]
 
     def completed(self, table: pd.DataFrame) -> pd.DataFrame:
         table = table.copy(deep=False)

@@ -47,7 +47,9 @@ MEASUREMENTS = (
     # A pressure or a pulse of 0 is a real finding in cardiac arrest.
     Measurement("heart rate", r"heart rate|heartrate|pulse(?! pressure)|hr|心率", {"/min": 1}, (0, 320), (40, 180)),
     Measurement("systolic", r"systolic(?: bp| blood| pressure|$)|sys ?bp|sbp|收缩压", {"mmHg": 1}, (0, 330), (70, 200)),
-    Measurement("diastolic", r"diastolic(?: bp| blood| pressure|$)|dias? ?bp|dbp|舒张压", {"mmHg": 1}, (0, 220), (40, 120)),
+    Measurement(
+        "diastolic", r"diastolic(?: bp| blood| pressure|$)|dias? ?bp|dbp|舒张压", {"mmHg": 1}, (0, 220), (40, 120)
+    ),
     Measurement("lvef", r"ejection fraction|lvef|ef|射血分数", {"%": 1, "fraction": 100}, (3, 95), (15, 80)),
     Measurement(
         "creatinine",
@@ -61,7 +63,9 @@ MEASUREMENTS = (
     Measurement("ldl", r"ldl|ldlc", _CHOLESTEROL, (0.05, 20), (1, 6)),
     Measurement("cholesterol", r"cholest[eo]r[oa]l|chol|tc|总胆固醇", _CHOLESTEROL, (0.5, 30), (2.5, 9)),
     Measurement("haemoglobin", r"ha?emoglobin(?! a 1)|hgb|hb(?! a 1)", {"g/L": 1, "g/dL": 10}, (25, 250), (90, 180)),
-    Measurement("delay", r"(?:time|hours|minutes|onset) to treatment", {"hours": 1, "minutes": 1 / 60}, (0, 2000), (0.5, 30)),
+    Measurement(
+        "delay", r"(?:time|hours|minutes|onset) to treatment", {"hours": 1, "minutes": 1 / 60}, (0, 2000), (0.5, 30)
+    ),
     Measurement("potassium", r"potassium", {"mmol/L": 1}, (1, 12), (3, 6)),
     Measurement("sodium", r"sodium", {"mmol/L": 1}, (90, 200), (125, 155)),
 )

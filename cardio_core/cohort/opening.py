@@ -66,10 +66,16 @@ def _described(cohort: Cohort, public: PublicCohort) -> Cohort:
     if public.prefilled.keys() <= variables.keys():
         for name in public.prefilled:
             changes[name]["prefilled"] = public.prefilled
-    cohort = cohort.then(EditVariables(changes=changes, summary=f"Recognised as {public.title}; applied its dictionary"))
+    cohort = cohort.then(
+        EditVariables(changes=changes, summary=f"Recognised as {public.title}; applied its dictionary")
+    )
     levels = {level.value for level in getattr(cohort.state.variables.get(public.outcome.column), "levels", ())}
     events = [event for event in public.outcome.events if event in levels]
-    return cohort.then(ChooseOutcome(outcome=public.outcome.but(events=events))) if 0 < len(events) < len(levels) else cohort
+    return (
+        cohort.then(ChooseOutcome(outcome=public.outcome.but(events=events)))
+        if 0 < len(events) < len(levels)
+        else cohort
+    )
 
 
 def choose_outcome(cohort: Cohort, outcome: str | Outcome, events: Sequence[str] = ()) -> Cohort:

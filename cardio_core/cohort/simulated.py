@@ -74,7 +74,9 @@ def simulate_patients(patients: int = 1500, seed: int = 0, blanks: bool = True) 
         "age": np.clip(65 + 12 * old, 28, 97).round(),
         "sex": np.where(female, "female", "male"),
         "presentation": np.select([stemi, unstable], ["STEMI", "unstable angina"], "NSTEMI"),
-        "killip": np.array(["I", "II", "III", "IV"])[np.digitize(0.6 * damage + 0.3 * old + noise(0.75), [0.8, 1.5, 2])],
+        "killip": np.array(["I", "II", "III", "IV"])[
+            np.digitize(0.6 * damage + 0.3 * old + noise(0.75), [0.8, 1.5, 2])
+        ],
         "heart_rate": np.clip(77 * np.exp(0.07 * damage + noise(0.19)), 35, 180).round(),
         "systolic_bp": np.clip(138 - 8 * damage + 3 * old + noise(24), 60, 240).round(),
         "cardiac_arrest": chance(-3.9 + 0.8 * damage),
@@ -84,7 +86,9 @@ def simulate_patients(patients: int = 1500, seed: int = 0, blanks: bool = True) 
         "weight": np.clip(83 - 13 * female - 2.5 * old + 5 * diabetes + noise(13), 40, 170).round(),
         "diabetes": diabetes,
         "hypertension": chance(0.2 + 0.6 * old + 0.7 * diabetes),
-        "smoking": np.array(["never", "former", "current"])[np.digitize(-0.4 * old - 0.4 * female + noise(), [-0.4, 0.4])],
+        "smoking": np.array(["never", "former", "current"])[
+            np.digitize(-0.4 * old - 0.4 * female + noise(), [-0.4, 0.4])
+        ],
         "previous_mi": previous_mi,
         "previous_angina": chance(-1.0 + 0.3 * old + 0.8 * previous_mi),
         "creatinine": (90 * np.exp(0.1 * old - 0.15 * female + 0.1 * diabetes + 0.04 * damage + noise(0.27))).round(),

@@ -77,7 +77,10 @@ def compare_counts(counts: Array) -> Comparison:
             test, p = "Fisher's exact", stats.fisher_exact(counts).pvalue
         else:
             tables = stats.random_table(counts.sum(axis=1), counts.sum(axis=0), seed=0).rvs(1999)
-            test, p = "Chi-square, simulated", ((((tables - expected) ** 2 / expected).sum(axis=(1, 2)) >= statistic - 1e-9).sum() + 1) / 2000
+            test, p = (
+                "Chi-square, simulated",
+                ((((tables - expected) ** 2 / expected).sum(axis=(1, 2)) >= statistic - 1e-9).sum() + 1) / 2000,
+            )
     if counts.shape[1] > 2:
         return Comparison(test, p, np.nan)
     first, second = (counts / counts.sum(axis=0))[1:].T
@@ -99,7 +102,9 @@ def table_one(cohort: Cohort, names: list[str] | None = None) -> pd.DataFrame:
     for variable in cohort.state.predictors if names is None else map(cohort.state.variable, names):
         values = cohort.values(variable.name)
         known = ~np.isnan(values)
-        lines, comparison = (_category if variable.categorical else _measurement)(variable, values[known], y[known], len(classes))
+        lines, comparison = (_category if variable.categorical else _measurement)(
+            variable, values[known], y[known], len(classes)
+        )
         difference = "–" if np.isnan(comparison.standardised) else f"{comparison.standardised:.2f}"
         lines[0] += [f"{(~known).sum():,}", p_text(comparison.p), comparison.test, difference]
         rows += [line + [""] * (len(lines[0]) - len(line)) for line in lines]
@@ -110,14 +115,19 @@ def _measurement(variable: Variable, values: Array, y: Array, classes: int) -> t
     def cell(part: Array) -> str:
         return "{1} ({0}–{2})".format(*map(number_text, np.quantile(part, [0.25, 0.5, 0.75]))) if len(part) else "–"
 
-    return [[variable.title, cell(values), *(cell(values[y == one]) for one in range(classes))]], compare_measurement(values, y)
+    return [[variable.title, cell(values), *(cell(values[y == one]) for one in range(classes))]], compare_measurement(
+        values, y
+    )
 
 
 def _category(variable: Variable, values: Array, y: Array, classes: int) -> tuple[list[list[str]], Comparison]:
     counts = counts_by_class(values, y, len(variable.levels), classes)
     shown = np.column_stack([counts.sum(axis=1), counts])
     lines = [
-        [f"{variable.label}: {level.label}", *(f"{n:,} ({n / max(total, 1):.1%})" for n, total in zip(row, shown.sum(axis=0), strict=True))]
+        [
+            f"{variable.label}: {level.label}",
+            *(f"{n:,} ({n / max(total, 1):.1%})" for n, total in zip(row, shown.sum(axis=0), strict=True)),
+        ]
         for level, row in zip(variable.levels, shown, strict=True)
     ]
     return (lines[1:] if [level.label for level in variable.levels] == ["no", "yes"] else lines) or [
@@ -131,7 +141,9 @@ def correlations(cohort: Cohort, most: int = 30) -> tuple[list[Variable], Array]
     every = int(cohort.analysed.sum()) // _MOST_ROWS_CORRELATED + 1
     ranks = pd.DataFrame({at: cohort.values(one.name)[::every] for at, one in enumerate(variables)}).rank()
     matrix = ranks.corr(min_periods=10).to_numpy()
-    kept = np.sort(np.argsort(-np.nan_to_num(np.abs(matrix - np.eye(len(matrix)))).max(axis=0, initial=0), kind="stable")[:most])
+    kept = np.sort(
+        np.argsort(-np.nan_to_num(np.abs(matrix - np.eye(len(matrix)))).max(axis=0, initial=0), kind="stable")[:most]
+    )
     return [variables[at] for at in kept], matrix[np.ix_(kept, kept)]
 
 
@@ -140,6 +152,9 @@ def blank_map(cohort: Cohort, most: int = 40, stretches: int = 100) -> tuple[lis
     rows = np.flatnonzero(cohort.analysed)
     starts = np.unique(np.linspace(0, len(rows), stretches, endpoint=False).astype(int))
     sizes = np.diff(np.r_[starts, len(rows)])
-    shares = [(one, np.add.reduceat(np.isnan(cohort.values(one.name)), starts, dtype=int) / sizes) for one in cohort.state.predictors]
+    shares = [
+        (one, np.add.reduceat(np.isnan(cohort.values(one.name)), starts, dtype=int) / sizes)
+        for one in cohort.state.predictors
+    ]
     shares = sorted((item for item in shares if item[1].any()), key=lambda item: -item[1].mean())[:most]
     return [one for one, _ in shares], np.array([share for _, share in shares]), rows[starts] + 1

@@ -48,7 +48,9 @@ def orders_for(candidate: Candidate, recipe: Recipe, variables: Variables) -> li
         grid = {p.name: p.search for p in method.parameters if tune and p.search and p.name not in given}
         members = tuple(orders(member, False)[0] for member in method.members)
         settings = (method.settings(given | dict(zip(grid, values, strict=True))) for values in product(*grid.values()))
-        return [Order(variables, candidate.sampler, candidate.strategy, model, tuple(s.items()), members) for s in settings]
+        return [
+            Order(variables, candidate.sampler, candidate.strategy, model, tuple(s.items()), members) for s in settings
+        ]
 
     return orders(candidate.model, recipe.tune and candidate.name != REFERENCE)
 
@@ -82,7 +84,9 @@ class Scores:
 class Bench:
     """Given another bench's `design`, it fits models that take the same columns."""
 
-    def __init__(self, data: Dataset, recipe: Recipe, design: Design | None = None, fill_by_outcome: bool = True) -> None:
+    def __init__(
+        self, data: Dataset, recipe: Recipe, design: Design | None = None, fill_by_outcome: bool = True
+    ) -> None:
         self.data, self.recipe = data, recipe
         blanks, variables = recipe.preprocessing.blanks, data.inputs.predictors
         self.filler, outcome = fit_filler(data.X, data.y, variables, draws=blanks == "unknown")
@@ -115,7 +119,11 @@ class Bench:
             else:
                 for at, term in enumerate(self.design.terms):
                     filled[:, at] = term.capped(filled[:, at])
-                self._views[sampler] = filled, y, ~blank if self.recipe.preprocessing.blanks == "available-cases" else None
+                self._views[sampler] = (
+                    filled,
+                    y,
+                    ~blank if self.recipe.preprocessing.blanks == "available-cases" else None,
+                )
         return self._views[sampler]
 
     def _resample(self, columns: Array, y: Array, categorical: Array, name: str) -> Rows:
@@ -179,11 +187,15 @@ class Bench:
         for variables, parts in by_variables.items():
             rows, counts = self._usable(X, variables), []
             steps = self.filler.subset(variables), self.design.subset(variables)
-            for columns, batch_counts in drawn_columns(*steps, X[np.ix_(rows, variables)], most_draws) if len(rows) else ():
+            for columns, batch_counts in (
+                drawn_columns(*steps, X[np.ix_(rows, variables)], most_draws) if len(rows) else ()
+            ):
                 counts.append(batch_counts)
                 for order in sorted(parts, key=lambda order: bool(order.members)):
                     members = [parts[member][-1] for member in order.members]
-                    parts[order].append(np.mean(members, axis=0) if members else self.fitted(order).scorer.scores(columns))
+                    parts[order].append(
+                        np.mean(members, axis=0) if members else self.fitted(order).scorer.scores(columns)
+                    )
             none = np.empty((0, len(self.data.target.classes)))
             for order, batches in parts.items():
                 scores[order] = Scores(np.concatenate([none, *batches]), np.concatenate([rows[:0], *counts]), rows)

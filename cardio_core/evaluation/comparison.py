@@ -32,7 +32,9 @@ def difference(y: Array, first: Array, second: Array, patients: Array, widening:
     both = ~np.isnan(first[:, -1] + second[:, -1])
     if len(np.unique(y[both])) < 2:
         return Difference(Estimate(value=np.nan), np.nan, 0)
-    (one, one_influence), (other, other_influence) = (mean_auc_influence(y[both], risks[both]) for risks in (first, second))
+    (one, one_influence), (other, other_influence) = (
+        mean_auc_influence(y[both], risks[both]) for risks in (first, second)
+    )
     variance = variance_of(one_influence - other_influence, patients[both]) * widening
     p = 2 * ndtr(-abs(one - other) / np.sqrt(variance)) if variance > 0 else float(one == other)
     return Difference(normal(one - other, variance), float(p), int(np.count_nonzero(np.bincount(patients[both]))))
@@ -40,4 +42,6 @@ def difference(y: Array, first: Array, second: Array, patients: Array, widening:
 
 def compare(predictions: Predictions, first: str, second: str) -> Difference:
     widening = _CROSS_VALIDATED if predictions.cross_validated else 1.0
-    return difference(predictions.y, predictions.risks[first], predictions.risks[second], predictions.patients, widening)
+    return difference(
+        predictions.y, predictions.risks[first], predictions.risks[second], predictions.patients, widening
+    )

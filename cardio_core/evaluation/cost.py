@@ -62,14 +62,20 @@ def estimate_cost(data: Dataset, recipe: Recipe, folds: int, cores: int) -> Cost
     seconds, cautions = 1 + sum(by_method.values()), []
     if folds > 50 and seconds > _SLOW_SECONDS:
         alternative = recipe.but(validation=recipe.validation.but(scheme="k-fold", folds=10))
-        cautions.append(Caution(f"Validation in {folds:,} folds fits everything {folds:,} times.", "Use 10 folds", alternative))
+        cautions.append(
+            Caution(f"Validation in {folds:,} folds fits everything {folds:,} times.", "Use 10 folds", alternative)
+        )
     for kind, catalogue in (("selectors", SELECTORS), ("samplers", SAMPLERS), ("models", MODELS)):
         for name in getattr(recipe, kind):
             if catalogue[name].growth > 1 and by_method.get(name, 0) > _SLOW_SECONDS and len(data.y) > 5000:
                 instead = _PAIRWISE.get(name, "class-weights")
                 names = tuple(dict.fromkeys(instead if one == name else one for one in getattr(recipe, kind)))
-                message = f"{catalogue[name].label} compares pairs of patients, which here takes {duration(by_method[name])}."
-                cautions.append(Caution(message, f"Use {catalogue[instead].label} instead", recipe.but(**{kind: names})))
+                message = (
+                    f"{catalogue[name].label} compares pairs of patients, which here takes {duration(by_method[name])}."
+                )
+                cautions.append(
+                    Caution(message, f"Use {catalogue[instead].label} instead", recipe.but(**{kind: names}))
+                )
     return Cost(seconds, workers * _fold_memory(data, recipe) + 5e8, tuple(cautions))
 
 
@@ -81,9 +87,13 @@ def _fit_seconds(method: Method, rows: float, columns: float) -> float:
 def _selection_seconds(name: str, settings: dict[str, Setting], rows: int, columns: int, classes: int) -> float:
     rows = min(rows, MOST_ROWS_SEARCHED)
     seconds = _fit_seconds(SELECTORS[name], rows, columns) * (4 if settings.get("ranker") == "paper" else 1)
-    seconds *= (min(columns, 40) / 3 if settings.get("elimination") == "each" else 1) * (classes / 2 if classes > 2 else 1)
+    seconds *= (min(columns, 40) / 3 if settings.get("elimination") == "each" else 1) * (
+        classes / 2 if classes > 2 else 1
+    )
     if settings.get("cut", "count") != "count":
-        seconds += 3 * (18 if settings["cut"] == "curve" else 8) * _fit_seconds(MODELS[str(settings["model"])], rows, 12)
+        seconds += (
+            3 * (18 if settings["cut"] == "curve" else 8) * _fit_seconds(MODELS[str(settings["model"])], rows, 12)
+        )
     return seconds * 1.2
 
 

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from cardio_core.catalogue import Setting
 from cardio_core.cohort.dataset import Dataset
 from cardio_core.evaluation.bench import Scores
 from cardio_core.evaluation.ranks import mean_auc
 from cardio_core.evaluation.results import Fit, FoldResult, FoldSummary, HeldOut
 from cardio_core.evaluation.training import Trained, Training
-from cardio_core.events import Event, Listener, Scored, SearchPoint, Selected
+from cardio_core.events import Event, Listener, Scored, SearchPoint
 from cardio_core.recipe import Recipe
-from cardio_core.records import Array, Floats, Integers, Record
+from cardio_core.records import Array
 from cardio_core.risk.calibration import Calibration
 
 
@@ -25,7 +24,9 @@ def run_fold(data: Dataset, recipe: Recipe, number: int, test: Array, panel: Arr
     train = data.take(np.setdiff1d(np.arange(len(data.y)), test)) if len(test) else data
     training, held_out = Training(train, recipe, number, hear), {}
     if len(test):
-        scores = training.bench.score((one.order for one in training.trained.values()), np.vstack([data.X[test], panel]))
+        scores = training.bench.score(
+            (one.order for one in training.trained.values()), np.vstack([data.X[test], panel])
+        )
         for name, trained in training.trained.items():
             held_out[name] = part = _held_out(scores[trained.order], trained.calibration, test)
             if len(np.unique(data.y[part.rows])) > 1:

@@ -19,7 +19,7 @@ from cardio_core.events import Event, Listener, Progress, ignore
 from cardio_core.models import MODELS
 from cardio_core.models.strategies import fit_scorer
 from cardio_core.recipe import Recipe
-from cardio_core.records import Array, Record
+from cardio_core.records import Array
 from cardio_core.risk.calibration import Calibration
 
 
@@ -93,7 +93,9 @@ def _split_late(rows: Rows, real: Array, order: Order, recipe: Recipe) -> tuple[
     truths, scores = [], []
     for train, test in splits:
         model, weights = MODELS[order.model].build(recipe.seed, **dict(order.settings)), rows.weights
-        scorer = fit_scorer(model, order.strategy, rows.columns[train], rows.y[train], None if weights is None else weights[train])
+        scorer = fit_scorer(
+            model, order.strategy, rows.columns[train], rows.y[train], None if weights is None else weights[train]
+        )
         truths.append(rows.y[test[is_real[test]]])
         scores.append(scorer.scores(np.ascontiguousarray(rows.columns[test[is_real[test]]])))
     return np.concatenate(truths), np.concatenate(scores)

@@ -128,9 +128,15 @@ def per_class(confusion: Array) -> tuple[Array, Array, Array]:
 def from_confusion(confusion: Array) -> dict[str, Array]:
     """Metrics of a stack of confusion matrices."""
     total, true, named = confusion.sum(axis=(1, 2)), confusion.sum(axis=2), confusion.sum(axis=1)
-    right, parts = np.trace(confusion, axis1=1, axis2=2), dict(zip(("precision", "recall", "f1"), per_class(confusion), strict=True))
+    right, parts = (
+        np.trace(confusion, axis1=1, axis2=2),
+        dict(zip(("precision", "recall", "f1"), per_class(confusion), strict=True)),
+    )
     scale = np.sqrt(np.maximum((total**2 - (named**2).sum(axis=1)) * (total**2 - (true**2).sum(axis=1)), 0))
-    metrics = {"accuracy": right / total, "mcc": np.where(scale > 1e-6 * total**2, (right * total - (true * named).sum(axis=1)) / scale, 0)}
+    metrics = {
+        "accuracy": right / total,
+        "mcc": np.where(scale > 1e-6 * total**2, (right * total - (true * named).sum(axis=1)) / scale, 0),
+    }
     for key, values in parts.items():
         metrics[f"macro_{key}"] = np.nansum(values, axis=1) / (true > 0).sum(axis=1)
         metrics[f"weighted_{key}"] = np.nansum(values * true, axis=1) / total
@@ -154,7 +160,9 @@ def _average_precision(y: Array, risks: Array, weights: Array) -> float:
     return float(np.mean(values))
 
 
-def _ranking_metrics(predictions: Predictions, name: str, resampling: _Resampling, left_out: bool = False) -> tuple[Array, Array]:
+def _ranking_metrics(
+    predictions: Predictions, name: str, resampling: _Resampling, left_out: bool = False
+) -> tuple[Array, Array]:
     """Each replicate's AUC and average precision, from counts between the events' risks."""
     rows = predictions.scored(name)
     y, risks, weights = predictions.y[rows], predictions.risks[name][rows], predictions.weights(rows)
@@ -165,7 +173,9 @@ def _ranking_metrics(predictions: Predictions, name: str, resampling: _Resamplin
         steps = steps[:: len(steps) // _MOST_STEPS + 1]
         # Odd cells hold exact ties with a step, and even cells what lies between two.
         cell, size = np.searchsorted(steps, score, "left") + np.searchsorted(steps, score, "right"), 2 * len(steps) + 1
-        others, events = np.split(resampling.sums(rows, cell + size * (y == one), weights, 2 * size, left_out), 2, axis=1)
+        others, events = np.split(
+            resampling.sums(rows, cell + size * (y == one), weights, 2 * size, left_out), 2, axis=1
+        )
         caught, total = np.cumsum(events, axis=1), events.sum(axis=1)
         auc = (others * (caught - events / 2)).sum(axis=1) / (total * others.sum(axis=1))
         results.append((auc, np.nansum(events * caught / (caught + np.cumsum(others, axis=1)), axis=1) / total))

@@ -107,7 +107,9 @@ def _completions(data: Dataset, seed: int) -> Iterator[Array]:
     rng = np.random.default_rng(seed)
     for _ in range(20 if len(data.y) < 20_000 else 5):
         # Each learns from a resample, so that doubt about the imputation model counts too.
-        rows = np.concatenate([rng.choice(np.flatnonzero(data.y == one), count) for one, count in enumerate(np.bincount(data.y))])
+        rows = np.concatenate(
+            [rng.choice(np.flatnonzero(data.y == one), count) for one, count in enumerate(np.bincount(data.y))]
+        )
         filler, outcome = fit_filler(data.X[rows], data.y[rows], data.inputs.predictors, draws=True)
         assert outcome is not None
         yield filler.fill_once(data.X, rng, replace(outcome, y=data.y))

@@ -31,7 +31,15 @@ def checked_dataset(cohort: Cohort, recipe: Recipe) -> Dataset:
         cohort.state.variable(name)
     data = dataset_of(cohort, without=recipe.force_out)
     if absent := [name for name in recipe.force_in if name not in data.inputs.names]:
-        raise InputError(f"{listing(absent)} cannot be forced in: it is not a predictor of this cohort, or is constant.")
+        raise InputError(
+            f"{listing(absent)} cannot be forced in: it is not a predictor of this cohort, or is constant."
+        )
+    if absent := [name for name in recipe.listed_variables if name not in data.inputs.names]:
+        raise InputError(
+            f"{listing(absent)} is on the list of variables, but is not a predictor that varies in this cohort."
+        )
+    if recipe.selectors == ("list",) and not recipe.listed_variables:
+        raise InputError("The list of variables is empty. Name at least one.")
     if recipe.validation.scheme == "column" and recipe.validation.column in data.inputs.names:
         # A fold's own value of that column is never among its training rows.
         data = dataset_of(cohort, without=(*recipe.force_out, str(recipe.validation.column)))
@@ -61,7 +69,9 @@ def plan_folds(cohort: Cohort, data: Dataset, validation: Validation, seed: int)
         labelled = [(0, label, test) for label, test in _by_column(cohort, data, str(validation.column)).items()]
     else:
         labelled = [(0, "", test) for test in _groups(data.patients).values()]
-    folds = [Fold(number, repeat, label or str(number), test) for number, (repeat, label, test) in enumerate(labelled, 1)]
+    folds = [
+        Fold(number, repeat, label or str(number), test) for number, (repeat, label, test) in enumerate(labelled, 1)
+    ]
     totals = np.bincount(data.y, minlength=len(data.target.classes))
     for fold in folds:
         left = totals - np.bincount(data.y[fold.test], minlength=len(totals))
@@ -73,10 +83,21 @@ def plan_folds(cohort: Cohort, data: Dataset, validation: Validation, seed: int)
     return folds
 
 
+def likely_split(cohort: Cohort, scheme: str) -> str | None:
+    """A column to offer first for validation by site or by time."""
+    if scheme not in {"column", "time"}:
+        return None
+    variables = [one for one in cohort.state.variables.values() if one.role != "outcome" and one.kind != "text"]
+    kind = "date" if scheme == "time" else "nominal"
+    return max(variables, key=lambda one: (one.kind == kind, one.role == "excluded")).name
+
+
 def _groups(labels: Array) -> dict[object, Array]:
     groups = pd.Series(labels).groupby(labels).indices
     if len(groups) > MOST_FOLDS:
-        raise InputError(f"That would be {len(groups):,} folds, and the limit is {MOST_FOLDS:,}. Use 10 stratified folds.")
+        raise InputError(
+            f"That would be {len(groups):,} folds, and the limit is {MOST_FOLDS:,}. Use 10 stratified folds."
+        )
     return dict(groups)
 
 
@@ -84,20 +105,27 @@ def _by_column(cohort: Cohort, data: Dataset, column: str) -> dict[str, Array]:
     variable = cohort.state.variable(column)
     values = cohort.state.encoded(column).values[data.rows]
     if blank := int(np.isnan(values).sum()):
-        raise InputError(f'"{column}" is blank for {blank:,} patients, so they belong to no fold. Fill it or filter them out.')
+        raise InputError(
+            f'"{column}" is blank for {blank:,} patients, so they belong to no fold. Fill it or filter them out.'
+        )
     # A patient seen at two sites goes wholly with the first.
     values = pd.Series(values).groupby(data.patients).transform("first").to_numpy()
     groups = _groups(values)
     if len(groups) < 2:
         raise InputError(f'"{column}" has one value only, so it cannot split the patients.')
-    names = {value: variable.levels[int(value)].value if variable.categorical else f"{value:g}" for value in np.unique(values)}
+    names = {
+        value: variable.levels[int(value)].value if variable.categorical else f"{value:g}"
+        for value in np.unique(values)
+    }
     return {names[value]: test for value, test in groups.items()}
 
 
 def _latest(cohort: Cohort, data: Dataset, column: str, share: float) -> Array:
     days = as_days(cohort.state.variable(column), cohort.state.table)[data.rows]
     if blank := int(np.isnan(days).sum()):
-        raise InputError(f'"{column}" is blank for {blank:,} patients, so they cannot be put in order. Filter them out.')
+        raise InputError(
+            f'"{column}" is blank for {blank:,} patients, so they cannot be put in order. Filter them out.'
+        )
     days = pd.Series(days).groupby(data.patients).transform("max").to_numpy()
     cut = np.quantile(days, 1 - share, method="higher")
     late = days >= cut if cut > days.min() else days > cut

@@ -32,7 +32,13 @@ class Sample:
         return np.unique(self.patients, return_inverse=True)[1]
 
     def take(self, which: Array) -> Self:
-        return replace(self, event=self.event[which], risk=self.risk[which], weights=self.weights[which], patients=self.patients[which])
+        return replace(
+            self,
+            event=self.event[which],
+            risk=self.risk[which],
+            weights=self.weights[which],
+            patients=self.patients[which],
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,19 +86,27 @@ class Predictions:
     def sample(self, name: str, event: int = 1, calibrated: bool = True) -> Sample:
         scored, risks = self.scored(name), (self.risks if calibrated else self.raw)[name]
         widening = 1 + self.instability.get(name, 0)
-        return Sample(self.y[scored] == event, risks[scored, event], self.weights(scored), self.patients[scored], widening)
+        return Sample(
+            self.y[scored] == event, risks[scored, event], self.weights(scored), self.patients[scored], widening
+        )
 
     def table(self) -> pd.DataFrame:
         """As `predictions.csv`: rows count from 1. With several classes, a column is "model: class"."""
         classes, columns = self.target.classes, {}
         for name, risks in self.risks.items():
-            columns |= {name: risks[:, 1]} if self.target.binary else {f"{name}: {one}": risks[:, at] for at, one in enumerate(classes)}
+            columns |= (
+                {name: risks[:, 1]}
+                if self.target.binary
+                else {f"{name}: {one}": risks[:, at] for at, one in enumerate(classes)}
+            )
         outcome = self.y if self.target.binary else np.array(classes)[self.y]
         table = pd.DataFrame({"row": self.rows + 1, "fold": self.folds, "outcome": outcome, **columns})
         return table.sort_values("row", kind="stable", ignore_index=True)
 
     def stored(self) -> pd.DataFrame:
-        columns = {key: getattr(self, key) for key in _KEYS} | {f"calls/{name}": calls for name, calls in self.calls.items()}
+        columns = {key: getattr(self, key) for key in _KEYS} | {
+            f"calls/{name}": calls for name, calls in self.calls.items()
+        }
         for kind, by_name in (("risks", self.risks), ("raw", self.raw)):
             columns |= {f"{kind}/{name}/{at}": one for name, risks in by_name.items() for at, one in enumerate(risks.T)}
         return pd.DataFrame(columns)
@@ -100,7 +114,10 @@ class Predictions:
     @classmethod
     def from_stored(cls, table: pd.DataFrame, target: Target, instability: dict[str, float]) -> Self:
         def by_class(kind: str) -> dict[str, Array]:
-            return {name: table[[f"{kind}/{name}/{at}" for at in range(len(target.classes))]].to_numpy() for name in instability}
+            return {
+                name: table[[f"{kind}/{name}/{at}" for at in range(len(target.classes))]].to_numpy()
+                for name in instability
+            }
 
         y, rows, patients, folds = (table[key].to_numpy() for key in _KEYS)
         calls = {name: table[f"calls/{name}"].to_numpy() for name in instability}

@@ -10,7 +10,9 @@ def placements(event: Array, score: Array) -> tuple[Array, Array]:
 
     def below(values: Array, among: Array) -> Array:
         among = np.sort(among)
-        return np.asarray((np.searchsorted(among, values, "left") + np.searchsorted(among, values, "right")) / (2 * len(among)))
+        return np.asarray(
+            (np.searchsorted(among, values, "left") + np.searchsorted(among, values, "right")) / (2 * len(among))
+        )
 
     return below(score[event], score[~event]), 1 - below(score[~event], score[event])
 

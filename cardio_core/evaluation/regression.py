@@ -19,7 +19,9 @@ def log_odds(risk: Array) -> Array:
     return np.asarray(np.log(risk / (1 - risk)))
 
 
-def regress(X: Array, event: Array, patients: Array, weights: Array | None = None, offset: Array | float = 0.0) -> Regression:
+def regress(
+    X: Array, event: Array, patients: Array, weights: Array | None = None, offset: Array | float = 0.0
+) -> Regression:
     """With weights or repeated patients the covariance is a sandwich. What cannot be estimated gets a huge variance."""
     weights = np.ones(len(X)) if weights is None else weights
     coefficients, ridge = np.zeros(X.shape[1]), 1e-8 * np.eye(X.shape[1])

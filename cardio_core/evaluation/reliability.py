@@ -26,7 +26,9 @@ class Smooth:
 def observed_over_expected(sample: Sample) -> Estimate:
     expected = sample.weights @ sample.risk
     ratio = sample.weights @ sample.event / expected
-    return positive(ratio, variance_of(sample.weights * (sample.event - ratio * sample.risk) / expected, sample.patients))
+    return positive(
+        ratio, variance_of(sample.weights * (sample.event - ratio * sample.risk) / expected, sample.patients)
+    )
 
 
 def _estimate(sample: Sample, columns: Array, offset: Array | float, widening: float) -> Estimate:
@@ -51,7 +53,9 @@ def smooth(sample: Sample) -> Smooth:
     knots = np.unique(np.quantile(scores, (0.1, 0.5, 0.9) if events < 100 else (0.05, 0.35, 0.65, 0.95)))
 
     def columns(values: Array) -> Array:
-        bends = [Curve(column=0, knots=knots.tolist()).terms(values[:, None])] if len(knots) > 2 and events >= 20 else []
+        bends = (
+            [Curve(column=0, knots=knots.tolist()).terms(values[:, None])] if len(knots) > 2 and events >= 20 else []
+        )
         return np.column_stack([np.ones(len(values)), values, *bends])
 
     fit = regress(columns(scores), sample.event, sample.patients, sample.weights)
@@ -64,6 +68,9 @@ def smooth(sample: Sample) -> Smooth:
     observed = expit(at @ fit.coefficients)
     others = np.random.default_rng(0).multivariate_normal(fit.coefficients, covariance, 400, check_valid="ignore")
     # The index is off by no more than the curve is, on average, from the true one.
-    error, ici = np.quantile(np.abs(expit(others @ at.T) - observed).mean(axis=1), 0.95), np.abs(observed - typical).mean()
+    error, ici = (
+        np.quantile(np.abs(expit(others @ at.T) - observed).mean(axis=1), 0.95),
+        np.abs(observed - typical).mean(),
+    )
     index = Estimate(value=ici, low=max(ici - error, 0), high=min(ici + error, 1))
     return Smooth(grid, expit(centre), expit(centre - reach), expit(centre + reach), index)

@@ -45,7 +45,13 @@ class RunSummary(Record):
 
     def times_chosen(self, selection: str) -> Counter[str]:
         """In how many validation folds each variable was chosen."""
-        return Counter(name for fold in self.folds[1:] for one in fold.selections if one.selection == selection for name in one.chosen)
+        return Counter(
+            name
+            for fold in self.folds[1:]
+            for one in fold.selections
+            if one.selection == selection
+            for name in one.chosen
+        )
 
     def fit_seconds(self, name: str) -> float:
         return sum(fold.fits[name].seconds for fold in self.folds[1:]) / (len(self.folds) - 1)
@@ -65,7 +71,9 @@ class Run:
     @cached_property
     def evidence(self) -> Evidence:
         labels = {name: self.summary.cells[name].label for name in self.predictions.risks}
-        return Evidence(self.predictions, self.summary.assessment, labels, self.cohort, self.summary.recipe.validation.describe())
+        return Evidence(
+            self.predictions, self.summary.assessment, labels, self.cohort, self.summary.recipe.validation.describe()
+        )
 
     def model(self, name: str | None = None) -> "RiskModel":
         """A candidate fitted to all patients; by default the best."""

@@ -13,10 +13,10 @@ from cardio_core.cohort.dataset import Dataset
 from cardio_core.errors import InputError
 from cardio_core.evaluation.cost import workers_that_fit
 from cardio_core.evaluation.fold import run_fold
-from cardio_core.evaluation.results import FoldResult, FoldSummary
 from cardio_core.evaluation.metrics import assess
 from cardio_core.evaluation.plan import Fold, checked_dataset, plan_folds
 from cardio_core.evaluation.predictions import Predictions
+from cardio_core.evaluation.results import FoldResult, FoldSummary
 from cardio_core.evaluation.run import Run, RunSummary
 from cardio_core.evaluation.spreading import spread, usable_cores
 from cardio_core.events import Event, Listener, Progress, ignore
@@ -84,7 +84,11 @@ def run_folds(
     scheduler: str | None = None,
     checkpoints: Path | None = None,
 ) -> dict[int, FoldResult]:
-    saved = (FoldResult.model_validate_json(path.read_bytes()) for path in checkpoints.glob("*.json")) if checkpoints else ()
+    saved = (
+        (FoldResult.model_validate_json(path.read_bytes()) for path in checkpoints.glob("*.json"))
+        if checkpoints
+        else ()
+    )
     results = {result.summary.number: result for result in saved}
     shares = {number: float(number in results) for number in tests}
 
@@ -95,10 +99,16 @@ def run_folds(
         listen(event)
 
     for result in results.values():
-        for event in (*result.summary.points, *result.summary.selections, Progress(fold=result.summary.number, share=1)):
+        for event in (
+            *result.summary.points,
+            *result.summary.selections,
+            Progress(fold=result.summary.number, share=1),
+        ):
             hear(event)
     panel = _panel(data)
-    tasks = [partial(run_fold, data, recipe, number, test, panel) for number, test in tests.items() if number not in results]
+    tasks = [
+        partial(run_fold, data, recipe, number, test, panel) for number, test in tests.items() if number not in results
+    ]
     for result in spread(tasks, hear, min(workers or usable_cores(), workers_that_fit(data, recipe)), scheduler):
         results[number := result.summary.number] = result
         if checkpoints:
@@ -134,7 +144,9 @@ def pool(
         calls[name] = (raw[name] if recipe.decision == "most-likely" else risks[name] / rates).argmax(axis=1)
         instability[name] = _instability([part.panel for part in parts], len(index) / len(folds) / len(data.y))
     numbers = np.repeat([fold.number for fold in folds], np.diff(starts))
-    return Predictions(data.target, data.y[index], data.rows[index], data.patients[index], numbers, risks, calls, raw, instability)
+    return Predictions(
+        data.target, data.y[index], data.rows[index], data.patients[index], numbers, risks, calls, raw, instability
+    )
 
 
 def _rates(data: Dataset, fold: FoldSummary) -> Array:

@@ -20,7 +20,9 @@ def r_squared_from_auc(auc: float, rate: float) -> float:
     apart = np.sqrt(2) * ndtri(auc)
     nodes, weights = np.polynomial.hermite_e.hermegauss(60)
     centre = log(rate / (1 - rate)) - apart**2 / 2
-    loss = rate * np.logaddexp(0, -(centre + apart * (nodes + apart))) + (1 - rate) * np.logaddexp(0, centre + apart * nodes)
+    loss = rate * np.logaddexp(0, -(centre + apart * (nodes + apart))) + (1 - rate) * np.logaddexp(
+        0, centre + apart * nodes
+    )
     return 1 - exp(2 * (weights @ loss / weights.sum() + _null_likelihood(rate)))
 
 
@@ -31,7 +33,11 @@ def required_patients(parameters: int, rate: float, r_squared: float) -> tuple[i
         return ceil(parameters / ((kept - 1) * log(1 - r_squared / kept)))
 
     most = 1 - exp(2 * _null_likelihood(rate))
-    return for_shrinkage(0.9), for_shrinkage(r_squared / (r_squared + 0.05 * most)), ceil((1.96 / 0.05) ** 2 * rate * (1 - rate))
+    return (
+        for_shrinkage(0.9),
+        for_shrinkage(r_squared / (r_squared + 0.05 * most)),
+        ceil((1.96 / 0.05) ** 2 * rate * (1 - rate)),
+    )
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,11 @@ class SampleSize:
 
     @property
     def advice(self) -> str:
-        return "" if self.enough else "A list of variables chosen beforehand, or a penalised model on all of them, is safer than selection."
+        return (
+            ""
+            if self.enough
+            else "A list of variables chosen beforehand, or a penalised model on all of them, is safer than selection."
+        )
 
 
 def sample_size(data: Dataset, names: tuple[str, ...] = ()) -> SampleSize:
@@ -69,4 +79,6 @@ def sample_size(data: Dataset, names: tuple[str, ...] = ()) -> SampleSize:
     r_squared = r_squared_from_auc(ASSUMED_AUC, rate)
     *by_parameters, overall = required_patients(1000, rate, r_squared)
     supported = int(1000 * patients / max(by_parameters)) if patients >= overall else 0
-    return SampleSize(patients, round(rate * patients), parameters, max(required_patients(parameters, rate, r_squared)), supported)
+    return SampleSize(
+        patients, round(rate * patients), parameters, max(required_patients(parameters, rate, r_squared)), supported
+    )

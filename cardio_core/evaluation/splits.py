@@ -25,7 +25,9 @@ def stratified_folds(y: Array, patients: Array, count: int, seed: int) -> list[S
     sizes = np.bincount(classes)
     folds = np.empty(len(classes), dtype=int)
     if sizes[sizes > 0].min() >= count:
-        for fold, (_, test) in enumerate(StratifiedKFold(count, shuffle=True, random_state=seed).split(classes, classes)):
+        for fold, (_, test) in enumerate(
+            StratifiedKFold(count, shuffle=True, random_state=seed).split(classes, classes)
+        ):
             folds[test] = fold
     else:
         # A class smaller than the number of folds is dealt out like cards.

@@ -23,7 +23,9 @@ def usable_cores() -> int:
     return int(os.environ.get("CARDIO_WORKERS") or joblib.cpu_count())
 
 
-def spread(tasks: Sequence[Task[Result]], listen: Listener, workers: int, scheduler: str | None = None) -> Iterator[Result]:
+def spread(
+    tasks: Sequence[Task[Result]], listen: Listener, workers: int, scheduler: str | None = None
+) -> Iterator[Result]:
     """Each result as it is ready. The fitting libraries release the interpreter, so threads share the rows unpickled."""
     lock = threading.Lock()
 

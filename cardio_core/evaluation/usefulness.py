@@ -27,7 +27,8 @@ class Thresholds:
         self._risks, step = np.unique(sample.risk, return_inverse=True)
         weights = sample.weights / sample.weights.sum()
         self._events, self._others = (
-            np.r_[np.cumsum(np.bincount(step, weights * which)[::-1])[::-1], 0] for which in (sample.event, ~sample.event)
+            np.r_[np.cumsum(np.bincount(step, weights * which)[::-1])[::-1], 0]
+            for which in (sample.event, ~sample.event)
         )
         self.rate = float(self._events[0])
 
@@ -76,7 +77,9 @@ def group_limits(rate: float) -> tuple[float, float]:
     return low, high
 
 
-def groups_between(sample: Sample, limits: Sequence[float], repeats: float = 1, names: Sequence[str] = ()) -> list[Group]:
+def groups_between(
+    sample: Sample, limits: Sequence[float], repeats: float = 1, names: Sequence[str] = ()
+) -> list[Group]:
     place, edges = np.digitize(sample.risk, limits), [0, *limits, 1]
     return [
         _group(sample, place == at, repeats, name=names[at] if names else "", low=edges[at], high=edges[at + 1])

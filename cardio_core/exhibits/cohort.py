@@ -24,7 +24,9 @@ def table_one(cohort: Cohort) -> Exhibit:
 
 
 def findings(entries: list[Entry]) -> Exhibit:
-    rows = [(entry.finding.severity.capitalize(), entry.finding.message, entry.action or "No change.") for entry in entries]
+    rows = [
+        (entry.finding.severity.capitalize(), entry.finding.message, entry.action or "No change.") for entry in entries
+    ]
     table = pd.DataFrame(rows, columns=["Weight", "Finding", "What was done"])
     return Exhibit("Checks of the data", "Worst first." if rows else "The checks found nothing.", table=table)
 

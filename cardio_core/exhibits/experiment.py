@@ -20,7 +20,9 @@ def grid(recipe: Recipe, values: Mapping[str, float]) -> pd.DataFrame:
     """A column for each model, and a row for each way of selecting and sampling."""
     cells: dict[str, dict[str, float]] = {}
     for cell in recipe.candidates()[:-1]:
-        cells.setdefault(MODELS[cell.model].label, {})[cell.label.partition(" · ")[2] or "This recipe"] = values.get(cell.name, np.nan)
+        cells.setdefault(MODELS[cell.model].label, {})[cell.label.partition(" · ")[2] or "This recipe"] = values.get(
+            cell.name, np.nan
+        )
     return pd.DataFrame(cells)
 
 
@@ -38,8 +40,14 @@ def live(recipe: Recipe, scored: Sequence[Scored]) -> list[Exhibit]:
     means = {name: float(np.mean(list(folds.values()))) for name, folds in by_name.items()}
     rows = [(cell.label, means.get(cell.name, np.nan), len(by_name.get(cell.name, ()))) for cell in recipe.candidates()]
     caption = "Mean held-out AUC of the folds finished so far."
-    table = Exhibit("Results so far", caption, table=pd.DataFrame(rows, columns=["Model", "AUC", "Folds"]), formats={"AUC": ".3f"})
-    return [Exhibit("The grid so far", caption, _heatmap(grid(recipe, means), ".3f")), table] if recipe.is_experiment else [table]
+    table = Exhibit(
+        "Results so far", caption, table=pd.DataFrame(rows, columns=["Model", "AUC", "Folds"]), formats={"AUC": ".3f"}
+    )
+    return (
+        [Exhibit("The grid so far", caption, _heatmap(grid(recipe, means), ".3f")), table]
+        if recipe.is_experiment
+        else [table]
+    )
 
 
 def grid_exhibits(summary: RunSummary, key: str = "auc") -> list[Exhibit]:
@@ -49,7 +57,9 @@ def grid_exhibits(summary: RunSummary, key: str = "auc") -> list[Exhibit]:
     colours = [style.colour_of(model) for model in summary.recipe.models]
 
     def bars(values: pd.DataFrame, label: str, form: str) -> object:
-        return charts.grouped_bars(list(values.index), {str(name): one.to_numpy() for name, one in values.items()}, label, form, colours)
+        return charts.grouped_bars(
+            list(values.index), {str(name): one.to_numpy() for name, one in values.items()}, label, form, colours
+        )
 
     caption = "Every cell was validated on the same folds."
     return [
@@ -64,7 +74,10 @@ def class_counts(summary: RunSummary, name: str) -> Exhibit:
         return " / ".join(f"{value:,}" for value in values)
 
     labels = ("All patients", *summary.fold_labels)
-    rows = [(label, counts(f.training), counts(f.fits[name].classes), counts(f.held_out)) for label, f in zip(labels, summary.folds[:51], strict=False)]
+    rows = [
+        (label, counts(f.training), counts(f.fits[name].classes), counts(f.held_out))
+        for label, f in zip(labels, summary.folds[:51], strict=False)
+    ]
     table = pd.DataFrame(rows, columns=["Fold", "Training", "After sampling", "Held out"])
     caption = f"Counts of {' / '.join(summary.target.classes)}, with {SAMPLERS[summary.cells[name].sampler].label}. Held-out rows are never sampled."
     return Exhibit("Classes in each split", caption, table=table)
@@ -72,23 +85,44 @@ def class_counts(summary: RunSummary, name: str) -> Exhibit:
 
 def runs_side_by_side(summaries: Mapping[str, RunSummary]) -> Exhibit:
     rows = [
-        (title, one.target.name, one.cells[name].label, performance.patients, *(performance.metrics[key].text(METRICS[key][1]) for key in ("auc", "log_loss")))
+        (
+            title,
+            one.target.name,
+            one.cells[name].label,
+            performance.patients,
+            *(performance.metrics[key].text(METRICS[key][1]) for key in ("auc", "log_loss")),
+        )
         for title, one in summaries.items()
         for name, performance in one.assessment.performance.items()
     ]
     table = pd.DataFrame(rows, columns=["Run", "Outcome", "Model", "Patients", "AUC", "Log loss"])
     same = len({(one.fingerprint, one.recipe.validation, one.recipe.seed) for one in summaries.values()}) == 1
-    return Exhibit("Runs side by side", "They share their patients and folds." if same else "They differ in their data or folds.", table=table)
+    return Exhibit(
+        "Runs side by side",
+        "They share their patients and folds." if same else "They differ in their data or folds.",
+        table=table,
+    )
 
 
 def leakage(check: LeakageCheck) -> list[Exhibit]:
-    parts = {"Honest": check.honest, "Before the split": check.leaky, "Honest, shuffled": check.honest_shuffled, "Before the split, shuffled": check.leaky_shuffled}
+    parts = {
+        "Honest": check.honest,
+        "Before the split": check.leaky,
+        "Honest, shuffled": check.honest_shuffled,
+        "Before the split, shuffled": check.leaky_shuffled,
+    }
     labels = list(check.honest)
     aucs = {title: [getattr(part.get(label), "auc", np.nan) for label in labels] for title, part in parts.items()}
-    accuracies = {f"{title}: accuracy": [getattr(part.get(label), "accuracy", np.nan) for label in labels] for title, part in parts.items()}
+    accuracies = {
+        f"{title}: accuracy": [getattr(part.get(label), "accuracy", np.nan) for label in labels]
+        for title, part in parts.items()
+    }
     table = pd.DataFrame({"Model": labels} | {f"{title}: AUC": values for title, values in aucs.items()} | accuracies)
     highest = max((one.auc for one in check.leaky_shuffled.values()), default=np.nan)
     caption = f"With outcomes shuffled there is nothing to find, yet selecting and sampling before the split gives an AUC of up to {highest:.2f}."
     figure = charts.grouped_bars(labels, aucs, "AUC", colours=(style.BLUE, style.RED, style.SKY, style.ORANGE))
     formats = {name: ".1%" if name in accuracies else ".3f" for name in table.columns[1:]}
-    return [Exhibit("Leakage check", caption, figure), Exhibit("Leakage check in figures", "Accuracy is for the most likely class.", table=table, formats=formats)]
+    return [
+        Exhibit("Leakage check", caption, figure),
+        Exhibit("Leakage check in figures", "Accuracy is for the most likely class.", table=table, formats=formats),
+    ]

@@ -40,29 +40,53 @@ def what_if(model: RiskModel, patient: Patient, name: str, risk: float, event: i
         f"Patients who differ only in this have risks from {risks.min():.1%} to {risks.max():.1%}. "
         "That is an association: it does not say what a treatment would do."
     )
-    return Exhibit(f"Risk by {field.label}", caption, plots.what_if(field, values, risks, now if isinstance(now, float) else None, risk))
+    return Exhibit(
+        f"Risk by {field.label}",
+        caption,
+        plots.what_if(field, values, risks, now if isinstance(now, float) else None, risk),
+    )
 
 
-def gains(shares: Mapping[str, float], variables: Mapping[str, Variable], label: str = "XGBoost", model: str = "xgboost") -> Exhibit:
+def gains(
+    shares: Mapping[str, float], variables: Mapping[str, Variable], label: str = "XGBoost", model: str = "xgboost"
+) -> Exhibit:
     names = sorted(shares, key=lambda name: -shares[name])[:_MOST_BARS]
-    figure = charts.bars([variables[name].label for name in names], [shares[name] for name in names], "Share of the gain", ".0%", style.colour_of(model))
-    return Exhibit(f"Gain importance: {label}", f"Splits on {variables[names[0]].label} improve the trees most.", figure)
+    figure = charts.bars(
+        [variables[name].label for name in names],
+        [shares[name] for name in names],
+        "Share of the gain",
+        ".0%",
+        style.colour_of(model),
+    )
+    return Exhibit(
+        f"Gain importance: {label}", f"Splits on {variables[names[0]].label} improve the trees most.", figure
+    )
 
 
 def shap_summary(explanation: Explanation, event: int, whose: str) -> list[Exhibit]:
     order, sizes = explanation.by_size(event)[:_MOST_BARS], 100 * np.abs(explanation.effects[..., event]).mean(axis=0)
-    bar = charts.bars([explanation.label(at) for at in order], sizes[order].tolist(), "Mean effect on the risk (percentage points)")
+    bar = charts.bars(
+        [explanation.label(at) for at in order], sizes[order].tolist(), "Mean effect on the risk (percentage points)"
+    )
     count = len(explanation.values)
     return [
         Exhibit("SHAP importance", f"Among {count} {whose}, {explanation.label(order[0])} moves the risk most.", bar),
-        Exhibit("SHAP beeswarm", f"Each dot is one of {count} {whose}; to the right, that value raised the risk.", plots.beeswarm(explanation, event)),
+        Exhibit(
+            "SHAP beeswarm",
+            f"Each dot is one of {count} {whose}; to the right, that value raised the risk.",
+            plots.beeswarm(explanation, event),
+        ),
     ]
 
 
 def dependence(explanation: Explanation, variable: Variable, event: int) -> Exhibit:
     at = explanation.variables.index(variable)
     caption = "Each dot is a patient. Dots at one value differ in height because other variables change its effect."
-    return Exhibit(f"SHAP dependence: {variable.label}", caption, plots.dependence(variable, explanation.values[:, at], explanation.effects[:, at, event]))
+    return Exhibit(
+        f"SHAP dependence: {variable.label}",
+        caption,
+        plots.dependence(variable, explanation.values[:, at], explanation.effects[:, at, event]),
+    )
 
 
 def equation_table(model: RiskModel) -> Exhibit | None:

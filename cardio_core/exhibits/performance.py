@@ -29,13 +29,24 @@ METRICS = {
     "f1": ("F1", ".3f"),
     "balanced_accuracy": ("Balanced accuracy", ".1%"),
     "mcc": ("Matthews", ".3f"),
-    **{f"{how}_{key}": (f"{how.title()} {word}", ".1%") for how in ("macro", "weighted") for key, word in (("precision", "precision"), ("recall", "recall"), ("f1", "F1"))},
+    **{
+        f"{how}_{key}": (f"{how.title()} {word}", ".1%")
+        for how in ("macro", "weighted")
+        for key, word in (("precision", "precision"), ("recall", "recall"), ("f1", "F1"))
+    },
     "accuracy": ("Accuracy", ".1%"),
 }
 _HEADLINE = ("auc", "pr_auc", "brier", "log_loss", "sensitivity", "specificity", "precision", "f1", "accuracy")
 _ALWAYS = {"Model", "AUC", "95% interval", "Patients", "Why it failed"}
 _BRIEF = _ALWAYS | {"PR-AUC", "Brier", "Log loss", "Sensitivity", "Specificity", "Balanced accuracy", "Variables"}
-_BRIEF_PAPERS = _ALWAYS | {"Accuracy", "Majority-class accuracy", "Macro precision", "Macro recall", "Macro F1", "Fit time (s)"}
+_BRIEF_PAPERS = _ALWAYS | {
+    "Accuracy",
+    "Majority-class accuracy",
+    "Macro precision",
+    "Macro recall",
+    "Macro F1",
+    "Fit time (s)",
+}
 _MOST_COMPARED = 30
 
 
@@ -49,11 +60,16 @@ def shown_with(evidence: Evidence, name: str) -> list[str]:
 
 
 def series_of(evidence: Evidence, names: Sequence[str], event: int = 1) -> list[Series]:
-    return [Series(evidence.labels[name], style.colour_of(name), evidence.predictions.sample(name, event)) for name in names]
+    return [
+        Series(evidence.labels[name], style.colour_of(name), evidence.predictions.sample(name, event)) for name in names
+    ]
 
 
 def score_series(rivals: Sequence[Rival], risks: bool = False) -> list[Series]:
-    samples = ((one.score.label, colour, one.risks if risks else one.ranks) for one, colour in zip(rivals, style.SERIES[6:], strict=False))
+    samples = (
+        (one.score.label, colour, one.risks if risks else one.ranks)
+        for one, colour in zip(rivals, style.SERIES[6:], strict=False)
+    )
     return [Series(label, colour, sample, is_score=True) for label, colour, sample in samples if sample]
 
 
@@ -63,22 +79,51 @@ def _keys(evidence: Evidence, papers: bool) -> list[str]:
     return [key for key in METRICS if key in _HEADLINE or (papers and not key.startswith("weighted"))]
 
 
-def metrics_table(evidence: Evidence, summary: RunSummary | None = None, rivals: Sequence[Rival] = (), brief: bool = False) -> Exhibit:
+def metrics_table(
+    evidence: Evidence, summary: RunSummary | None = None, rivals: Sequence[Rival] = (), brief: bool = False
+) -> Exhibit:
     """A `brief` one fits the width of a printed page."""
     papers, rows = summary is not None and summary.recipe.decision == "most-likely", []
     for name in ranked(evidence):
         performance = evidence.assessment.performance[name]
         auc = performance.metrics["auc"]
-        row: dict[str, object] = {"Model": evidence.labels[name], "AUC": auc.value, "95% interval": f"{auc.low:.3f} to {auc.high:.3f}"}
+        row: dict[str, object] = {
+            "Model": evidence.labels[name],
+            "AUC": auc.value,
+            "95% interval": f"{auc.low:.3f} to {auc.high:.3f}",
+        }
         row |= {METRICS[key][0]: performance.metrics[key].value for key in _keys(evidence, papers)}
         row |= {"Majority-class accuracy": performance.majority, "Patients": performance.patients}
-        rows.append(row | ({"Variables": len(summary.final.fits[name].variables), "Fit time (s)": summary.fit_seconds(name)} if summary else {}))
+        rows.append(
+            row
+            | (
+                {"Variables": len(summary.final.fits[name].variables), "Fit time (s)": summary.fit_seconds(name)}
+                if summary
+                else {}
+            )
+        )
     for one in rivals:
-        rows.append({"Model": one.score.label, "AUC": one.auc.value, "95% interval": f"{one.auc.low:.3f} to {one.auc.high:.3f}", "Patients": one.patients})
+        rows.append(
+            {
+                "Model": one.score.label,
+                "AUC": one.auc.value,
+                "95% interval": f"{one.auc.low:.3f} to {one.auc.high:.3f}",
+                "Patients": one.patients,
+            }
+        )
     if summary and summary.failures:
-        rows += [{"Model": summary.cells[name].label, "Why it failed": reason} for name, reason in summary.failures.items()]
-    formats = dict(METRICS.values()) | {"Majority-class accuracy": ".1%", "Patients": ",.0f", "Variables": ".0f", "Fit time (s)": ".2f"}
-    rule = "the most likely class before calibration" if papers else "flagging a risk above the training patients' average"
+        rows += [
+            {"Model": summary.cells[name].label, "Why it failed": reason} for name, reason in summary.failures.items()
+        ]
+    formats = dict(METRICS.values()) | {
+        "Majority-class accuracy": ".1%",
+        "Patients": ",.0f",
+        "Variables": ".0f",
+        "Fit time (s)": ".2f",
+    }
+    rule = (
+        "the most likely class before calibration" if papers else "flagging a risk above the training patients' average"
+    )
     caption = f"From {evidence.design}. Sensitivity, accuracy and the like are for {rule}."
     table = pd.DataFrame(rows)
     if brief:
@@ -90,8 +135,14 @@ def intervals_table(evidence: Evidence, names: Sequence[str], papers: bool = Fal
     keys = _keys(evidence, papers)
     table = pd.DataFrame({"Metric": [METRICS[key][0] for key in keys]})
     for name in names:
-        table[evidence.labels[name]] = [evidence.assessment.performance[name].metrics[key].text(METRICS[key][1]) for key in keys]
-    return Exhibit("Metrics with 95% intervals", "Intervals resample patients, and are widened for models that vary between folds.", table=table)
+        table[evidence.labels[name]] = [
+            evidence.assessment.performance[name].metrics[key].text(METRICS[key][1]) for key in keys
+        ]
+    return Exhibit(
+        "Metrics with 95% intervals",
+        "Intervals resample patients, and are widened for models that vary between folds.",
+        table=table,
+    )
 
 
 def differences(evidence: Evidence, name: str) -> Exhibit:
@@ -108,12 +159,24 @@ def differences(evidence: Evidence, name: str) -> Exhibit:
 def auc_forest(evidence: Evidence) -> Exhibit:
     names = ranked(evidence)[:_MOST_COMPARED]
     estimates = [evidence.assessment.performance[name].metrics["auc"] for name in names]
-    figure = charts.forest([evidence.labels[name] for name in names], {"": estimates}, "AUC", 0.5, [[style.colour_of(name) for name in names]])
-    return Exhibit("AUC with its 95% interval", f"They run from {estimates[-1].value:.2f} to {estimates[0].value:.2f}; 0.5 is chance.", figure)
+    figure = charts.forest(
+        [evidence.labels[name] for name in names],
+        {"": estimates},
+        "AUC",
+        0.5,
+        [[style.colour_of(name) for name in names]],
+    )
+    return Exhibit(
+        "AUC with its 95% interval",
+        f"They run from {estimates[-1].value:.2f} to {estimates[0].value:.2f}; 0.5 is chance.",
+        figure,
+    )
 
 
 def roc(series: Sequence[Series]) -> Exhibit:
-    return Exhibit("ROC curves", "The nearer a curve comes to the top left, the better it tells patients apart.", plots.roc(series))
+    return Exhibit(
+        "ROC curves", "The nearer a curve comes to the top left, the better it tells patients apart.", plots.roc(series)
+    )
 
 
 def precision_recall(series: Sequence[Series]) -> Exhibit:
@@ -129,7 +192,11 @@ def confusion(evidence: Evidence, name: str) -> Exhibit:
     if len(classes) == 2:
         caption = f"It flags {counts[1, 1]:,.0f} of the {counts[1].sum():,.0f} with the event, and {counts[0, 1]:,.0f} without it."
     named = ("Not flagged", "Flagged") if len(classes) == 2 else classes
-    return Exhibit(f"Confusion matrix: {evidence.labels[name]}", caption, charts.heatmap(shares, classes, named, texts, ("Model", "Truth")))
+    return Exhibit(
+        f"Confusion matrix: {evidence.labels[name]}",
+        caption,
+        charts.heatmap(shares, classes, named, texts, ("Model", "Truth")),
+    )
 
 
 def by_class(evidence: Evidence, name: str) -> Exhibit:
@@ -139,14 +206,38 @@ def by_class(evidence: Evidence, name: str) -> Exhibit:
     aucs = [auc_estimate(evidence.predictions.sample(name, at)).text() for at in range(len(classes))]
     table = pd.DataFrame({"Class": classes, "Patients": counts.sum(axis=1), "AUC": aucs, **rates})
     formats = dict.fromkeys(rates, ".1%") | {"Patients": ",.0f"}
-    return Exhibit(f"Each class: {evidence.labels[name]}", "Each class is set against all the others.", table=table, formats=formats)
+    return Exhibit(
+        f"Each class: {evidence.labels[name]}",
+        "Each class is set against all the others.",
+        table=table,
+        formats=formats,
+    )
 
 
 def scores_table(evidence: Evidence, name: str, rivals: Sequence[Rival], reasons: dict[str, str]) -> Exhibit:
     rows = []
     for one in rivals:
-        words = f"The {'model' if one.lead.estimate.value > 0 else 'score'} is better." if one.lead.clear else "They cannot be told apart."
-        rows.append((one.score.label, f"{one.patients:,} ({one.events:,})", one.auc.text(), one.lead.estimate.text("+.3f"), words, one.score.built_for))
+        words = (
+            f"The {'model' if one.lead.estimate.value > 0 else 'score'} is better."
+            if one.lead.clear
+            else "They cannot be told apart."
+        )
+        rows.append(
+            (
+                one.score.label,
+                f"{one.patients:,} ({one.events:,})",
+                one.auc.text(),
+                one.lead.estimate.text("+.3f"),
+                words,
+                one.score.built_for,
+            )
+        )
     rows += [(label, "–", "–", "–", reason, "–") for label, reason in reasons.items()]
-    table = pd.DataFrame(rows, columns=["Score", "Patients (events)", "AUC", "Model's lead in AUC", "Verdict", "Built for"])
-    return Exhibit("Established scores", f"Each is compared with {evidence.labels[name]} on the patients who have all its inputs.", table=table)
+    table = pd.DataFrame(
+        rows, columns=["Score", "Patients (events)", "AUC", "Model's lead in AUC", "Verdict", "Built for"]
+    )
+    return Exhibit(
+        "Established scores",
+        f"Each is compared with {evidence.labels[name]} on the patients who have all its inputs.",
+        table=table,
+    )

@@ -26,7 +26,11 @@ class Solution:
 
 
 def train(
-    errors: Callable[[Array], Array], jacobian: Callable[[Array, slice], Array], weights: Array, epochs: int, tolerance: float
+    errors: Callable[[Array], Array],
+    jacobian: Callable[[Array, slice], Array],
+    weights: Array,
+    epochs: int,
+    tolerance: float,
 ) -> Solution:
     """Stops when the errors have changed by less than `tolerance`, as a share, for three epochs running."""
 
@@ -34,7 +38,10 @@ def train(
         return max(float(values @ values), 1e-12)
 
     error, size, damping, quiet = errors(weights), len(weights), 0.005, 0
-    alpha, beta = size / (2 * squares(weights)), (len(error) - size) / (2 * squares(error)) if len(error) > size else 1.0
+    alpha, beta = (
+        size / (2 * squares(weights)),
+        (len(error) - size) / (2 * squares(error)) if len(error) > size else 1.0,
+    )
     identity, step = np.eye(size), _NUMBERS_AT_ONCE // size
     for _ in range(epochs):
         curvature, gradient = alpha * identity, alpha * weights
@@ -70,7 +77,9 @@ class BayesianNetwork(Classifier):
     Its output is not a probability until a run calibrates it.
     """
 
-    def __init__(self, *, units: int = 10, epochs: int = 100, early_stopping: bool = True, random_state: int = 0) -> None:
+    def __init__(
+        self, *, units: int = 10, epochs: int = 100, early_stopping: bool = True, random_state: int = 0
+    ) -> None:
         self.units = units
         self.epochs = epochs
         self.early_stopping = early_stopping
@@ -78,11 +87,15 @@ class BayesianNetwork(Classifier):
 
     def _fit(self, X: Array, y: Array, weights: Array | None) -> Network | Committee:
         if (size := self.units * (X.shape[1] + 2) + 1) > _MOST_WEIGHTS:
-            raise InputError(f"It would have {size:,} weights, and takes at most {_MOST_WEIGHTS:,}. Select fewer variables.")
+            raise InputError(
+                f"It would have {size:,} weights, and takes at most {_MOST_WEIGHTS:,}. Select fewer variables."
+            )
         root = np.ones(len(y)) if weights is None else np.sqrt(weights)
         if y.max() == 1:
             return self._network(X, y == 1, root)
-        return Committee(rule="one-vs-all", members=tuple(self._network(X, y == one, root) for one in range(y.max() + 1)))
+        return Committee(
+            rule="one-vs-all", members=tuple(self._network(X, y == one, root) for one in range(y.max() + 1))
+        )
 
     def _network(self, X: Array, event: Array, root: Array) -> Network:
         rng, units = np.random.default_rng(self.random_state), self.units

@@ -18,7 +18,9 @@ class SplineLogistic(RidgeLogistic):
     def _fit(self, X: Array, y: Array, weights: Array | None) -> Linear:
         some = X[:: len(X) // 20_000 + 1]
         knots = np.quantile(some, _KNOTS, axis=0).round(3)
-        bendable = [at for at in _by_strength(X, y) if (np.diff(knots[:, at]) > 0).all() and len(np.unique(some[:, at])) > 8]
+        bendable = [
+            at for at in _by_strength(X, y) if (np.diff(knots[:, at]) > 0).all() and len(np.unique(some[:, at])) > 8
+        ]
         curves = tuple(Curve(column=at, knots=knots[:, at].tolist()) for at in sorted(bendable[:_MOST_CURVED]))
         return _fit_expanded(X, y, weights, self.penalty, curves, (), spread=0.5)
 

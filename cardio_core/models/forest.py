@@ -15,7 +15,15 @@ _MOST_GROUPS = 10
 
 
 def grow_forest(
-    X: Array, y: Array, weights: Array | None, classes: int, trees: int, leaf_size: int, depth: int, seed: int, bins: int = 64
+    X: Array,
+    y: Array,
+    weights: Array | None,
+    classes: int,
+    trees: int,
+    leaf_size: int,
+    depth: int,
+    seed: int,
+    bins: int = 64,
 ) -> xgboost.Booster:
     """Squared error on class indicators is the Gini criterion, and XGBoost grows it several times faster."""
     settings = {

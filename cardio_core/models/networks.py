@@ -45,7 +45,13 @@ class Perceptron(Classifier):
     """
 
     def __init__(
-        self, *, epochs: int = 300, batch_size: int = 100, learning_rate: float = 0.003, patience: int = 5, random_state: int = 0
+        self,
+        *,
+        epochs: int = 300,
+        batch_size: int = 100,
+        learning_rate: float = 0.003,
+        patience: int = 5,
+        random_state: int = 0,
     ) -> None:
         self.epochs = epochs
         self.batch_size = batch_size
@@ -54,7 +60,9 @@ class Perceptron(Classifier):
         self.random_state = random_state
 
     def _architecture(self, width: int, classes: int) -> tuple[tuple[LayerKind, ...], list[tuple[int, int]]]:
-        return ("relu", "relu", "relu", "relu", "linear"), list(pairwise((width, 12, 50, 50, 50, classes if classes > 2 else 1)))
+        return ("relu", "relu", "relu", "relu", "linear"), list(
+            pairwise((width, 12, 50, 50, 50, classes if classes > 2 else 1))
+        )
 
     def _fit(self, X: Array, y: Array, weights: Array | None) -> Network:
         rng, width = np.random.default_rng(self.random_state), -(-X.shape[1] // _WIDTH_STEP) * _WIDTH_STEP

@@ -64,8 +64,14 @@ def _fit_machine(machine: Any, sharpness: float, X: Array, y: Array, weights: Ar
         machine.fit(X, y, sample_weight=weights)
     owner, pairs = y[machine.support_], list(combinations(range(y.max() + 1), 2))
     dual = machine.dual_coef_
-    by_pair = np.column_stack([dual[second - 1] * (owner == first) + dual[first] * (owner == second) for first, second in pairs])
+    by_pair = np.column_stack(
+        [dual[second - 1] * (owner == first) + dual[first] * (owner == second) for first, second in pairs]
+    )
     sign = 1 if len(pairs) == 1 else -1  # libsvm favours a pair's first class, and scikit-learn turns only a lone pair
     return Kernel(
-        function=function, gamma=gamma, vectors=X[machine.support_], weights=sign * by_pair, intercepts=sign * machine.intercept_
+        function=function,
+        gamma=gamma,
+        vectors=X[machine.support_],
+        weights=sign * by_pair,
+        intercepts=sign * machine.intercept_,
     )

@@ -11,7 +11,13 @@ from cardio_core.plots.style import axis, columns_axis, figure, plain, rows_axis
 from cardio_core.records import Array
 
 
-def bars(labels: Sequence[str], values: Sequence[float], title: str, form: str = "", colours: str | Sequence[str] = style.BLUE) -> Figure:
+def bars(
+    labels: Sequence[str],
+    values: Sequence[float],
+    title: str,
+    form: str = "",
+    colours: str | Sequence[str] = style.BLUE,
+) -> Figure:
     trace = {
         "type": "bar",
         "orientation": "h",
@@ -25,10 +31,20 @@ def bars(labels: Sequence[str], values: Sequence[float], title: str, form: str =
 
 
 def grouped_bars(
-    groups: Sequence[str], series: Mapping[str, Sequence[float] | Array], title: str, form: str = "", colours: Sequence[str] = style.SERIES
+    groups: Sequence[str],
+    series: Mapping[str, Sequence[float] | Array],
+    title: str,
+    form: str = "",
+    colours: Sequence[str] = style.SERIES,
 ) -> Figure:
     traces = [
-        {"type": "bar", "x": list(range(len(groups))), "y": list(values), "name": plain(name), "marker": {"color": colours[at % len(colours)]}}
+        {
+            "type": "bar",
+            "x": list(range(len(groups))),
+            "y": list(values),
+            "name": plain(name),
+            "marker": {"color": colours[at % len(colours)]},
+        }
         for at, (name, values) in enumerate(series.items())
     ]
     return figure(traces, columns_axis(groups), axis(title, form), 380, barmode="group", showlegend=len(series) > 1)
@@ -70,7 +86,9 @@ def forest(
         )
     ratios = [0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 4, 10, 30, 100]
     x = axis(title, type="log", tickmode="array", tickvals=ratios, tickangle=0) if log else axis(title)
-    return figure(traces, x, rows_axis(labels), rows_height(len(labels), 18 + 12 * len(series)), shapes=[style.upright(reference)])
+    return figure(
+        traces, x, rows_axis(labels), rows_height(len(labels), 18 + 12 * len(series)), shapes=[style.upright(reference)]
+    )
 
 
 def heatmap(
@@ -85,8 +103,20 @@ def heatmap(
     """Limits on both sides of zero get two colours. Cells that carry `texts` need no colour bar."""
     middle = [[0.5, "#f2f4f6"]] if limits[0] < 0 else []
     scale = [[0, style.RED if middle else "#f2f4f6"], *middle, [1, "#5aa7d9" if texts else style.BLUE]]
-    trace = {"type": "heatmap", "z": np.asarray(shades).tolist(), "zmin": limits[0], "zmax": limits[1], "colorscale": scale}
-    trace |= {"xgap": 1, "ygap": 1, "showscale": not texts, "colorbar": {"thickness": 12, "tickformat": form}, "hoverinfo": "z"}
+    trace = {
+        "type": "heatmap",
+        "z": np.asarray(shades).tolist(),
+        "zmin": limits[0],
+        "zmax": limits[1],
+        "colorscale": scale,
+    }
+    trace |= {
+        "xgap": 1,
+        "ygap": 1,
+        "showscale": not texts,
+        "colorbar": {"thickness": 12, "tickformat": form},
+        "hoverinfo": "z",
+    }
     if texts:
         trace |= {"text": texts, "texttemplate": "%{text}", "textfont": {"color": "#1c2430"}, "hoverinfo": "skip"}
     height = rows_height(len(rows), 20) + 130 if not texts else rows_height(len(rows), 60 if len(rows) < 4 else 34) + 20

@@ -17,15 +17,30 @@ def flow_chart(stages: Sequence[FlowStage]) -> Figure:
     for at, stage in enumerate(stages):
         events = "" if stage.events is None else f", {stage.events:,} events"
         title = "In the file" if at == 0 else "Analysed" if at == len(stages) - 1 else "Left"
-        box = {"x": 0.2, "y": at, "showarrow": False, "borderpad": 9, "bordercolor": style.BLUE, "bgcolor": style.translucent(style.BLUE, 0.1)}
+        box = {
+            "x": 0.2,
+            "y": at,
+            "showarrow": False,
+            "borderpad": 9,
+            "bordercolor": style.BLUE,
+            "bgcolor": style.translucent(style.BLUE, 0.1),
+        }
         notes.append(box | {"text": f"<b>{title}</b><br>{stage.patients:,} rows{events}"})
         if at:
             arrow = {"x": 0.2, "y": at - 0.3, "ax": 0.2, "ay": at - 0.7, "axref": "x", "ayref": "y", "arrowhead": 2}
             notes.append(arrow | {"text": "", "arrowcolor": style.GREY})
             text = f"{plain(stage.reason, 64)}<br>{stage.removed:,} left out"
-            notes.append({"x": 0.25, "y": at - 0.5, "xanchor": "left", "align": "left", "showarrow": False, "text": text})
+            notes.append(
+                {"x": 0.25, "y": at - 0.5, "xanchor": "left", "align": "left", "showarrow": False, "text": text}
+            )
     hidden = {"visible": False}
-    return figure([], hidden | {"range": [0, 1]}, hidden | {"range": [len(stages) - 0.6, -0.4]}, 130 * len(stages), annotations=notes)
+    return figure(
+        [],
+        hidden | {"range": [0, 1]},
+        hidden | {"range": [len(stages) - 0.6, -0.4]},
+        130 * len(stages),
+        annotations=notes,
+    )
 
 
 def distributions(variable: Variable, values: Array, y: Array, classes: Sequence[str]) -> Figure:
@@ -46,5 +61,16 @@ def distributions(variable: Variable, values: Array, y: Array, classes: Sequence
 
 def blanks(variables: Sequence[Variable], shares: Array, first_rows: Array) -> Figure:
     scale, bar = [[0, "#f2f4f6"], [1, style.BLUE]], {"thickness": 12, "tickformat": ".0%"}
-    trace = {"type": "heatmap", "z": shares, "x": first_rows, "zmin": 0, "zmax": 1, "colorscale": scale, "colorbar": bar, "ygap": 1}
-    return figure([trace], axis("Row of the file"), rows_axis(one.label for one in variables), rows_height(len(variables), 19))
+    trace = {
+        "type": "heatmap",
+        "z": shares,
+        "x": first_rows,
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": scale,
+        "colorbar": bar,
+        "ygap": 1,
+    }
+    return figure(
+        [trace], axis("Row of the file"), rows_axis(one.label for one in variables), rows_height(len(variables), 19)
+    )

@@ -34,7 +34,9 @@ def waterfall(start: str, base: float, terms: Sequence[tuple[str, float]]) -> Fi
         "connector": {"line": {"color": style.PALE, "width": 1}},
     }
     x = axis("Risk (%)", range=[min(ends.min() - 0.1 * ends.max(), 0), 1.18 * ends.max()])
-    return figure([trace], x, rows_axis([start, *(text for text, _ in terms), "This patient"]), rows_height(len(terms) + 2, 27))
+    return figure(
+        [trace], x, rows_axis([start, *(text for text, _ in terms), "This patient"]), rows_height(len(terms) + 2, 27)
+    )
 
 
 def icon_array(risk: float) -> str:
@@ -49,7 +51,9 @@ def icon_array(risk: float) -> str:
     return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 320 120" role="img" aria-label="{label}">{"".join(people)}</svg>'
 
 
-def what_if(field: Variable, values: Sequence[float] | Sequence[str], risks: Array, now: float | None, risk: float) -> Figure:
+def what_if(
+    field: Variable, values: Sequence[float] | Sequence[str], risks: Array, now: float | None, risk: float
+) -> Figure:
     if field.categorical:
         return bars([str(value) for value in values], risks.tolist(), "Risk", ".1%")
     traces = [style.line(values, risks, "", style.BLUE)]
@@ -64,7 +68,14 @@ def beeswarm(explanation: Explanation, event: int) -> Figure:
         known = ~np.isnan(explanation.values[:, at])
         values, effects = explanation.values[known, at], 100 * explanation.effects[known, at, event]
         distinct, rank = np.unique(values, return_inverse=True)
-        marker = {"color": rank / max(len(distinct) - 1, 1), "size": 7, "opacity": 0.8, "cmin": 0, "cmax": 1, "showscale": row == 0}
+        marker = {
+            "color": rank / max(len(distinct) - 1, 1),
+            "size": 7,
+            "opacity": 0.8,
+            "cmin": 0,
+            "cmax": 1,
+            "showscale": row == 0,
+        }
         marker |= {"colorscale": [[0, style.BLUE], [0.5, "#b9b3c4"], [1, style.RED]]}
         marker |= {"colorbar": {"thickness": 10, "tickvals": [0, 1], "ticktext": ["Low or no", "High or yes"]}}
         if getattr(explanation.variables[at], "kind", "nominal") == "nominal":
@@ -72,11 +83,29 @@ def beeswarm(explanation: Explanation, event: int) -> Figure:
         spread = np.random.default_rng(row).uniform(-0.28, 0.28, len(values))
         traces.append(style.line(effects, row + spread, "", style.GREY, mode="markers", marker=marker, hoverinfo="x"))
     labels = [explanation.label(at) for at in order]
-    return figure(traces, axis("Effect on the risk (percentage points)"), rows_axis(labels), rows_height(len(order), 30), shapes=[style.upright(0)])
+    return figure(
+        traces,
+        axis("Effect on the risk (percentage points)"),
+        rows_axis(labels),
+        rows_height(len(order), 30),
+        shapes=[style.upright(0)],
+    )
 
 
 def dependence(variable: Variable, values: Array, effects: Array) -> Figure:
     jitter = np.random.default_rng(0).uniform(-0.15, 0.15, len(values)) * variable.categorical
-    trace = style.line(values + jitter, 100 * effects, "", style.BLUE, mode="markers", marker={"size": 8, "opacity": 0.7}, hoverinfo="y")
-    x = columns_axis([level.label for level in variable.levels], variable.label) if variable.categorical else axis(variable.title)
+    trace = style.line(
+        values + jitter,
+        100 * effects,
+        "",
+        style.BLUE,
+        mode="markers",
+        marker={"size": 8, "opacity": 0.7},
+        hoverinfo="y",
+    )
+    x = (
+        columns_axis([level.label for level in variable.levels], variable.label)
+        if variable.categorical
+        else axis(variable.title)
+    )
     return figure([trace], x, axis("Effect on the risk (points)", zeroline=True), 360)

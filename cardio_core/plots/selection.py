@@ -18,10 +18,23 @@ def search_curve(points: Sequence[Point]) -> Figure:
     hover = [f"{point.variables} variables: {point.score:.3g}" for point in tried]
     traces = [
         style.band(x, [p.score - p.error for p in tried], [p.score + p.error for p in tried], style.BLUE),
-        style.line(x, [p.score for p in tried], "", style.BLUE, mode="lines+markers", hovertext=hover, hoverinfo="text"),
+        style.line(
+            x, [p.score for p in tried], "", style.BLUE, mode="lines+markers", hovertext=hover, hoverinfo="text"
+        ),
     ]
     for point in (point for point in points if point.chosen):
         marker = {"size": 18, "color": style.RED, "symbol": "star"}
-        traces.append(style.line([point.x], [point.score], f"Chosen: {point.variables} variables", style.RED, mode="markers", marker=marker))
+        traces.append(
+            style.line(
+                [point.x],
+                [point.score],
+                f"Chosen: {point.variables} variables",
+                style.RED,
+                mode="markers",
+                marker=marker,
+            )
+        )
     across = axis(_AXES[stage], autorange="reversed") if stage == "elimination" else axis(_AXES[stage])
-    return figure(traces, across, axis(points[0].metric if stage == "round" else f"Search score ({points[0].metric})"), 360)
+    return figure(
+        traces, across, axis(points[0].metric if stage == "round" else f"Search score ({points[0].metric})"), 360
+    )

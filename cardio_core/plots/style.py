@@ -8,9 +8,32 @@ from plotly.graph_objects import Figure
 
 from cardio_core.models import MODELS
 
-BLUE, RED, GREEN, ORANGE, PURPLE, SKY, GREY = "#1f7fbf", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#8a9099"
+BLUE, RED, GREEN, ORANGE, PURPLE, SKY, GREY = (
+    "#1f7fbf",
+    "#d55e00",
+    "#009e73",
+    "#e69f00",
+    "#cc79a7",
+    "#56b4e9",
+    "#8a9099",
+)
 PALE = "rgba(138,144,153,0.35)"
-SERIES = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, "#8c6bb1", "#999933", "#aa4466", "#44aa99", "#a6761d", "#6677cc", "#ee8866", "#77aa44")
+SERIES = (
+    BLUE,
+    RED,
+    GREEN,
+    ORANGE,
+    PURPLE,
+    SKY,
+    "#8c6bb1",
+    "#999933",
+    "#aa4466",
+    "#44aa99",
+    "#a6761d",
+    "#6677cc",
+    "#ee8866",
+    "#77aa44",
+)
 DASHES = ("solid", "dash", "dashdot", "longdash", "dot")
 _MODEL_COLOURS = dict(zip(MODELS, (BLUE, GREEN, ORANGE, PURPLE, RED, *SERIES[5:]), strict=True)) | {"risk": BLUE}
 
@@ -34,11 +57,28 @@ def translucent(colour: str, opacity: float = 0.18) -> str:
 
 def line(x: Any, y: Any, name: str, colour: str, dash: str = "solid", width: float = 2.5, **more: Any) -> Trace:
     style = {"color": colour, "dash": dash, "width": width}
-    return {"type": "scatter", "mode": "lines", "x": x, "y": y, "name": plain(name, 80), "showlegend": bool(name), "line": style} | more
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": x,
+        "y": y,
+        "name": plain(name, 80),
+        "showlegend": bool(name),
+        "line": style,
+    } | more
 
 
 def band(x: Sequence[float], low: Sequence[float], high: Sequence[float], colour: str) -> Trace:
-    return line([*x, *x[::-1]], [*high, *low[::-1]], "", colour, width=0, fill="toself", fillcolor=translucent(colour), hoverinfo="skip")
+    return line(
+        [*x, *x[::-1]],
+        [*high, *low[::-1]],
+        "",
+        colour,
+        width=0,
+        fill="toself",
+        fillcolor=translucent(colour),
+        hoverinfo="skip",
+    )
 
 
 def axis(title: str, form: str = "", **more: Any) -> dict[str, Any]:
@@ -48,7 +88,12 @@ def axis(title: str, form: str = "", **more: Any) -> dict[str, Any]:
 def rows_axis(labels: Iterable[str], **more: Any) -> dict[str, Any]:
     """Rows from the top down. They are numbered, since two labels may be the same."""
     texts = [plain(label) for label in labels]
-    ticks = {"tickmode": "array", "tickvals": list(range(len(texts))), "ticktext": texts, "range": [len(texts) - 0.4, -0.6]}
+    ticks = {
+        "tickmode": "array",
+        "tickvals": list(range(len(texts))),
+        "ticktext": texts,
+        "range": [len(texts) - 0.4, -0.6],
+    }
     return axis("", showgrid=False) | ticks | more
 
 
@@ -74,13 +119,25 @@ def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], height: in
 
 
 def upright(at: float) -> dict[str, Any]:
-    return {"type": "line", "x0": at, "x1": at, "y0": 0, "y1": 1, "yref": "paper", "line": {"color": GREY, "dash": "dot", "width": 1.5}}
+    return {
+        "type": "line",
+        "x0": at,
+        "x1": at,
+        "y0": 0,
+        "y1": 1,
+        "yref": "paper",
+        "line": {"color": GREY, "dash": "dot", "width": 1.5},
+    }
 
 
 def for_print(screen: Figure) -> dict[str, Any]:
     """The same figure on white paper."""
     rule = {"gridcolor": "#e6e8eb", "linecolor": "#c5c9ce", "showline": True}
-    look = {"font": {"family": "Arial, Helvetica, sans-serif", "size": 13, "color": "#1c2430"}, "xaxis": rule, "yaxis": rule}
+    look = {
+        "font": {"family": "Arial, Helvetica, sans-serif", "size": 13, "color": "#1c2430"},
+        "xaxis": rule,
+        "yaxis": rule,
+    }
     drawn = screen.to_dict()
     drawn["layout"]["template"] = {"layout": look | {"paper_bgcolor": "white", "plot_bgcolor": "white"}}
     return dict(drawn)

@@ -96,7 +96,9 @@ class Filler(Record):
             precision = outcome.precision if outcome else self.precision
             for rows, columns, mean, factor in _conditionals(self.scores(X[part]) - centre, precision):
                 noise = factor @ rng.standard_normal((*columns.shape, 1))
-                cells.append(_Cells(part[rows, None, None], columns, mean + centre[rows[:, None], columns], factor, noise))
+                cells.append(
+                    _Cells(part[rows, None, None], columns, mean + centre[rows[:, None], columns], factor, noise)
+                )
             _write(filled, cells, self.marginals)
         return filled
 
@@ -148,7 +150,9 @@ def _marginal(variable: Variable, values: Array, y: Array) -> Marginal:
     if variable.kind == "nominal":
         # A copula needs an order; by risk is the one that keeps the variable's effect.
         event = y[known] != np.bincount(y).argmax()
-        rate = (np.bincount(codes, event, size) + 10 * event.sum() / max(len(event), 1)) / (np.bincount(codes, None, size) + 10)
+        rate = (np.bincount(codes, event, size) + 10 * event.sum() / max(len(event), 1)) / (
+            np.bincount(codes, None, size) + 10
+        )
         order = np.argsort(rate, kind="stable")
     return Marginal.of_category(values[known], order)
 

@@ -75,7 +75,9 @@ class Design(Record):
     def variables(self, columns: Array) -> Array:
         """Back to one unscaled column for each variable, which is how selectors see them."""
         values = np.empty((len(columns), len(self.terms)), dtype=np.float32)
-        for at, (term, start) in enumerate(zip(self.terms, np.searchsorted(self.owners, range(len(self.terms))), strict=True)):
+        for at, (term, start) in enumerate(
+            zip(self.terms, np.searchsorted(self.owners, range(len(self.terms))), strict=True)
+        ):
             if term.levels:
                 values[:, at] = columns[:, start : start + term.levels].argmax(axis=1)
                 continue
@@ -114,7 +116,9 @@ def _term(variable: Variable, values: Array, choices: Preprocessing) -> Term:
 
 
 def _shape(variable: Variable, recorded: Array, choices: Preprocessing) -> dict[str, float]:
-    lowest, low, first, median, third, high, highest = np.quantile(recorded, [0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995])
+    lowest, low, first, median, third, high, highest = np.quantile(
+        recorded, [0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995]
+    )
     limits = (-np.inf, np.inf)
     if variable.name in choices.limits:
         limits = choices.limits[variable.name]

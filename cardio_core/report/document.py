@@ -46,12 +46,19 @@ class Document:
     def numbered(self) -> dict[Exhibit, str]:
         """ "Table 1", "Figure 1" and so on."""
         exhibits = [exhibit for section in self.sections for exhibit in section.exhibits]
-        kinds = {"Table": [one for one in exhibits if one.figure is None], "Figure": [one for one in exhibits if one.figure is not None]}
+        kinds = {
+            "Table": [one for one in exhibits if one.figure is None],
+            "Figure": [one for one in exhibits if one.figure is not None],
+        }
         return {exhibit: f"{kind} {number}" for kind, own in kinds.items() for number, exhibit in enumerate(own, 1)}
 
 
 def run_document(
-    run: Run, name: str, model: RiskModel, supplies: Mapping[str, Supply] | None = None, leakage: LeakageCheck | None = None
+    run: Run,
+    name: str,
+    model: RiskModel,
+    supplies: Mapping[str, Supply] | None = None,
+    leakage: LeakageCheck | None = None,
 ) -> Document:
     """`model` is the run's candidate `name`. `supplies` are the confirmed inputs of the established scores."""
     summary, evidence, source = run.summary, run.evidence, run.cohort.source
@@ -71,7 +78,11 @@ def run_document(
         Section("Leakage", exhibits=experiment.leakage(leakage) if leakage else []),
         _odds(run, name, model),
         Section("Model", exhibits=list(_explanations(run, name, model))),
-        Section("Recipe", ["Saved as a .toml file, this reruns the analysis on the same cohort."], listing=summary.recipe.to_toml()),
+        Section(
+            "Recipe",
+            ["Saved as a .toml file, this reruns the analysis on the same cohort."],
+            listing=summary.recipe.to_toml(),
+        ),
     ]
     origin = f"{source.name}{', simulated patients' * source.simulated} · run on {summary.created:%Y-%m-%d}"
     return _finished(f"Risk model: {summary.target.name}", origin, sections, development=True)
@@ -86,12 +97,18 @@ def external_document(external: External, supplies: Mapping[str, Supply] | None 
         Section("Patients", exhibits=[clinical.case_mix(model, external.profiles)]),
         *_judged(evidence, MODEL, supplies or {}, model),
     ]
-    return _finished(f"External validation: {model.target.name}", evidence.cohort.source.name, sections, development=False)
+    return _finished(
+        f"External validation: {model.target.name}", evidence.cohort.source.name, sections, development=False
+    )
 
 
 def _finished(title: str, subtitle: str, sections: list[Section], development: bool) -> Document:
     sections = [section for section in sections if any(section.paragraphs) or section.exhibits]
-    return Document(title, subtitle, [*sections, Section("Checklist", exhibits=[checklist([one.title for one in sections], development)])])
+    return Document(
+        title,
+        subtitle,
+        [*sections, Section("Checklist", exhibits=[checklist([one.title for one in sections], development)])],
+    )
 
 
 def _selection(run: Run) -> Iterator[Exhibit]:
@@ -99,17 +116,24 @@ def _selection(run: Run) -> Iterator[Exhibit]:
     for selected in final.selections:
         own = [*selection.curves(final.points, selected.selection), selection.ranking(selected, variables)]
         for one in (*own, selection.stability(run.summary, selected, variables)):
-            yield Exhibit(f"{selection_label(selected.selection)}: {one.title.lower()}", one.caption, one.figure, one.table)
+            yield Exhibit(
+                f"{selection_label(selected.selection)}: {one.title.lower()}", one.caption, one.figure, one.table
+            )
     if len(final.selections) > 1:
         yield selection.selection_times(run.summary)
 
 
-def _judged(evidence: Evidence, name: str, supplies: Mapping[str, Supply], model: RiskModel, before: bool = False) -> Iterator[Section]:
+def _judged(
+    evidence: Evidence, name: str, supplies: Mapping[str, Supply], model: RiskModel, before: bool = False
+) -> Iterator[Section]:
     binary, shown = evidence.predictions.target.binary, performance.shown_with(evidence, name)
     exhibits = [performance.intervals_table(evidence, shown[:1], papers=True)]
     exhibits += [performance.differences(evidence, name)] if len(shown) > 1 else []
     if not binary:
-        yield Section("Performance", exhibits=[*exhibits, performance.by_class(evidence, name), performance.confusion(evidence, name)])
+        yield Section(
+            "Performance",
+            exhibits=[*exhibits, performance.by_class(evidence, name), performance.confusion(evidence, name)],
+        )
         return
     scores, reasons = rivals(evidence, name, supplies)
     series = performance.series_of(evidence, shown)
@@ -143,8 +167,15 @@ def _explanations(run: Run, name: str, model: RiskModel) -> Iterator[Exhibit]:
     if model.gains:
         yield explanation.gains(model.gains, variables)
     for other in run.summary.cells.values():
-        if other.model in {"random-forest", "gradient-boosting"} and other.but(name=name, label=cell.label, model=cell.model) == cell:
+        if (
+            other.model in {"random-forest", "gradient-boosting"}
+            and other.but(name=name, label=cell.label, model=cell.model) == cell
+        ):
             fit = run.summary.final.fits.get(other.name)
             yield from [explanation.gains(fit.gains, variables, other.label, other.model)] if fit and fit.gains else []
     # Dots for real patients would put their values in the report.
-    yield from explanation.shap_summary(explain_cohort(model), 1, "made-up patients" if model.target.binary else f'made-up patients (class "{model.target.classes[1]}")')
+    yield from explanation.shap_summary(
+        explain_cohort(model),
+        1,
+        "made-up patients" if model.target.binary else f'made-up patients (class "{model.target.classes[1]}")',
+    )

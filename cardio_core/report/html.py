@@ -13,7 +13,9 @@ from cardio_core.risk.model import DISCLAIMER, Patient, RiskModel
 if TYPE_CHECKING:
     from cardio_core.report.document import Document
 
-_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("cardio_core.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("cardio_core.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+)
 
 
 def report_html(document: "Document") -> str:
@@ -25,7 +27,9 @@ def report_html(document: "Document") -> str:
     numbers = document.numbered()
     figures = {number: for_print(exhibit.figure) for exhibit, number in numbers.items() if exhibit.figure is not None}
     drawn = to_json_plotly(figures).replace("<", "\\u003c")
-    return _TEMPLATES.get_template("report.html").render(document=document, numbers=numbers, figures=drawn, plotly=get_plotlyjs())
+    return _TEMPLATES.get_template("report.html").render(
+        document=document, numbers=numbers, figures=drawn, plotly=get_plotlyjs()
+    )
 
 
 def patient_html(model: RiskModel, patient: Patient, answer: Answer, explanation: Explanation, event: int = 1) -> str:

@@ -21,7 +21,9 @@ def draw(figures: Sequence[Figure], formats: Sequence[str]) -> list[dict[str, by
             drawn = []
             for figure in map(for_print, figures):
                 size = {"width": WIDTH, "height": figure["layout"]["height"]}
-                options = {kind: size | {"format": kind, "scale": _PRINT_SCALE if kind == "png" else 1} for kind in formats}
+                options = {
+                    kind: size | {"format": kind, "scale": _PRINT_SCALE if kind == "png" else 1} for kind in formats
+                }
                 drawn.append({kind: await browser.calc_fig(figure, opts=own) for kind, own in options.items()})
             return drawn
 

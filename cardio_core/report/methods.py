@@ -36,8 +36,12 @@ def _described(method: Method, recipe: Recipe) -> str:
         elif isinstance(value, tuple):
             value = ", ".join(value)
         if not unused:
-            parts.append(f"{_lower(parameter.label.partition(' (')[0])}: {_lower((parameter.choices or {}).get(str(value), str(value)))}")
-    parts += [f"mean log odds of {', '.join(_lower(MODELS[name].label) for name in method.members)}"] * bool(method.members)
+            parts.append(
+                f"{_lower(parameter.label.partition(' (')[0])}: {_lower((parameter.choices or {}).get(str(value), str(value)))}"
+            )
+    parts += [f"mean log odds of {', '.join(_lower(MODELS[name].label) for name in method.members)}"] * bool(
+        method.members
+    )
     return _lower(method.label) + (f" ({'; '.join(parts)})" if parts else "")
 
 
@@ -54,7 +58,9 @@ def methods(run: Run, model: RiskModel) -> list[str]:
         return "; ".join(_described(catalogue[name], recipe) for name in names)
 
     data = [
-        f"We analysed {sum(counts):,} records" + (f" with {counts[1]:,} events" if summary.target.binary else f" in {len(counts)} classes") + ".",
+        f"We analysed {sum(counts):,} records"
+        + (f" with {counts[1]:,} events" if summary.target.binary else f" in {len(counts)} classes")
+        + ".",
         f'The outcome was "{summary.target.name}", predicted from {len(summary.candidates)} candidate variables known at {summary.target.moment}.',
         f"Risks were anchored to a rate of {summary.target.rates[1]:.1%}." * summary.target.anchored,
         _BLANKS[choices.blanks],
@@ -63,13 +69,20 @@ def methods(run: Run, model: RiskModel) -> list[str]:
         f"Scaling: {_lower(SCALINGS[choices.scaling])}.",
     ]
     modelling = [
-        "No variables were selected." if recipe.selectors == ("none",) else f"Variables were selected by: {listed(SELECTORS, recipe.selectors)}.",
-        *(f"Forced {way}: {', '.join(labels[name].label for name in names)}." for way, names in (("in", recipe.force_in), ("out", recipe.force_out)) if names),
+        "No variables were selected."
+        if recipe.selectors == ("none",)
+        else f"Variables were selected by: {listed(SELECTORS, recipe.selectors)}.",
+        *(
+            f"Forced {way}: {', '.join(labels[name].label for name in names)}."
+            for way, names in (("in", recipe.force_in), ("out", recipe.force_out))
+            if names
+        ),
         "Classes were not rebalanced."
         if recipe.samplers == ("none",)
         else f"Training rows were rebalanced, {'before' if recipe.sample_first else 'after'} selection, by: {listed(SAMPLERS, recipe.samplers)}.",
         f"The models were: {listed(MODELS, recipe.models)}.",
-        f"Classes were combined as: {', '.join(STRATEGIES[name].lower() for name in recipe.strategies)}." * (not summary.target.binary),
+        f"Classes were combined as: {', '.join(STRATEGIES[name].lower() for name in recipe.strategies)}."
+        * (not summary.target.binary),
         "Ridge logistic regression on all variables was the reference.",
         "Each model was calibrated by Platt scaling on unsampled training rows that it had not been fitted to.",
     ]
@@ -80,8 +93,10 @@ def methods(run: Run, model: RiskModel) -> list[str]:
         if recipe.decision == "most-likely"
         else "Patients were flagged when their risk exceeded the training event rate.",
         INTERVALS,
-        "Variances from cross-validation were widened by the disagreement between the folds' models." * run.predictions.cross_validated,
-        "The best AUC was corrected for being picked by bootstrap bias correction." * bool(summary.assessment.corrected),
+        "Variances from cross-validation were widened by the disagreement between the folds' models."
+        * run.predictions.cross_validated,
+        "The best AUC was corrected for being picked by bootstrap bias correction."
+        * bool(summary.assessment.corrected),
         f"The reported model is {model.label}, with {len(model.inputs.names)} variables, fitted to all patients.",
         f"Software: {', '.join(f'{name} {number}' for name, number in model.origin.versions.items())}.",
     ]

@@ -26,7 +26,13 @@ def manuscript(document: Document) -> bytes:
 
 
 def tables_workbook(document: Document) -> bytes:
-    return workbook({number: (f"{one.title}. {one.caption}", one.table) for one, number in document.numbered().items() if one.table is not None})
+    return workbook(
+        {
+            number: (f"{one.title}. {one.caption}", one.table)
+            for one, number in document.numbered().items()
+            if one.table is not None
+        }
+    )
 
 
 def manuscript_pack(document: Document) -> bytes:

@@ -67,6 +67,10 @@ def checklist(sections: list[str], development: bool) -> Exhibit:
         if ("D" if development else "E") not in scope:
             rows.append((item, topic, "Does not apply", ""))
         else:
-            rows.append((item, topic, section, remaining) if section in sections else (item, topic, "", remaining if not section else "All"))
+            rows.append(
+                (item, topic, section, remaining)
+                if section in sections
+                else (item, topic, "", remaining if not section else "All")
+            )
     table = pd.DataFrame(rows, columns=["Item", "Topic", "Section here", "Still to write"])
     return Exhibit("TRIPOD+AI checklist", "It shows what is reported, and does not certify quality.", table=table)

@@ -43,7 +43,10 @@ def word_file(document: Document, pictures: Mapping[Exhibit, bytes], why_absent:
             if exhibit.figure is None:
                 _add_table(word, exhibit, small.style_id)
             elif exhibit in pictures:
-                word.add_picture(io.BytesIO(pictures[exhibit]), width=Cm(min(_TEXT_WIDTH, _MOST_HEIGHT * WIDTH / exhibit.figure.layout.height)))
+                word.add_picture(
+                    io.BytesIO(pictures[exhibit]),
+                    width=Cm(min(_TEXT_WIDTH, _MOST_HEIGHT * WIDTH / exhibit.figure.layout.height)),
+                )
         if section.listing:
             word.add_paragraph(_clean(section.listing), style=small)
     buffer = io.BytesIO()

@@ -30,7 +30,11 @@ class Batch:
         """With several classes, `risk` is that of any class but the most common."""
         target = self.model.target
         risk = self.risks[:, 1] if target.binary else 1 - self.risks[:, np.argmax(target.rates)]
-        classes = {} if target.binary else {f"risk: {name}": one for name, one in zip(target.classes, self.risks.T, strict=True)}
+        classes = (
+            {}
+            if target.binary
+            else {f"risk: {name}": one for name, one in zip(target.classes, self.risks.T, strict=True)}
+        )
         return pd.DataFrame({"row": np.arange(1, len(risk) + 1), "risk": risk, **classes, "note": self.notes})
 
 
@@ -48,14 +52,20 @@ def score_table(model: RiskModel, table: Table, mapping: Mapping[str, ColumnMap]
         remarks.append(f"Not in the file, so unknown for every patient: {listing(absent, 100)}.")
     for field in model.fields:
         if (one := mapping.get(field.name)) and one.factor != 1:
-            remarks.append(f'"{one.column}" was multiplied by {one.factor:.4g} to give {field.unit or "the training unit"}.')
+            remarks.append(
+                f'"{one.column}" was multiplied by {one.factor:.4g} to give {field.unit or "the training unit"}.'
+            )
         for problem in ("unseen level", "not a number", "impossible value"):
             if (problem, field.label) in flags:
-                remarks.append(f"{field.label}: {problem} in {flags[problem, field.label].sum():,} rows, taken as unknown.")
+                remarks.append(
+                    f"{field.label}: {problem} in {flags[problem, field.label].sum():,} rows, taken as unknown."
+                )
     return Batch(model, frame, X, risks, _notes(flags, len(X)), remarks)
 
 
-def _flags(model: RiskModel, table: Table, frame: pd.DataFrame, mapping: Mapping[str, ColumnMap]) -> dict[tuple[str, str], Array]:
+def _flags(
+    model: RiskModel, table: Table, frame: pd.DataFrame, mapping: Mapping[str, ColumnMap]
+) -> dict[tuple[str, str], Array]:
     flags = {}
     for field in model.fields:
         encoded, column = encode(field, frame), getattr(mapping.get(field.name), "column", None)
@@ -79,5 +89,7 @@ def _notes(flags: dict[tuple[str, str], Array], rows: int) -> Array:
         by_problem: dict[str, list[str]] = {}
         for at in np.flatnonzero(row):
             by_problem.setdefault(keys[at][0], []).append(keys[at][1])
-        notes.append(" ".join(f"{problem.capitalize()}: {', '.join(labels)}." for problem, labels in by_problem.items()))
+        notes.append(
+            " ".join(f"{problem.capitalize()}: {', '.join(labels)}." for problem, labels in by_problem.items())
+        )
     return np.array(notes, dtype=object)[pattern]

@@ -36,13 +36,19 @@ class Answer:
     def context(self) -> list[str]:
         similar, sentences = self.similar, [f"The cohort's average is {percent(self.average)}."]
         if self.interval:
-            sentences.append("Refitted models put it between {} and {} (95% interval).".format(*map(percent, self.interval)))
+            sentences.append(
+                "Refitted models put it between {} and {} (95% interval).".format(*map(percent, self.interval))
+            )
         span = f"under {100 * similar.high:g}%" if not similar.low else f"of {100 * similar.low:g}% "
         span += "" if not similar.low else "or more" if similar.high == 1 else f"to {100 * similar.high:g}%"
-        sentences.append(f"Of {similar.patients:,} held-out patients with a risk {span}, {similar.events:,} had the event.")
+        sentences.append(
+            f"Of {similar.patients:,} held-out patients with a risk {span}, {similar.events:,} had the event."
+        )
         if self.open_range:
             low, high = map(percent, self.open_range)
-            sentences.append(f"The unknown fields leave it open from {low} to {high}; {self.worth_filling} would narrow that most.")
+            sentences.append(
+                f"The unknown fields leave it open from {low} to {high}; {self.worth_filling} would narrow that most."
+            )
         return sentences
 
 
@@ -51,7 +57,13 @@ def percent(risk: float) -> str:
 
 
 def in_hundred(risk: float) -> str:
-    return "fewer than 1 in 100" if risk < 0.005 else "more than 99 in 100" if risk >= 0.995 else f"about {100 * risk:.0f} in 100"
+    return (
+        "fewer than 1 in 100"
+        if risk < 0.005
+        else "more than 99 in 100"
+        if risk >= 0.995
+        else f"about {100 * risk:.0f} in 100"
+    )
 
 
 def patient_table(model: RiskModel, patient: Patient) -> pd.DataFrame:
@@ -63,23 +75,36 @@ def patient_table(model: RiskModel, patient: Patient) -> pd.DataFrame:
     for field in model.fields:
         encoded, value = encode(field, table), patient.get(field.name)
         if encoded.unreadable[0]:
-            expected = f"one of {listing([level.label for level in field.levels], 12)}" if field.categorical else "a number"
+            expected = (
+                f"one of {listing([level.label for level in field.levels], 12)}" if field.categorical else "a number"
+            )
             raise InputError(f'{field.label} must be {expected}, not "{value}".')
-        negative = not field.categorical and encoded.values[0] < 0 <= model.profiles[field.name].low and _never_negative(model, field)
+        negative = (
+            not field.categorical
+            and encoded.values[0] < 0 <= model.profiles[field.name].low
+            and _never_negative(model, field)
+        )
         if encoded.implausible[0] or negative:
-            low, high = "" if field.low is None and not negative else f"{field.low or 0:g}", "" if field.high is None else f"{field.high:g}"
+            low, high = (
+                "" if field.low is None and not negative else f"{field.low or 0:g}",
+                "" if field.high is None else f"{field.high:g}",
+            )
             limits = f"from {low} to {high}" if low and high else f"at least {low}" if low else f"at most {high}"
-            raise InputError(f"{field.label} must be {limits} {field.unit}".strip() + f"; {float(str(value)):g} is not possible.")
+            raise InputError(
+                f"{field.label} must be {limits} {field.unit}".strip() + f"; {float(str(value)):g} is not possible."
+            )
     return table
 
 
 def _never_negative(model: RiskModel, field: Variable) -> bool:
-    return bool(field.unit) or model.profiles[field.name].median > 0 and model.profiles[field.name].low == 0
+    return bool(field.unit) or (model.profiles[field.name].median > 0 and model.profiles[field.name].low == 0)
 
 
 def patient_row(model: RiskModel, patient: Patient) -> Array:
     table = patient_table(model, patient)
-    if not model.allows_unknown and (blank := [field.label for field in model.fields if patient.get(field.name) is None]):
+    if not model.allows_unknown and (
+        blank := [field.label for field in model.fields if patient.get(field.name) is None]
+    ):
         raise InputError(f"This model cannot leave a field unknown. Fill in {listing(blank)}.")
     return model.inputs.matrix(table)
 
@@ -98,9 +123,13 @@ def assess_patient(model: RiskModel, patient: Patient, event: int = 1) -> Answer
         values, profile = encode(field, table).values, model.profiles[field.name]
         if outside_training(model, field, values)[0]:
             seen = "" if field.categorical else f" ({profile.low:g} to {profile.high:g})"
-            unusual.append(f"{field.label} of {field.describe(values[0])} is outside what the model was trained on{seen}.")
+            unusual.append(
+                f"{field.label} of {field.describe(values[0])} is outside what the model was trained on{seen}."
+            )
         elif np.isnan(values[0]) and patient.get(field.name) is not None:
-            unusual.append(f'{field.label} of {patient[field.name]} meant "not recorded" in the training data, so it counts as unknown.')
+            unusual.append(
+                f'{field.label} of {patient[field.name]} meant "not recorded" in the training data, so it counts as unknown.'
+            )
     open_range, worth_filling = _left_open(model, X, event)
     return Answer(
         outcome=model.target.name if model.target.binary else f"{model.target.name}: {model.target.classes[event]}",
@@ -120,17 +149,23 @@ def _interval(model: RiskModel, X: Array, risk: float, event: int) -> tuple[floa
         return None
     pipeline = model.pipeline
     ((columns, counts),) = drawn_columns(pipeline.filler, pipeline.design, X.astype(np.float32))
-    risks = model.updated(np.vstack([pipeline.calibration.risks(scorer.scores(columns), counts) for scorer in model.refits]))
+    risks = model.updated(
+        np.vstack([pipeline.calibration.risks(scorer.scores(columns), counts) for scorer in model.refits])
+    )
     reach = stdtrit(len(risks) - 1, 0.975) * log_odds(risks[:, event]).std(ddof=1) * model.refit_scale
     low, high = expit(log_odds(np.array(risk)) + np.array([-reach, reach]))
     return float(low), float(high)
 
 
 def _left_open(model: RiskModel, X: Array, event: int) -> tuple[tuple[float, float] | None, str]:
-    unknown = [at for at in map(model.inputs.names.index, model.importance) if np.isnan(X[0, at])][:_MOST_FIELDS_WEIGHED]
+    unknown = [at for at in map(model.inputs.names.index, model.importance) if np.isnan(X[0, at])][
+        :_MOST_FIELDS_WEIGHED
+    ]
     if not unknown or not model.allows_unknown:
         return None, ""
-    completions = model.pipeline.filler.fill_once(np.repeat(X.astype(np.float32), _COMPLETIONS, axis=0), np.random.default_rng(0))
+    completions = model.pipeline.filler.fill_once(
+        np.repeat(X.astype(np.float32), _COMPLETIONS, axis=0), np.random.default_rng(0)
+    )
     low, high = np.quantile(model.risks(completions)[:, event], [0.05, 0.95])
     # The field whose likely values would move the risk furthest.
     trials = np.tile(X, (len(unknown), 10, 1))

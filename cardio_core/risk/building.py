@@ -14,7 +14,7 @@ from cardio_core.cohort.measurements import identify
 from cardio_core.cohort.steps import KeepEligible
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, not_found
-from cardio_core.evaluation.bench import Bench, Fitted, Order, orders_for
+from cardio_core.evaluation.bench import Bench, Fitted, orders_for
 from cardio_core.evaluation.plan import checked_dataset
 from cardio_core.evaluation.predictions import Predictions
 from cardio_core.evaluation.run import Run
@@ -30,7 +30,17 @@ from cardio_core.risk.overlap import Sketch
 from cardio_core.risk.pipeline import Pipeline
 
 _MOST_ROWS_REFITTED = 10_000
-_LIBRARIES = ("cardio-workbench", "numpy", "pandas", "scikit-learn", "imbalanced-learn", "xgboost", "xgboost-cpu", "shap", "jax")
+_LIBRARIES = (
+    "cardio-workbench",
+    "numpy",
+    "pandas",
+    "scikit-learn",
+    "imbalanced-learn",
+    "xgboost",
+    "xgboost-cpu",
+    "shap",
+    "jax",
+)
 
 
 def build_model(run: Run, name: str) -> RiskModel:
@@ -52,11 +62,17 @@ def build_model(run: Run, name: str) -> RiskModel:
 
     count = 12 if MODELS[cell.model].cost < 1 and data.target.binary else 6
     whole, gains, *refits = _side_by_side(
-        [partial(bench.fitted, order), partial(bench.fitted, boosted), *(partial(refit, number) for number in range(count))]
+        [
+            partial(bench.fitted, order),
+            partial(bench.fitted, boosted),
+            *(partial(refit, number) for number in range(count)),
+        ]
     )
     if whole is None:
         raise InputError(f"{cell.label} could not be fitted again.")
-    pipeline = Pipeline(filler=bench.filler.subset(variables), design=design, scorer=whole.scorer, calibration=fit.calibration)
+    pipeline = Pipeline(
+        filler=bench.filler.subset(variables), design=design, scorer=whole.scorer, calibration=fit.calibration
+    )
     profiles = {one.name: profile_of(one, cohort.values(one.name)) for one in own.inputs.variables.values()}
     return RiskModel(
         label=cell.label,
@@ -118,7 +134,9 @@ def profile_of(variable: Variable, values: Array) -> Profile:
     step = 10 ** np.floor(np.log10(np.ptp(recorded) or 1) - 0.7)
     limits = np.floor(recorded.min() / step) * step, np.ceil(recorded.max() / step) * step
     mean, spread, median = (float(f"{x:.4g}") for x in (recorded.mean(), recorded.std(), np.median(recorded)))
-    return Profile(blank=blank, mean=mean, spread=spread, median=median, low=f"{limits[0]:.12g}", high=f"{limits[1]:.12g}")
+    return Profile(
+        blank=blank, mean=mean, spread=spread, median=median, low=f"{limits[0]:.12g}", high=f"{limits[1]:.12g}"
+    )
 
 
 def _with_possible_ranges(inputs: Inputs, profiles: dict[str, Profile]) -> Inputs:
@@ -129,7 +147,9 @@ def _with_possible_ranges(inputs: Inputs, profiles: dict[str, Profile]) -> Input
             # The profile's rounding may pass below what is possible, but no recorded value is refused.
             low, high = found.possible
             low = low if low <= profiles[name].low or profiles[name].low <= 0 < low else profiles[name].low
-            variables[name] = variable.but(low=low, high=max(high, profiles[name].high), unit=variable.unit or found.unit)
+            variables[name] = variable.but(
+                low=low, high=max(high, profiles[name].high), unit=variable.unit or found.unit
+            )
     return inputs.but(variables=variables)
 
 

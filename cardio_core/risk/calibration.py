@@ -34,7 +34,9 @@ class Calibration(Record):
         """Each patient's mean risk over their draws."""
         if not len(counts):
             return scores
-        return mean_over_draws(_softmax(self.slope * np.ascontiguousarray(scores.T) + self.intercepts[:, None]).T, counts)
+        return mean_over_draws(
+            _softmax(self.slope * np.ascontiguousarray(scores.T) + self.intercepts[:, None]).T, counts
+        )
 
     @classmethod
     def fit(cls, scores: Array, counts: Array, y: Array, weights: Array, fit_slope: bool = True) -> Self:
@@ -58,5 +60,7 @@ class Calibration(Record):
             return value / len(y), gradient / len(y)
 
         start = np.r_[-np.log(max(centred.std(), 1.0)) * fit_slope, prior - prior.mean()]
-        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-6, 4) if fit_slope else (0, 0), *[(-40, 40)] * classes]).x
+        best = minimize(
+            loss, start, jac=True, method="L-BFGS-B", bounds=[(-6, 4) if fit_slope else (0, 0), *[(-40, 40)] * classes]
+        ).x
         return cls(slope=np.exp(best[0]), intercepts=best[1:] - np.exp(best[0]) * centre)

@@ -30,13 +30,25 @@ def equation(model: RiskModel) -> list[Term] | None:
         own = weights[design.owners == at]
         if variable.categorical:
             codes = np.arange(len(variable.levels))
-            effects = own[codes] / shape.scale if shape.levels else own[0] * (shape.capped(codes) - shape.centre) / shape.scale
+            effects = (
+                own[codes] / shape.scale
+                if shape.levels
+                else own[0] * (shape.capped(codes) - shape.centre) / shape.scale
+            )
             intercept += effects[0]
             levels = zip(variable.levels[1:], effects[1:] - effects[0], strict=True)
-            terms += [Term(variable.name, f"1 if {variable.label} is {level.label}", effect) for level, effect in levels]
+            terms += [
+                Term(variable.name, f"1 if {variable.label} is {level.label}", effect) for level, effect in levels
+            ]
         else:
             text = variable.title + (f", kept within {shape.low:g} to {shape.high:g}" if np.isfinite(shape.low) else "")
-            terms.append(Term(variable.name, text if shape.log_shift is None else f"ln({shape.log_shift:g} + {text})", own[0] / shape.scale))
+            terms.append(
+                Term(
+                    variable.name,
+                    text if shape.log_shift is None else f"ln({shape.log_shift:g} + {text})",
+                    own[0] / shape.scale,
+                )
+            )
             intercept -= own[0] * shape.centre / shape.scale
         if shape.flags_blank:
             terms.append(Term(variable.name, f"1 if {variable.label} is blank and filled with its median", own[-1]))

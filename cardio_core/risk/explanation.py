@@ -43,7 +43,9 @@ class Explanation:
     def terms(self, event: int) -> list[tuple[str, float]]:
         """The first patient's values in clinical words, with their effects, largest first."""
         words = [
-            "Other variables" if one is None else f"{one.label}: {'unknown' if np.isnan(value) else one.describe(value)}"
+            "Other variables"
+            if one is None
+            else f"{one.label}: {'unknown' if np.isnan(value) else one.describe(value)}"
             for one, value in zip(self.variables, self.values[0], strict=True)
         ]
         return sorted(zip(words, self.effects[0, :, event].tolist(), strict=True), key=lambda term: -abs(term[1]))
@@ -52,10 +54,17 @@ class Explanation:
         terms = [term for term in self.terms(event) if abs(term[1]) >= 0.0005]
         parts = [
             f"{verb} most by " + " and ".join(f"{text} ({100 * effect:+.1f} points)" for text, effect in chosen[:2])
-            for verb, chosen in (("raised", [t for t in terms if t[1] > 0]), ("lowered", [t for t in terms if t[1] < 0]))
+            for verb, chosen in (
+                ("raised", [t for t in terms if t[1] > 0]),
+                ("lowered", [t for t in terms if t[1] < 0]),
+            )
             if chosen
         ]
-        return f"The risk is {', and '.join(parts)}." if parts else "Nothing entered moves the risk from its starting point."
+        return (
+            f"The risk is {', and '.join(parts)}."
+            if parts
+            else "Nothing entered moves the risk from its starting point."
+        )
 
 
 def explain(model: RiskModel, X: Array, most_draws: int = MOST_DRAWS) -> Explanation:

@@ -52,14 +52,20 @@ class External:
         model, held = self.model, self.evidence.predictions
         scores, ones = np.log(np.maximum(held.risks[MODEL], 1e-12)), np.ones(len(held.y), dtype=int)
         change = Calibration.fit(scores, ones, held.y, held.target.weights(held.y), fit_slope=slope)
-        after = _predictions(held.target, held.y, held.rows, held.patients, change.risks(scores, ones), held.target.rates)
+        after = _predictions(
+            held.target, held.y, held.rows, held.patients, change.risks(scores, ones), held.target.rates
+        )
         before, name = model.update or Calibration.identity(scores.shape[1]), self.evidence.cohort.source.name
-        design = f"the patients of {name}, on whom its {'intercept and slope were' if slope else 'intercept was'} updated"
+        design = (
+            f"the patients of {name}, on whom its {'intercept and slope were' if slope else 'intercept was'} updated"
+        )
         return model.but(
             label=f"{model.label}, updated",
             origin=model.origin.but(design=design, created=datetime.now(UTC)),
             target=held.target,
-            update=Calibration(slope=change.slope * before.slope, intercepts=change.slope * before.intercepts + change.intercepts),
+            update=Calibration(
+                slope=change.slope * before.slope, intercepts=change.slope * before.intercepts + change.intercepts
+            ),
             performance=assess(after, [MODEL]).performance[MODEL],
             bands=bands_by_class(after, MODEL),
         )
@@ -89,8 +95,12 @@ def validate_model(
     if len(rows) < len(table.frame):
         remarks.append(f"{len(table.frame) - len(rows):,} rows without a known outcome or a risk were left out.")
     target = target if target.anchored else target.but(rates=(counts / counts.sum()).tolist())
-    predictions = _predictions(target, y, rows, patient_numbers(cohort.state)[rows], batch.risks[rows], model.target.rates)
-    evidence = Evidence(predictions, assess(predictions, [MODEL]), {MODEL: model.label}, cohort, f"external validation on {name}")
+    predictions = _predictions(
+        target, y, rows, patient_numbers(cohort.state)[rows], batch.risks[rows], model.target.rates
+    )
+    evidence = Evidence(
+        predictions, assess(predictions, [MODEL]), {MODEL: model.label}, cohort, f"external validation on {name}"
+    )
     profiles = {field.name: profile_of(field, encode(field, batch.frame).values[rows]) for field in model.fields}
     return External(model, evidence, profiles, remarks, model.sketch.repeated_share(batch.X[rows], y))
 
@@ -101,12 +111,16 @@ def _without_hidden_blanks(table: Table, cohort: Cohort) -> Table:
     return Table(**vars(table) | {"missing_codes": codes})
 
 
-def _predictions(target: Target, y: Array, rows: Array, patients: Array, risks: Array, rates: tuple[float, ...]) -> Predictions:
+def _predictions(
+    target: Target, y: Array, rows: Array, patients: Array, risks: Array, rates: tuple[float, ...]
+) -> Predictions:
     calls = (risks / np.maximum(rates, 1e-12)).argmax(axis=1)
     return Predictions(target, y, rows, patients, np.ones(len(y), dtype=int), {MODEL: risks}, {MODEL: calls})
 
 
-def _outcomes(model: RiskModel, table: Table, mapping: Mapping[str, ColumnMap], rate: float | None) -> tuple[Array, Target]:
+def _outcomes(
+    model: RiskModel, table: Table, mapping: Mapping[str, ColumnMap], rate: float | None
+) -> tuple[Array, Target]:
     inputs, outcome = model.target.inputs, model.target.outcome.but(population_rate=rate)
     if absent := [field.name for field in inputs.fields() if not getattr(mapping.get(field.name), "column", None)]:
         raise UnmappedError(f"The file has no column {listing(absent)}, which the outcome needs.")
@@ -119,4 +133,6 @@ def _outcomes(model: RiskModel, table: Table, mapping: Mapping[str, ColumnMap], 
             )
     anchor = outcome.anchor(inputs.variables, frame)
     rates = model.target.rates if anchor is None else (1 - anchor, anchor)
-    return outcome.classes(inputs.variables, frame), model.target.but(outcome=outcome, anchored=anchor is not None, rates=rates)
+    return outcome.classes(inputs.variables, frame), model.target.but(
+        outcome=outcome, anchored=anchor is not None, rates=rates
+    )

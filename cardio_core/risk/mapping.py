@@ -45,7 +45,11 @@ def suggest_mapping(
             raise not_found("column", column, columns)
     for field in fields:
         spellings = (field.name, *(one for one in (field.title, field.label) if one not in model.origin.columns))
-        found = field.name if field.name in columns else next((by_folded[key] for one in spellings if (key := folded(one)) in by_folded), None)
+        found = (
+            field.name
+            if field.name in columns
+            else next((by_folded[key] for one in spellings if (key := folded(one)) in by_folded), None)
+        )
         if field.name in given or found:
             mapping[field.name] = map_column(model, field, table, given.get(field.name, found))
     return mapping
@@ -100,7 +104,9 @@ def require_all(model: RiskModel, table: Table, fields: Iterable[Variable], mapp
     spare = {folded(name): name for name in table.frame.columns if name not in used}
     if absent and (spare or not model.allows_unknown or not mapping):
         close = ((field, get_close_matches(folded(field.name), spare, n=1)) for field in absent[:30])
-        named = ", ".join(f'"{field.name}"' + (f' (is it "{spare[like[0]]}"?)' if like else "") for field, like in close)
+        named = ", ".join(
+            f'"{field.name}"' + (f' (is it "{spare[like[0]]}"?)' if like else "") for field, like in close
+        )
         raise UnmappedError(f"The file has no column {named}.")
 
 
@@ -123,6 +129,8 @@ def mapped_frame(table: Table, fields: Iterable[Variable], mapping: Mapping[str,
 
 def mapped_inputs(model: RiskModel, frame: pd.DataFrame, mapping: Mapping[str, ColumnMap]) -> np.ndarray:
     """In a column that is not there, an empty cell stands for no level."""
-    absent = [field for field in model.fields if field.blank_means and not getattr(mapping.get(field.name), "column", None)]
+    absent = [
+        field for field in model.fields if field.blank_means and not getattr(mapping.get(field.name), "column", None)
+    ]
     variables = model.inputs.variables | {field.name: field.but(blank_means=None) for field in absent}
     return model.inputs.but(variables=variables).matrix(frame)

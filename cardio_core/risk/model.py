@@ -101,7 +101,8 @@ class RiskModel(Record):
         origin, auc = self.origin, self.performance.metrics["auc"]
         return (
             f"{self.label}, developed on {origin.cohort}{' (no real patients)' * origin.simulated}. AUC {auc.text('.2f')} in "
-            f"{self.performance.patients:,} patients, from {origin.design}." + "".join(f" {step}." for step in origin.eligibility)
+            f"{self.performance.patients:,} patients, from {origin.design}."
+            + "".join(f" {step}." for step in origin.eligibility)
         )
 
     def measured(self, name: str) -> Measured | None:
@@ -112,7 +113,11 @@ class RiskModel(Record):
         return self.updated(self.pipeline.risks(X, most_draws))
 
     def updated(self, risks: Array) -> Array:
-        return self.update.risks(np.log(np.maximum(risks, 1e-12)), np.ones(len(risks), dtype=int)) if self.update else risks
+        return (
+            self.update.risks(np.log(np.maximum(risks, 1e-12)), np.ones(len(risks), dtype=int))
+            if self.update
+            else risks
+        )
 
     def predict(self, patients: pd.DataFrame | Path | str | Patient) -> Array:
         """The risk of the event for each patient; with several classes, a column for each."""
@@ -123,7 +128,9 @@ class RiskModel(Record):
         if isinstance(patients, Mapping):
             risks = self.risks(patient_row(self, patients))
         else:
-            risks = score_table(self, read_frame(patients) if isinstance(patients, pd.DataFrame) else read_table(patients)).risks
+            risks = score_table(
+                self, read_frame(patients) if isinstance(patients, pd.DataFrame) else read_table(patients)
+            ).risks
         return risks[:, 1] if self.target.binary else risks
 
     def explain(self, patient: Patient) -> "Explanation":

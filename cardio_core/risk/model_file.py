@@ -79,4 +79,6 @@ def _unpack(content: bytes) -> tuple[RiskModel, _Checks]:
             raise foreign
         if manifest["format"] > FORMAT:
             raise InputError("The model file is from a newer Cardio Workbench. Upgrade this one to open it.")
-        return RiskModel.model_validate_json(archive.read("model.json")), _Checks.model_validate_json(archive.read("checks.json"))
+        return RiskModel.model_validate_json(archive.read("model.json")), _Checks.model_validate_json(
+            archive.read("checks.json")
+        )

@@ -12,7 +12,9 @@ _BITS = 4096
 
 
 def _hashes(X: Array, y: Array) -> Array:
-    return pd.util.hash_pandas_object(pd.DataFrame(np.column_stack([X.astype(np.float32) + 0.0, y])), index=False).to_numpy()
+    return pd.util.hash_pandas_object(
+        pd.DataFrame(np.column_stack([X.astype(np.float32) + 0.0, y])), index=False
+    ).to_numpy()
 
 
 class Sketch(Record):
@@ -33,7 +35,9 @@ class Sketch(Record):
         bits[hashes[hashes // _BITS % stride == 0] % _BITS] = True
         spare = np.random.default_rng(hashes[:64]).permutation(np.flatnonzero(~bits))
         bits[spare[: max(_BITS // 3 - bits.sum(), 0)]] = True
-        return cls(bits=np.packbits(bits).tobytes().hex(), stride=stride, twins=pd.Series(hashes).duplicated(keep=False).mean())
+        return cls(
+            bits=np.packbits(bits).tobytes().hex(), stride=stride, twins=pd.Series(hashes).duplicated(keep=False).mean()
+        )
 
     def repeated_share(self, X: Array, y: Array) -> float:
         """Roughly the share of these rows that were trained on, or 0 where chance could explain it."""
@@ -44,4 +48,6 @@ class Sketch(Record):
             return 0.0
         excess = bits[hashes % _BITS].mean() - by_chance
         effective = 1 / ((np.unique(hashes, return_counts=True)[1] / len(hashes)) ** 2).sum()
-        return float(excess / (1 - by_chance)) if excess > 3.5 * np.sqrt(by_chance * (1 - by_chance) / effective) else 0.0
+        return (
+            float(excess / (1 - by_chance)) if excess > 3.5 * np.sqrt(by_chance * (1 - by_chance) / effective) else 0.0
+        )

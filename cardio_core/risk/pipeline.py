@@ -13,7 +13,9 @@ from cardio_core.risk.calibration import Calibration
 _NUMBERS_AT_ONCE = 3_000_000
 
 
-def drawn_columns(filler: Filler, design: Design, X: Array, most_draws: int = MOST_DRAWS) -> Iterator[tuple[Array, Array]]:
+def drawn_columns(
+    filler: Filler, design: Design, X: Array, most_draws: int = MOST_DRAWS
+) -> Iterator[tuple[Array, Array]]:
     """What a scorer sees, a batch of patients at a time, with each patient's number of draws."""
     batch = np.cumsum(filler.draw_counts(X, most_draws)) * len(design.owners) // _NUMBERS_AT_ONCE
     for part in np.split(X, np.flatnonzero(np.diff(batch)) + 1):
@@ -31,4 +33,6 @@ class Pipeline(Record):
     def risks(self, X: Array, most_draws: int = MOST_DRAWS) -> Array:
         """One row for each patient and one column for each class."""
         batches = drawn_columns(self.filler, self.design, X.astype(np.float32), most_draws)
-        return np.concatenate([self.calibration.risks(self.scorer.scores(columns), counts) for columns, counts in batches])
+        return np.concatenate(
+            [self.calibration.risks(self.scorer.scores(columns), counts) for columns, counts in batches]
+        )

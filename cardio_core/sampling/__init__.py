@@ -13,7 +13,9 @@ def _sampler(name: str, label: str, help: str, source: str, rare: bool = True, c
 
 SAMPLERS = Catalogue(
     "sampler",
-    _sampler("none", "No sampling", "Patients as they are. Sampling seldom helps a risk model.", "NoSampling", False, 0),
+    _sampler(
+        "none", "No sampling", "Patients as they are. Sampling seldom helps a risk model.", "NoSampling", False, 0
+    ),
     _sampler(
         "smote-tomek",
         "SMOTETomek",
@@ -22,12 +24,18 @@ SAMPLERS = Catalogue(
         False,
         0.08,
     ),
-    _sampler("class-weights", "Class weights", "Weighs each class equally, and adds no rows.", "ClassWeights", False, 0),
+    _sampler(
+        "class-weights", "Class weights", "Weighs each class equally, and adds no rows.", "ClassWeights", False, 0
+    ),
     _sampler("under", "Random under-sampling", "Drops patients of the larger classes.", "UnderSampler"),
     _sampler("over", "Random over-sampling", "Repeats patients of the smaller classes.", "OverSampler"),
     _sampler("smote", "SMOTE", "Adds synthetic patients between real ones of the same class.", "Smote"),
     _sampler("smote-nc", "SMOTE-NC", "SMOTE that keeps categories whole.", "SmoteNC", cost=0.05),
-    _sampler("borderline-smote", "Borderline-SMOTE", "SMOTE near the border between classes.", "BorderlineSmote", cost=0.03),
+    _sampler(
+        "borderline-smote", "Borderline-SMOTE", "SMOTE near the border between classes.", "BorderlineSmote", cost=0.03
+    ),
     _sampler("adasyn", "ADASYN", "SMOTE with more rows where a class is hard to learn.", "Adasyn", cost=0.03),
-    _sampler("smote-enn", "SMOTE-ENN", "SMOTE, then drops rows that disagree with their neighbours.", "SmoteEnn", cost=0.08),
+    _sampler(
+        "smote-enn", "SMOTE-ENN", "SMOTE, then drops rows that disagree with their neighbours.", "SmoteEnn", cost=0.08
+    ),
 )

@@ -42,7 +42,18 @@ def rivals(evidence: Evidence, name: str, supplies: Mapping[str, Supply]) -> tup
             continue
         event, rest = held.y[rows] == 1, (held.weights(rows), held.patients[rows])
         ranks = Sample(event, rank[rows], *rest)
-        lead = difference(held.y, held.risks[name], np.column_stack([rank, rank]), held.patients, 2 if held.cross_validated else 1)
+        lead = difference(
+            held.y, held.risks[name], np.column_stack([rank, rank]), held.patients, 2 if held.cross_validated else 1
+        )
         counts = round(rows.sum() / held.repeats), round(event.sum() / held.repeats)
-        found.append(Rival(score, ranks, None if risk is None else Sample(event, risk[rows], *rest), *counts, auc_estimate(ranks), lead))
+        found.append(
+            Rival(
+                score,
+                ranks,
+                None if risk is None else Sample(event, risk[rows], *rest),
+                *counts,
+                auc_estimate(ranks),
+                lead,
+            )
+        )
     return found, reasons

@@ -17,7 +17,9 @@ UNSTABLE_SIGNS = ("stenosis", "aspirin", "recent angina", "st deviation", "enzym
 
 def _band(values: Array, edges: Sequence[float], results: Sequence[float], upper_edge_included: bool = False) -> Array:
     # Rounded, so that a converted 176.8 umol/L is 2.0 mg/dL and not a hair under.
-    return np.where(np.isnan(values), np.nan, np.array(results)[np.digitize(np.round(values, 6), edges, upper_edge_included)])
+    return np.where(
+        np.isnan(values), np.nan, np.array(results)[np.digitize(np.round(values, 6), edges, upper_edge_included)]
+    )
 
 
 def _at_least(count: int, *flags: Array) -> Array:

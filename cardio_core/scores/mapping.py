@@ -28,6 +28,14 @@ class Supply(Record):
     unit: str = ""
     yes: tuple[str, ...] = ()
 
+    def fits(self, variable: Variable | None) -> bool:
+        """It may have been confirmed before the variable was changed."""
+        return (
+            variable is not None
+            and variable.categorical != bool(self.unit)
+            and {*self.yes} <= {one.value for one in variable.levels}
+        )
+
 
 def units_of(item: str) -> list[str]:
     return list(_MEASUREMENTS[item].units) if ITEMS[item].unit else []
@@ -46,7 +54,9 @@ def usual_yes(variable: Variable) -> tuple[str, ...]:
 
 def _killip_classes(variable: Variable) -> Array:
     words = [[_KILLIP[word] for word in words_of(level.label).split() if word in _KILLIP] for level in variable.levels]
-    unusual = [level.label.startswith("-") or len(found) != 1 for level, found in zip(variable.levels, words, strict=True)]
+    unusual = [
+        level.label.startswith("-") or len(found) != 1 for level, found in zip(variable.levels, words, strict=True)
+    ]
     classes = np.array([np.nan if odd else found[0] for odd, found in zip(unusual, words, strict=True)])
     if "0" in {level.label for level in variable.levels} and 4 not in classes:
         classes[:] = np.nan  # 0 to 3, or a yes/no column
@@ -57,7 +67,11 @@ def suggest_supplies(variables: Iterable[Variable], median: Callable[[str], floa
     """Columns whose names and values both fit. The user confirms them."""
     supplies: dict[str, Supply] = {}
     for variable in variables:
-        if named_measurement(variable) and (found := identify(variable, median(variable.name))) and found.measurement.key in ITEMS:
+        if (
+            named_measurement(variable)
+            and (found := identify(variable, median(variable.name)))
+            and found.measurement.key in ITEMS
+        ):
             supplies.setdefault(found.measurement.key, Supply(column=variable.name, unit=found.unit))
         words = f"{words_of(variable.label)} / {words_of(variable.name)}"
         for key, item in ITEMS.items():
@@ -78,7 +92,9 @@ def supplied(item: str, supply: Supply, variable: Variable, table: pd.DataFrame)
     if ITEMS[item].unit:
         return in_formula_unit(item, encode(variable, table).values, supply.unit)
     if item == "killip":
-        return np.append(_killip_classes(variable), np.nan)[np.nan_to_num(encode(variable, table).values, nan=-1).astype(int)]
+        return np.append(_killip_classes(variable), np.nan)[
+            np.nan_to_num(encode(variable, table).values, nan=-1).astype(int)
+        ]
     return condition_met(variable, supply.yes, table)
 
 
@@ -104,4 +120,7 @@ def check_supply(item: str, supply: Supply, cohort: Cohort) -> None:
 def score_inputs(cohort: Cohort, supplies: Mapping[str, Supply]) -> dict[str, Array]:
     for item, supply in supplies.items():
         check_supply(item, supply, cohort)
-    return {item: supplied(item, one, cohort.state.variables[one.column], cohort.state.table) for item, one in supplies.items()}
+    return {
+        item: supplied(item, one, cohort.state.variables[one.column], cohort.state.table)
+        for item, one in supplies.items()
+    }

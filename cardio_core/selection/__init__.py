@@ -21,13 +21,17 @@ _CUTS = {"count": "At a set number", "curve": "Where a model scores best", "forw
 _CUT = (
     Parameter("cut", "Cut the ranking", "count", choices=_CUTS),
     Parameter("count", "Variables to keep at a set number", 10, 1, 5000),
-    Parameter("model", "Model that scores a cut", "logistic", choices={name: one.label for name, one in MODELS.items()}),
+    Parameter(
+        "model", "Model that scores a cut", "logistic", choices={name: one.label for name, one in MODELS.items()}
+    ),
     _FOLDS,
 )
 _CRITERIA = {"mid": "Information, difference", "miq": "Information, quotient", "fcq": "F statistic over correlation"}
 
 
-def _ranking(name: str, label: str, help: str, source: str, *own: Parameter, cost: float = 0.02, growth: float = 1) -> Method:
+def _ranking(
+    name: str, label: str, help: str, source: str, *own: Parameter, cost: float = 0.02, growth: float = 1
+) -> Method:
     return Method(name, label, help, f"selection.{source}", (*own, *_CUT), name not in {"mrmr", "rfe"}, cost, growth)
 
 
@@ -39,7 +43,9 @@ _RANKINGS = (
         "information:Mrmr",
         Parameter("criterion", "Criterion", "mid", choices=_CRITERIA),
     ),
-    _ranking("rfe", "RFE", "Drops the weakest variable of an XGBoost model, again and again.", "embedded:Rfe", cost=0.2),
+    _ranking(
+        "rfe", "RFE", "Drops the weakest variable of an XGBoost model, again and again.", "embedded:Rfe", cost=0.2
+    ),
     _ranking("chi-square", "Chi-square", "Ranks by each variable's test against the outcome.", "information:ChiSquare"),
     _ranking(
         "mutual-information",
@@ -62,9 +68,28 @@ _RANKINGS = (
         "embedded:BoostingImportance",
         cost=0.25,
     ),
-    _ranking("czcl", "CZCL (reconstructed)", "Ranks by the distance between classes without each variable.", "euclidean:Czcl", cost=0.15, growth=2),
-    _ranking("inverse-czcl", "Inverse CZCL (reconstructed)", "The CZCL order, reversed.", "euclidean:InverseCzcl", cost=0.15, growth=2),
-    _ranking("disagreement", "Disagreement (reconstructed)", "Least distance between classes first.", "euclidean:Disagreement"),
+    _ranking(
+        "czcl",
+        "CZCL (reconstructed)",
+        "Ranks by the distance between classes without each variable.",
+        "euclidean:Czcl",
+        cost=0.15,
+        growth=2,
+    ),
+    _ranking(
+        "inverse-czcl",
+        "Inverse CZCL (reconstructed)",
+        "The CZCL order, reversed.",
+        "euclidean:InverseCzcl",
+        cost=0.15,
+        growth=2,
+    ),
+    _ranking(
+        "disagreement",
+        "Disagreement (reconstructed)",
+        "Least distance between classes first.",
+        "euclidean:Disagreement",
+    ),
     _ranking(
         "inverse-disagreement",
         "Inverse disagreement (reconstructed)",
@@ -93,7 +118,14 @@ SELECTORS = Catalogue(
         "selection.simple:Listed",
         (Parameter("variables", "Variables", ()),),
     ),
-    Method("lasso", "Lasso", "A penalty that sets weak variables' weights to zero.", "selection.embedded:Lasso", (_FOLDS,), cost=0.4),
+    Method(
+        "lasso",
+        "Lasso",
+        "A penalty that sets weak variables' weights to zero.",
+        "selection.embedded:Lasso",
+        (_FOLDS,),
+        cost=0.4,
+    ),
     Method(
         "boruta",
         "Boruta",

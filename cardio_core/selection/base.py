@@ -62,7 +62,10 @@ class Search:
     @cached_property
     def _spelt_out(self) -> list[Array]:
         pairs = zip(self.X.T, self.nominal, strict=True)
-        return [_standardised(x[:, None] == np.unique(x) if nominal else x[:, None]).astype(np.float32) for x, nominal in pairs]
+        return [
+            _standardised(x[:, None] == np.unique(x) if nominal else x[:, None]).astype(np.float32)
+            for x, nominal in pairs
+        ]
 
     def standardised(self, columns: Array) -> Array:
         """These variables as a model takes them, with a column for each unordered code."""
@@ -142,7 +145,17 @@ class Selector(SelectorMixin, BaseEstimator):
             rows = _sample_sparing_rare_classes(y, self.random_state)
         patients = np.arange(len(y)) if patients is None else patients
         recorded = None if recorded is None else recorded[rows]
-        return Search(X[rows], y[rows], patients[rows], self._nominal, self._keep, self._names, recorded, self.random_state, report)
+        return Search(
+            X[rows],
+            y[rows],
+            patients[rows],
+            self._nominal,
+            self._keep,
+            self._names,
+            recorded,
+            self.random_state,
+            report,
+        )
 
     def _mask(self, chosen: Array) -> Array:
         return np.isin(np.arange(self.n_features_in_), [*chosen, *self._keep])

@@ -28,7 +28,9 @@ class Boruta(Selector):
         "confirmed"; "tentative", which adds the undecided; or "majority", those that won over half their rounds.
     """
 
-    def __init__(self, *, keep: str = "confirmed", rounds: int = 99, alpha: float = 0.01, random_state: int = 0) -> None:
+    def __init__(
+        self, *, keep: str = "confirmed", rounds: int = 99, alpha: float = 0.01, random_state: int = 0
+    ) -> None:
         self.keep = keep
         self.rounds = rounds
         self.alpha = alpha

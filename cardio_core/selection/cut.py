@@ -24,7 +24,9 @@ class Ranking(Selector):
         variables until the error rises, trying at least six, and keeps the best by Matthews correlation.
     """
 
-    def __init__(self, *, cut: str = "count", count: int = 10, model: str = "logistic", folds: int = 3, random_state: int = 0) -> None:
+    def __init__(
+        self, *, cut: str = "count", count: int = 10, model: str = "logistic", folds: int = 3, random_state: int = 0
+    ) -> None:
         self.cut = cut
         self.count = count
         self.model = model
@@ -79,7 +81,9 @@ class Ranking(Selector):
         y, _, calls = map(np.concatenate, zip(*trials, strict=True))
         if self.cut == "curve":
             return mean_point("count", count, count, [mean_auc(y, risks) for y, risks, _ in trials]), 0.0
-        return mean_point("count", count, count, [matthews_corrcoef(y, calls)], "Matthews correlation"), (y != calls).mean()
+        return mean_point("count", count, count, [matthews_corrcoef(y, calls)], "Matthews correlation"), (
+            y != calls
+        ).mean()
 
     def _again(self, search: Search, count: int) -> Array:
         return forced_first(self.rank(search, count)[0], search.keep)[:count]

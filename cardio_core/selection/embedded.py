@@ -70,7 +70,12 @@ class Lasso(Selector):
 def _fit(search: Search, X: Array, rows: Array, penalty: float) -> Array:
     """Weights with a column for each class."""
     model = LogisticRegression(
-        l1_ratio=1, C=1 / (penalty * len(rows)), solver="liblinear", intercept_scaling=20, tol=1e-3, random_state=search.seed
+        l1_ratio=1,
+        C=1 / (penalty * len(rows)),
+        solver="liblinear",
+        intercept_scaling=20,
+        tol=1e-3,
+        random_state=search.seed,
     )
     weights = np.zeros((X.shape[1], search.classes))
     for one in range(search.classes == 2, search.classes):

@@ -23,7 +23,9 @@ class Disagreement(Ranking):
         varies = np.ptp(Z, axis=0) > 0
         Z = Z[:, varies] / Z[:, varies].std(axis=0, ddof=1)
         scores = np.zeros(len(varies))
-        scores[varies] = sum(self.between(Z[y == first], Z[y == second]) for first, second in combinations(range(search.classes), 2))
+        scores[varies] = sum(
+            self.between(Z[y == first], Z[y == second]) for first, second in combinations(range(search.classes), 2)
+        )
         order = np.lexsort((-scores if self.inverse else scores, ~varies))
         return order, scores / (scores.max() or 1)
 

@@ -83,12 +83,16 @@ class Hybrid(Selector):
             columns = np.flatnonzero((self.scores_ >= threshold) | forced)
             subsets.setdefault(len(columns), (round(threshold, 3), columns))
         tried = [subset for size, subset in subsets.items() if size >= np.clip(self.count, 1, len(forced))]
-        points = [_report(search, "threshold", x, len(columns), _scores(rankers, columns, spread)) for x, columns in tried]
+        points = [
+            _report(search, "threshold", x, len(columns), _scores(rankers, columns, spread)) for x, columns in tried
+        ]
         best = int(np.argmax([point.score for point in points]))
         search.report(points[best].but(chosen=True))
         return tried[best][1]
 
-    def _rfecv(self, search: Search, whole: Ranker, rankers: list[Ranker], spread: Callable[..., Iterable[float]]) -> Array:
+    def _rfecv(
+        self, search: Search, whole: Ranker, rankers: list[Ranker], spread: Callable[..., Iterable[float]]
+    ) -> Array:
         paths = [ranker.eliminate(self.survivors_, search.keep) for ranker in rankers]
         points = []
         for size in range(len(self.survivors_), max(len(search.keep), 1) - 1, -1):

@@ -25,13 +25,17 @@ class Binned:
     def _counts(self, other: Array) -> tuple[Array, Array]:
         """Every variable's table against `other`, stacked, and the counts that independence would give."""
         size = other.max() + 1
-        observed = np.bincount((self._cells * size + other).ravel(), minlength=self.sizes.sum() * size).reshape(-1, size)
+        observed = np.bincount((self._cells * size + other).ravel(), minlength=self.sizes.sum() * size).reshape(
+            -1, size
+        )
         return observed, np.outer(observed.sum(axis=1), np.bincount(other) / len(other))
 
     def information(self, other: Array) -> Array:
         """In bits."""
         observed, expected = self._counts(other)
-        return np.asarray(np.add.reduceat(xlogy(observed, observed / expected).sum(axis=1), self._starts) / len(other) / np.log(2))
+        return np.asarray(
+            np.add.reduceat(xlogy(observed, observed / expected).sum(axis=1), self._starts) / len(other) / np.log(2)
+        )
 
     def chi_square(self, other: Array) -> Array:
         observed, expected = self._counts(other)
@@ -65,7 +69,9 @@ class MutualInformation(Ranking):
         return descending(binned.information(search.y) - by_chance)
 
 
-def greedy(relevance: Array, overlap: Callable[[int], Array], merit: Callable[[Array, int], Array], needed: int) -> tuple[Array, Array]:
+def greedy(
+    relevance: Array, overlap: Callable[[int], Array], merit: Callable[[Array, int], Array], needed: int
+) -> tuple[Array, Array]:
     """Add the variable of most `merit`, given the summed `overlap` with those already chosen and their number."""
     order, scores, total = list[int](), np.zeros(len(relevance)), np.zeros(len(relevance))
     while len(order) < min(needed, len(relevance)):
@@ -89,7 +95,14 @@ class Mrmr(Ranking):
     """
 
     def __init__(
-        self, *, criterion: str = "mid", cut: str = "count", count: int = 10, model: str = "logistic", folds: int = 3, random_state: int = 0
+        self,
+        *,
+        criterion: str = "mid",
+        cut: str = "count",
+        count: int = 10,
+        model: str = "logistic",
+        folds: int = 3,
+        random_state: int = 0,
     ) -> None:
         super().__init__(cut=cut, count=count, model=model, folds=folds, random_state=random_state)
         self.criterion = criterion

@@ -41,13 +41,19 @@ class _Grown:
 
     def rounds_within(self, wanted: frozenset[int]) -> int:
         """Trees grown before a dropped variable's first use would be grown again just the same."""
-        return next(at for at, used in enumerate(self.used_by_round) if not used <= wanted) if wanted <= self.offered else 0
+        return (
+            next(at for at, used in enumerate(self.used_by_round) if not used <= wanted)
+            if wanted <= self.offered
+            else 0
+        )
 
 
 class Ranker:
     """Fits subsets of the variables on one set of rows, and scores them on another. For one thread at a time."""
 
-    def __init__(self, search: Search, name: str, metric: str = "auc", split: tuple[Array, Array] | None = None) -> None:
+    def __init__(
+        self, search: Search, name: str, metric: str = "auc", split: tuple[Array, Array] | None = None
+    ) -> None:
         self._rounds, settings = RANKERS[name]
         self._settings = objective(search.classes) | settings
         self._metric = metric
@@ -66,7 +72,9 @@ class Ranker:
                 return fit
         if len(columns) < _REBIN_BELOW * len(self._binned) or not wanted.issubset(self._binned.tolist()):
             self._binned, self._last = columns, None
-            self._data = xgboost.QuantileDMatrix(self._X[:, columns], self._y, max_bin=self._settings["max_bin"], nthread=1)
+            self._data = xgboost.QuantileDMatrix(
+                self._X[:, columns], self._y, max_bin=self._settings["max_bin"], nthread=1
+            )
         booster = self._grow(wanted)
         gains = np.zeros(self._X.shape[1], dtype=np.float32)
         gains[self._binned] = gain_shares(booster, len(self._binned))
@@ -94,7 +102,11 @@ class Ranker:
             return np.nan
         risks = booster.inplace_predict(self._X_test[:, self._binned])
         risks = np.column_stack([1 - risks, risks]) if risks.ndim == 1 else risks
-        return mean_auc(self._y_test, risks) if self._metric == "auc" else float((risks.argmax(axis=1) == self._y_test).mean())
+        return (
+            mean_auc(self._y_test, risks)
+            if self._metric == "auc"
+            else float((risks.argmax(axis=1) == self._y_test).mean())
+        )
 
     def eliminate(self, columns: Array, keep: tuple[int, ...]) -> Iterator[tuple[Array, Fit]]:
         """Recursive elimination: each subset with its fit, dropping the weakest variable in turn."""

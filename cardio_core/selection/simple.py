@@ -62,10 +62,17 @@ class Combined(Selector):
     def _select(self, search: Search) -> Array:
         self.scores_, chosen, both = self._combine(search)
         self.order_ = np.lexsort((self.scores_, ~chosen))
-        words = {(True, True): "both", (True, False): "first only", (False, True): "second only", (False, False): "neither"}
+        words = {
+            (True, True): "both",
+            (True, False): "first only",
+            (False, True): "second only",
+            (False, False): "neither",
+        }
         self.verdicts_ = [words[first, second] for first, second in both.T.tolist()]
         if not chosen.any():
-            raise InputError(f"The two rankings share none of their top {self.count}. Take more, or keep those in either.")
+            raise InputError(
+                f"The two rankings share none of their top {self.count}. Take more, or keep those in either."
+            )
         return np.flatnonzero(chosen)
 
     def _combine(self, search: Search) -> tuple[Array, Array, Array]:

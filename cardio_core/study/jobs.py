@@ -98,7 +98,11 @@ class Jobs:
         assert worker.stdin
         assert worker.stdout
         with suppress(OSError):
-            print(json.dumps({"folder": str(job.folder), "task": job.task, "workers": workers}), file=worker.stdin, flush=True)
+            print(
+                json.dumps({"folder": str(job.folder), "task": job.task, "workers": workers}),
+                file=worker.stdin,
+                flush=True,
+            )
             answer = worker.stdout.readline()
         with self._lock:
             if job not in self._jobs:

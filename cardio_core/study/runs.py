@@ -17,6 +17,7 @@ from cardio_core.events import Event, Listener
 from cardio_core.files import StorageError, write_atomically
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.model_file import pack_model, read_model
+from cardio_core.scores.mapping import Supply
 from cardio_core.study.study import Request, Study, file_name, forget_cohorts
 
 Task = Literal["run", "leakage"]
@@ -51,7 +52,9 @@ class StoredRun:
 
     def events(self, task: Task = "run") -> list[Event]:
         with suppress(FileNotFoundError):
-            return [event for line in (self.folder / f"{task}.events").read_bytes().splitlines() if (event := _event(line))]
+            return [
+                event for line in (self.folder / f"{task}.events").read_bytes().splitlines() if (event := _event(line))
+            ]
         return []
 
     @property
@@ -64,8 +67,17 @@ class StoredRun:
     def model(self, name: str) -> RiskModel:
         return _model(self.folder, name)
 
+    def usable_supplies(self) -> dict[str, Supply]:
+        """The confirmed inputs of established scores that this run's cohort has."""
+        variables = self.run().cohort.state.variables
+        return {item: one for item, one in self.study.state.supplies.items() if one.fits(variables.get(one.column))}
+
     def leakage(self) -> LeakageCheck | None:
-        return LeakageCheck.model_validate_json((self.folder / "leakage.json").read_bytes()) if self.finished("leakage") else None
+        return (
+            LeakageCheck.model_validate_json((self.folder / "leakage.json").read_bytes())
+            if self.finished("leakage")
+            else None
+        )
 
     def execute(self, task: Task, workers: int | None = None, scheduler: str | None = None) -> None:
         """Do the work here and now, going on from any finished folds."""
@@ -79,7 +91,9 @@ class StoredRun:
             if task == "leakage":
                 write_atomically(self.folder / "leakage.json", check_leakage(cohort, recipe, listen).model_dump_json())
                 return
-            run = run_recipe(cohort, recipe, listen, workers=workers, scheduler=scheduler, checkpoints=self.folder / "folds")
+            run = run_recipe(
+                cohort, recipe, listen, workers=workers, scheduler=scheduler, checkpoints=self.folder / "folds"
+            )
             write_atomically(self.folder / "predictions.parquet", run.predictions.stored().to_parquet())
             write_atomically(_model_path(self.folder, run.best), pack_model(run.model()))
             write_atomically(self.folder / "run.json", run.summary.model_dump_json())
@@ -119,7 +133,9 @@ def _summary(folder: Path) -> RunSummary:
 @lru_cache(maxsize=4)
 def _run(folder: Path) -> Run:
     summary = _summary(folder)
-    predictions = Predictions.from_stored(pd.read_parquet(folder / "predictions.parquet"), summary.target, summary.instability)
+    predictions = Predictions.from_stored(
+        pd.read_parquet(folder / "predictions.parquet"), summary.target, summary.instability
+    )
     return Run(summary, predictions, StoredRun(folder).study.cohort(_request(folder).steps))
 
 

@@ -32,7 +32,10 @@ class Store:
 
     def cards(self) -> list[Card]:
         """Most recently opened first."""
-        return sorted(filter(None, map(self.card, (path.name for path in self.folder.glob("[!.]*")))), key=lambda card: -card.opened)
+        return sorted(
+            filter(None, map(self.card, (path.name for path in self.folder.glob("[!.]*")))),
+            key=lambda card: -card.opened,
+        )
 
     def card(self, study: str) -> Card | None:
         try:
@@ -64,7 +67,9 @@ class Store:
     def touch(self, study: str, name: str | None = None) -> None:
         """Mark a study as opened, and perhaps rename it."""
         if card := self.card(study):
-            _write_card(self.path(study), Card(study, card.name if name is None else _checked(name), card.rows, time.time()))
+            _write_card(
+                self.path(study), Card(study, card.name if name is None else _checked(name), card.rows, time.time())
+            )
 
     def duplicate(self, study: str) -> str:
         card = self.card(study)
@@ -94,4 +99,6 @@ def _checked(name: str) -> str:
 
 
 def _write_card(folder: Path, card: Card) -> None:
-    write_atomically(folder / "card.json", json.dumps({key: value for key, value in asdict(card).items() if key != "id"}))
+    write_atomically(
+        folder / "card.json", json.dumps({key: value for key, value in asdict(card).items() if key != "id"})
+    )

@@ -102,6 +102,12 @@ class Study:
     def change_cohort(self, change: Callable[[Cohort], Cohort]) -> None:
         self.change(lambda state: state.but(steps=change(self.cohort(state.steps)).steps))
 
+    def change_seen(self, seen: Cohort, change: Callable[[Cohort], Cohort]) -> None:
+        """For a change that names a step by its place, which another tab may have moved."""
+        if self.state.steps != seen.steps:
+            raise InputError("The cohort was changed in another tab. Look again, and repeat that if you still want it.")
+        self.change_cohort(change)
+
     def run_ids(self) -> list[str]:
         """Oldest first."""
         return sorted(path.parent.name for path in self.folder.glob("runs/[!.]*/request.json"))
@@ -138,7 +144,9 @@ def _parsed(content: bytes) -> State:
             raise InputError("This study was saved by a newer Cardio Workbench. Upgrade this one to open it.")
         return State.model_validate_json(content)
     except (ValidationError, json.JSONDecodeError, KeyError) as error:
-        raise InputError("This study's settings file is damaged. Delete the study and upload its data again.") from error
+        raise InputError(
+            "This study's settings file is damaged. Delete the study and upload its data again."
+        ) from error
 
 
 @lru_cache(maxsize=4)

@@ -10,7 +10,31 @@ from cardio_core.cohort.spelling import as_number, as_text, level_key
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.errors import listing
 
-_CODES = (-99999, -9999, -999, -99, -88, -77, -9, -8, -7, -1, 9, 77, 88, 98, 99, 99.9, 777, 888, 998, 999, 999.9, 9999, 99999)
+_CODES = (
+    -99999,
+    -9999,
+    -999,
+    -99,
+    -88,
+    -77,
+    -9,
+    -8,
+    -7,
+    -1,
+    9,
+    77,
+    88,
+    98,
+    99,
+    99.9,
+    777,
+    888,
+    998,
+    999,
+    999.9,
+    9999,
+    99999,
+)
 _TRUE_ZERO = (
     r"trop\w*|c?tn ?[it]|count of|number|num|n|dose|dosage|mg$|packs?|pack ?years|cig\w*|score|days?|hours?|minutes|time"
     r"|duration|stenosis|calcium|alcohol|drinks|st|ste|oldpeak|leads|change|delta|excess|eosinophils|basophils|肌钙蛋白"
@@ -38,7 +62,9 @@ def _numbers(column: Column) -> tuple[np.ndarray, np.ndarray]:
 
 def _declined(subject: Subject) -> set[str]:
     steps = (step for step in subject.cohort.steps if step.finding and not step.active)
-    return {name for step in steps if step.finding and step.finding.code == "hidden-blank" for name in step.finding.columns}
+    return {
+        name for step in steps if step.finding and step.finding.code == "hidden-blank" for name in step.finding.columns
+    }
 
 
 def _candidates(subject: Subject) -> list[Column]:
@@ -89,14 +115,18 @@ def _sentinel_evidence(column: Column, values: np.ndarray, counts: np.ndarray, c
         if len(ordinary) < 2:
             return None
         low, high = ordinary[0], ordinary[-1]
-        if code < 0 <= low and not (code == -1 and set(ordinary) == {0, 1} and counts[values == -1][0] > counts.sum() / 5):
+        if code < 0 <= low and not (
+            code == -1 and set(ordinary) == {0, 1} and counts[values == -1][0] > counts.sum() / 5
+        ):
             return "no other value is negative", code < -1 or len(ordinary) > 2 or counts[0] < counts.sum() / 10
         tail = counts[values <= high][-3:].sum()
         if code - high > (high - low if code < 99 else (high - low) / 2) or low - code > (high - low) / 2:
             small_code = code >= 99 or code < 0 or (tail >= 10 and not column.named(_TRUE_ZERO))
             return "it lies far outside the other values", bool(small_code)
     if len(values) >= 15 and _spike(values, counts, code) >= 5:
-        return "it is many times more frequent than the values around it", bool(code != values[-1] and code != values[0])
+        return "it is many times more frequent than the values around it", bool(
+            code != values[-1] and code != values[0]
+        )
     return None
 
 
@@ -161,7 +191,10 @@ def prefilled_rows(subject: Subject) -> Iterator[Problem]:
         together = {column: float(value)}
         for other in columns:
             usual = other.quantile(0.5)
-            if other not in together and (other.values[rows] == usual).mean() >= 0.9 > 2 * (other.values == usual).mean():
+            if (
+                other not in together
+                and (other.values[rows] == usual).mean() >= 0.9 > 2 * (other.values == usual).mean()
+            ):
                 together[other] = usual
         taken |= together.keys()
         prefilled = {other.name: usual for other, usual in together.items()}

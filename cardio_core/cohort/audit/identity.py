@@ -27,7 +27,9 @@ def personal_details(subject: Subject) -> Iterator[Problem]:
     found = [
         column
         for column in subject.unanswered("personal", others)
-        if column.recorded and len(column.distinct) > 2 and (column.named(_PERSONAL) or _looks_personal(subject, column))
+        if column.recorded
+        and len(column.distinct) > 2
+        and (column.named(_PERSONAL) or _looks_personal(subject, column))
     ]
     if found:
         message = "{columns}: names, birth dates or addresses can identify a patient, and never go into a model."
@@ -53,18 +55,25 @@ def identifiers(subject: Subject) -> Iterator[Problem]:
 
 def _identifier_evidence(subject: Subject, column: Column) -> str:
     different = f"{len(column.distinct):,} different values in {column.recorded:,} rows"
-    if column.named(_ID) and not column.named(_SITE) and len(column.distinct) >= min(column.recorded / 5, 30) and (
-        len(column.distinct) > 2
+    if (
+        column.named(_ID)
+        and not column.named(_SITE)
+        and len(column.distinct) >= min(column.recorded / 5, 30)
+        and (len(column.distinct) > 2)
     ):
         return f"its name says so, and it has {different}"
     if column.variable.kind == "text":
         cells = subject.cohort.state.table[column.name].dropna().head(200).astype("str")
-        coded = cells.str.fullmatch(r"[A-Za-z#]*[-_ ]?\d[\w-]*").mean() > 0.95 and not column.named("icd|diagnosis|code")
+        coded = cells.str.fullmatch(r"[A-Za-z#]*[-_ ]?\d[\w-]*").mean() > 0.95 and not column.named(
+            "icd|diagnosis|code"
+        )
         return f"it holds codes, with {different}" if coded and len(column.distinct) > column.recorded / 4 else ""
     if column.variable.kind != "continuous" or not column.whole or column.measured:
         return ""
     steps = np.diff(column.values[~column.blank])
-    if column.recorded > 12 and ((steps == 1).mean() > 0.9 or (column.distinct[0] <= 1 and np.isin(steps, (0, 1)).all())):
+    if column.recorded > 12 and (
+        (steps == 1).mean() > 0.9 or (column.distinct[0] <= 1 and np.isin(steps, (0, 1)).all())
+    ):
         return "it counts up through the file"
     # Measurements that are this crowded would often coincide; numbers that are handed out never do.
     low, high = column.quantile(0.25), column.quantile(0.75)

@@ -44,7 +44,9 @@ def known_afterwards(subject: Subject) -> Iterator[Problem]:
     for what, pattern in _AFTERWARDS.items():
         if found := [column for column in remaining if column.named(pattern)]:
             remaining = [column for column in remaining if column not in found]
-            message = f"{{columns}}: by name, {what}. That is not a fact about a new patient at the moment of prediction."
+            message = (
+                f"{{columns}}: by name, {what}. That is not a fact about a new patient at the moment of prediction."
+            )
             yield problem("known-later", "serious", found, message, leave_out([c.name for c in found], what), True)
 
 
@@ -84,7 +86,9 @@ def gives_outcome_away(subject: Subject) -> Iterator[Problem]:
             evidence, clear = verdict
             verb = "gives" if clear else "may give"
             message = f"{{columns}} {verb} the outcome away: {evidence}. It was probably recorded afterwards."
-            yield problem("leak", "serious", [column], message, leave_out([column.name], "gives the outcome away"), clear)
+            yield problem(
+                "leak", "serious", [column], message, leave_out([column.name], "gives the outcome away"), clear
+            )
 
 
 def _leak_evidence(column: Column, event: Array, y: Array) -> tuple[str, bool] | None:
@@ -102,7 +106,9 @@ def _leak_evidence(column: Column, event: Array, y: Array) -> tuple[str, bool] |
         certain = (events == column.counts) & (column.counts >= 15) & (event.mean() ** column.counts < 1e-10)
         if certain.any():
             level = column.variable.levels[int(column.distinct[certain.argmax()])].label
-            return f'all {column.counts[certain.argmax()]:,} patients with "{level}" had the event', bool(event.mean() < 0.5)
+            return f'all {column.counts[certain.argmax()]:,} patients with "{level}" had the event', bool(
+                event.mean() < 0.5
+            )
     return None
 
 
@@ -119,7 +125,9 @@ def copies_of_leaks(subject: Subject) -> Iterator[Problem]:
             by_chance = (column.counts[mine] * leak.counts[theirs]).sum() / len(column.values)
             if leak is not column and same >= max(10, 0.03 * column.recorded, 2.5 * by_chance + 5 * np.sqrt(by_chance)):
                 message = f'{{columns}} equals "{leak.label}", which was left out, for {same:,} patients; chance would give {by_chance:.0f}.'
-                yield problem("copied-leak", "serious", [column], message, leave_out([column.name], "copies a leak"), True)
+                yield problem(
+                    "copied-leak", "serious", [column], message, leave_out([column.name], "copies a leak"), True
+                )
                 break
 
 

@@ -22,7 +22,9 @@ def empty_columns(subject: Subject) -> Iterator[Problem]:
     sparse = [c for c in subject.predictors("mostly-blank") if c.blank.mean() > _MOST_BLANK and c not in constant]
     if sparse:
         message = f"{{columns}}: blank for more than {_MOST_BLANK:.0%} of patients."
-        yield problem("mostly-blank", "check", sparse, message, leave_out([c.name for c in sparse], "mostly blank"), True)
+        yield problem(
+            "mostly-blank", "check", sparse, message, leave_out([c.name for c in sparse], "mostly blank"), True
+        )
 
 
 def duplicate_columns(subject: Subject) -> Iterator[Problem]:

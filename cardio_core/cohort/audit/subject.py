@@ -101,7 +101,12 @@ class Subject:
 
 
 def problem(
-    code: str, severity: Severity, columns: Iterable[Column], message: str, remedy: Step | None = None, clear: bool = False
+    code: str,
+    severity: Severity,
+    columns: Iterable[Column],
+    message: str,
+    remedy: Step | None = None,
+    clear: bool = False,
 ) -> Problem:
     """`{columns}` at the start of the message, or after its first words, becomes the columns' labels."""
     columns = list(columns)

@@ -17,7 +17,9 @@ _SERIAL_DATES = (36526, 50000)
 
 def _limits(limits: dict[Column, tuple[float | None, float | None]]) -> EditVariables:
     changes = {column.name: {"low": low, "high": high} for column, (low, high) in limits.items()}
-    return EditVariables(changes=changes, summary=f"Read implausible values of {listing([c.label for c in limits], 3)} as blank")
+    return EditVariables(
+        changes=changes, summary=f"Read implausible values of {listing([c.label for c in limits], 3)} as blank"
+    )
 
 
 def unreadable_cells(subject: Subject) -> Iterator[Problem]:
@@ -33,9 +35,13 @@ def unreadable_cells(subject: Subject) -> Iterator[Problem]:
 def mangled_numbers(subject: Subject) -> Iterator[Problem]:
     for column in subject.measurements("mangled"):
         serial = (column.distinct >= _SERIAL_DATES[0]) & (column.distinct <= _SERIAL_DATES[1])
-        if serial.any() and not serial.all() and column.distinct[~serial][-1] < 300 and column.whole == (
-            column.distinct[~serial] % 1 == 0
-        ).all() and (column.distinct[serial] % 1 == 0).all():
+        if (
+            serial.any()
+            and not serial.all()
+            and column.distinct[~serial][-1] < 300
+            and column.whole == (column.distinct[~serial] % 1 == 0).all()
+            and (column.distinct[serial] % 1 == 0).all()
+        ):
             message = (
                 f"{{columns}} has {column.counts[serial].sum():,} value(s) near {column.distinct[serial][0]:,.0f} among "
                 "small numbers. A spreadsheet read a decimal as a date and stored its day number."
@@ -56,8 +62,10 @@ def mixed_units(subject: Subject) -> Iterator[Problem]:
         elif len(column.distinct) >= 20 and column.distinct[0] > 0:
             ratios = column.distinct[1:] / column.distinct[:-1]
             below = int(column.counts[: ratios.argmax() + 1].sum())
-            if ratios.max() >= 3 and min(ratios.argmax(), len(ratios) - ratios.argmax()) >= 5 and (
-                min(below, column.recorded - below) >= 0.03 * column.recorded
+            if (
+                ratios.max() >= 3
+                and min(ratios.argmax(), len(ratios) - ratios.argmax()) >= 5
+                and (min(below, column.recorded - below) >= 0.03 * column.recorded)
             ):
                 message = (
                     f"{{columns}} falls into two groups with nothing between {column.distinct[ratios.argmax()]:g} and "
@@ -73,12 +81,17 @@ def _known_units(column: Column) -> Iterator[Problem]:
     factor = column.measured.factor_from(other)
     # Where the two units' ranges overlap, the border lies midway between their middles on a log scale.
     border = column.quantile(0.5) / np.sqrt(factor)
-    start, end = (low / factor, min(high / factor, border)) if factor > 1 else (max(low / factor, border), high / factor)
+    start, end = (
+        (low / factor, min(high / factor, border)) if factor > 1 else (max(low / factor, border), high / factor)
+    )
     stray = (column.distinct >= start) & (column.distinct <= end)
     impossible = stray & ((column.distinct < low) | (column.distinct > high))
     if column.counts[impossible].sum() < (1 if factor in {100, 0.01} else max(2, 0.005 * column.recorded)):
         return
-    if column.counts[impossible].sum() < column.counts[stray].sum() / 2 and column.counts[stray].sum() < 0.1 * column.recorded:
+    if (
+        column.counts[impossible].sum() < column.counts[stray].sum() / 2
+        and column.counts[stray].sum() < 0.1 * column.recorded
+    ):
         start, end = (start, min(end, low)) if factor > 1 else (max(start, high), end)
         stray = impossible
     fix = {"low": float(f"{start:.3g}"), "high": float(f"{end:.3g}"), "factor": factor}
@@ -99,7 +112,10 @@ def implausible_values(subject: Subject) -> Iterator[Problem]:
         limits = column.measured.possible if column.measured else _fences(column)
         if limits and (column.distinct[0] < limits[0] or column.distinct[-1] > limits[1]):
             (impossible if column.measured else remote)[column] = limits
-    for found, words in ((impossible, "that no patient can have"), (remote, "so far from the rest that they look mistyped")):
+    for found, words in (
+        (impossible, "that no patient can have"),
+        (remote, "so far from the rest that they look mistyped"),
+    ):
         if found:
             outside = {c: (c.distinct < low) | (c.distinct > high) for c, (low, high) in found.items()}
             count = sum(int(column.counts[which].sum()) for column, which in outside.items())

@@ -17,11 +17,7 @@ def read_frame(frame: pd.DataFrame, options: ReadOptions | None = None) -> Table
     """Numbers stay as they are; everything else is read as the cells of a text file would be."""
     check_size(*frame.shape)
     frame = frame.set_axis(unique_names([str(name) for name in frame.columns]), axis=1).reset_index(drop=True)
-    text = {
-        name: _as_cells(column)
-        for name, column in frame.items()
-        if column.dtype.kind not in "fiu"
-    }
+    text = {name: _as_cells(column) for name, column in frame.items() if column.dtype.kind not in "fiu"}
     table = parse_text(iter(text.items()), options or ReadOptions(), ASSUMED_POINT)
     columns = {name: table.frame[name] if name in text else _floats(frame[name], table) for name in frame.columns}
     table.frame = pd.DataFrame(columns, index=frame.index)

@@ -77,7 +77,9 @@ class ChooseOutcome(BaseStep):
 
     def describe(self) -> str:
         outcome = self.outcome
-        text = f'Outcome: "{outcome.column}"' + (f" is {listing(outcome.events, 8)}" if outcome.events else ", by class")
+        text = f'Outcome: "{outcome.column}"' + (
+            f" is {listing(outcome.events, 8)}" if outcome.events else ", by class"
+        )
         text += f' within {outcome.days:g} days by "{outcome.follow_up}"' if outcome.days else ""
         return text + (f", population rate {outcome.population_rate:.1%}" if outcome.population_rate else "")
 
@@ -104,9 +106,13 @@ class MergeLevels(BaseStep):
         positions = sorted(set(level_positions(variable, self.levels)))
         if not 2 <= len(positions) < len(variable.levels):
             raise InputError("Choose at least two levels to merge, and leave at least one.")
-        first, *others = (value for at in positions for value in (variable.levels[at].value, *variable.levels[at].merged))
+        first, *others = (
+            value for at in positions for value in (variable.levels[at].value, *variable.levels[at].merged)
+        )
         merged = Level(value=first, label=self.label, merged=tuple(others))
-        levels = [merged if at == positions[0] else v for at, v in enumerate(variable.levels) if at not in positions[1:]]
+        levels = [
+            merged if at == positions[0] else v for at, v in enumerate(variable.levels) if at not in positions[1:]
+        ]
         draft.variables[self.column] = variable.but(levels=levels, kind="binary" if len(levels) == 2 else variable.kind)
 
     def describe(self) -> str:
@@ -151,7 +157,9 @@ class NotApplicable(BaseStep):
         coded = holds(column, (self.code,))
         if not coded.any():
             raise InputError(f'"{variable.label}" never holds "{self.code}".')
-        variable = variable.but(missing_codes=[c for c in variable.missing_codes if not holds(column, (c,))[coded].any()])
+        variable = variable.but(
+            missing_codes=[c for c in variable.missing_codes if not holds(column, (c,))[coded].any()]
+        )
         if variable.kind != "continuous":
             variable = fit_levels(variable.but(kind="nominal"), column)
             (position,) = level_positions(variable, [self.code])
@@ -176,7 +184,9 @@ class DropSparseColumns(BaseStep):
 
     def apply(self, draft: Draft) -> None:
         included = draft.included
-        sparse = [v.name for v in draft.predictors if np.isnan(draft.encoded(v.name).values[included]).mean() > self.share]
+        sparse = [
+            v.name for v in draft.predictors if np.isnan(draft.encoded(v.name).values[included]).mean() > self.share
+        ]
         leave_out(sparse).apply(draft)
 
     def describe(self) -> str:

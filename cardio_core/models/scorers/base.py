@@ -7,7 +7,6 @@ import numpy as np
 
 from cardio_core.records import Array, Record
 
-
 # Added to each class's share of a vote, so that a unanimous one is not infinite odds.
 DOUBT = 0.004
 _NUMBERS_IN_CACHE = 500_000

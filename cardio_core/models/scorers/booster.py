@@ -44,7 +44,10 @@ def _check_structure(learner: dict[str, Any]) -> None:
     columns, outputs = int(sizes["num_feature"]), max(int(sizes["num_class"]), int(sizes["num_target"]))
     sound = all(0 <= output < outputs for output in forest["tree_info"])
     for tree in forest["trees"]:
-        size, nodes = len(tree["left_children"]), zip(tree["left_children"], tree["right_children"], tree["split_indices"], strict=True)
+        size, nodes = (
+            len(tree["left_children"]),
+            zip(tree["left_children"], tree["right_children"], tree["split_indices"], strict=True),
+        )
         sound &= not tree["categories"] and all(
             left == -1 or (at < left < size and at < right < size and 0 <= column < columns)
             for at, (left, right, column) in enumerate(nodes)

@@ -48,4 +48,6 @@ class Network(BaseScorer):
     def scores(self, X: Array) -> Array:
         X = np.pad(X, ((0, 0), (0, self.width - X.shape[1])))
         numbers = self.width * (100 if "convolution" in self.kinds else 1) + 100
-        return per_class(in_batches(lambda part: forward(np, self.kinds, *self._layers, part), X, numbers).astype(float))
+        return per_class(
+            in_batches(lambda part: forward(np, self.kinds, *self._layers, part), X, numbers).astype(float)
+        )

@@ -73,7 +73,9 @@ class Trees(BaseScorer):
         walkers = []
         for part, values in zip(np.split(nodes, ends), np.split(self.values, ends), strict=True):
             tree = Tree(self.columns, np.ones(1, dtype=np.intp), 1)
-            tree.__setstate__({"max_depth": 0, "node_count": len(part), "nodes": part, "values": np.zeros((len(part), 1, 1))})
+            tree.__setstate__(
+                {"max_depth": 0, "node_count": len(part), "nodes": part, "values": np.zeros((len(part), 1, 1))}
+            )
             walkers.append((tree, values))
         return walkers
 

@@ -1,0 +1,56 @@
+"""Did it read my file right? What is the outcome? What is wrong with my data?"""
+
+from functools import partial
+
+import streamlit as st
+
+from pages.widgets import visit, working
+from pages.widgets.controls import lazy_tabs
+from pages.widgets.data import checks, explore, file, outcome, steps, variables
+from pages.widgets.frame import next_page
+from pages.widgets.text import plain
+
+study, card = working.current_study(), visit.card()
+if study is None or card is None or st.session_state.get("uploading"):
+    st.title("Data")
+    file.upload()
+    if card:
+        st.button(
+            plain(f"Back to {card.name}"),
+            on_click=st.session_state.pop,
+            args=("uploading",),
+            icon=":material/arrow_back:",
+        )
+    st.stop()
+
+with (heading := st.container(horizontal=True, vertical_alignment="bottom")):
+    st.title("Data")
+    st.button(
+        "Upload another file", on_click=st.session_state.update, args=({"uploading": True},), icon=":material/upload:"
+    )
+cohort = study.cohort()
+st.caption(
+    plain(
+        f"{card.name} · {len(cohort.cells):,} rows and {cohort.cells.shape[1]:,} columns{' · no real patients' * cohort.source.simulated}"
+    )
+)
+with st.container():
+    working.show_progress(study)
+    if outcome.choose(study, cohort):
+        with heading:
+            next_page("Recipe", "Choose a recipe")
+    if entries := checks.entries_of(study, cohort):
+        serious = sum(entry.finding.severity == "serious" and not entry.applied for entry in entries)
+        fixed = sum(entry.applied for entry in entries)
+        (st.warning if serious else st.info)(
+            f"Checks: {len(entries)} findings, of which {fixed} are remedied and {serious} are serious and open."
+        )
+
+tabs = {
+    "Rows": file.preview,
+    "Checks": checks.show_checks,
+    "Variables": variables.edit_variables,
+    "Define the cohort": steps.define_cohort,
+    "Explore": explore.explore,
+}
+lazy_tabs("data tab", {title: partial(body, study, cohort) for title, body in tabs.items()})

@@ -1,0 +1,35 @@
+"""Which model is best, how sure is that, and is it useful?"""
+
+import streamlit as st
+
+from pages.widgets import working
+from pages.widgets.controls import lazy_tabs
+from pages.widgets.frame import next_page
+from pages.widgets.results import evidence, odds, runs, scores
+from pages.widgets.results.view import View
+
+with (heading := st.container(horizontal=True, vertical_alignment="bottom")):
+    st.title("Models")
+study = working.need_study()
+run = working.need_result(study, runs.live_table)
+summary = run.summary
+view = View(run.run().evidence, f"{study.id} {run.id}", working.picked_model(run), run.usable_supplies())
+with heading:
+    runs.pick(run, view)
+    next_page("Patient", "Score a patient")
+
+evidence.show_verdict(view)
+lazy_tabs(
+    "models tab",
+    {
+        "Compare": lambda: evidence.overview(view, summary),
+        "How sure": lambda: evidence.uncertainty(view),
+        "Calibration": lambda: evidence.calibration(view, sampled=summary.cells[view.name].sampler != "none"),
+        "Usefulness": lambda: evidence.usefulness(view),
+        "GRACE and TIMI": lambda: scores.established_scores(view, lambda supplies: study.update(supplies=supplies)),
+        "Subgroups": lambda: evidence.subgroups(view),
+        "Odds ratios": lambda: odds.show_odds(view, summary),
+        "Experiments": lambda: runs.show_experiment(run, view),
+        "Leakage check": lambda: runs.show_leakage(run),
+    },
+)

@@ -1,0 +1,45 @@
+"""What is this patient's risk, and why?"""
+
+import streamlit as st
+
+from cardio_core.risk.model import DISCLAIMER
+from pages.widgets import visit
+from pages.widgets.controls import lazy_tabs
+from pages.widgets.frame import guarded
+from pages.widgets.model_choice import need_model
+from pages.widgets.patient import cohort, form, result, scores
+from pages.widgets.results.view import ask_class
+from pages.widgets.text import plain
+
+chosen = need_model("Patient")
+model = chosen.model
+if visit.calculator_only():
+    st.title(plain(model.target.name), anchor=False)
+event = ask_class(model.target)
+
+
+def one_patient() -> None:
+    left, right = st.columns([5, 6], gap="large")
+    with left:
+        patient = form.ask_patient(chosen)
+    with right, guarded():
+        answer = result.show_result(model, patient, event)
+        with left:
+            scores.show_scores(chosen, patient)
+        if answer and (fold := st.expander("What if a value were different?", key="what if", on_change="rerun")).open:
+            with fold:
+                result.what_if(model, patient, answer, event)
+
+
+if visit.calculator_only():
+    one_patient()
+else:
+    lazy_tabs(
+        "patient tab",
+        {
+            "One patient": one_patient,
+            "What drives the model": lambda: cohort.show_cohort(chosen, event),
+            "Score a file": lambda: cohort.score_file(chosen),
+        },
+    )
+st.caption(plain(f"{model.description} What is typed here is not stored. {DISCLAIMER}"))

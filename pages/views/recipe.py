@@ -1,0 +1,29 @@
+"""Which preprocessing, selector, sampler and models? How long will it take?"""
+
+import streamlit as st
+
+from pages.widgets import working
+from pages.widgets.frame import go_first
+from pages.widgets.recipe.editor import Editor
+from pages.widgets.recipe.launch import launch
+from pages.widgets.recipe.presets import choose_preset
+
+st.title("Recipe")
+study = working.need_study()
+cohort = study.cohort()
+if cohort.state.outcome is None:
+    go_first("Choose the outcome first.", "Data")
+with st.container():
+    working.show_progress(study)
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    choose_preset(study)
+    rare = st.toggle("Offer the papers' rarer methods", key="rare", persist_state="session")
+    several = st.toggle("Compare several selectors or samplers", key="several", persist_state="session")
+
+editor = Editor(study, cohort)
+editor.main_choices(rare, several)
+if (expert := st.expander("Expert settings", key="expert", on_change="rerun")).open:
+    with expert:
+        editor.expert_choices()
+launch(study, cohort)

@@ -1,0 +1,75 @@
+"""What do I put in the paper?"""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from cardio_core.cohort.steps import STEP_LIST
+from cardio_core.report.document import Document, run_document
+from cardio_core.report.html import report_html
+from cardio_core.report.methods import methods
+from cardio_core.report.pack import manuscript, manuscript_pack, tables_workbook
+from cardio_core.report.spreadsheets import csv_file
+from cardio_core.risk.model_file import export_model, export_refusal
+from cardio_core.study import access
+from pages.widgets import visit, working
+from pages.widgets.controls import act
+from pages.widgets.text import plain
+
+st.title("Report")
+study = working.need_study()
+stored = working.need_result(study)
+run, name, supplies = stored.run(), working.picked_model(stored), stored.usable_supplies()
+with st.spinner("Fitting this model to all patients…"):
+    model = stored.model(name)
+download = partial(st.download_button, on_click="ignore", icon=":material/download:", width="stretch")
+
+
+def written(write: Callable[[Document], bytes | str]) -> Callable[[], bytes | str]:
+    return lambda: write(run_document(run, name, model, supplies, stored.leakage()))
+
+
+journal, colleague, again = st.columns(3)
+with journal, st.card("For a journal", icon=":material/article:"):
+    st.markdown("Patient flow, Table 1, methods, performance and the TRIPOD+AI checklist. No patient's row is in them.")
+    download(
+        "Manuscript pack",
+        written(manuscript_pack),
+        "manuscript.zip",
+        type="primary",
+        help="All below, with each figure as SVG and PNG.",
+    )
+    download("HTML report", written(report_html), "report.html")
+    download("Word manuscript", written(manuscript), "manuscript.docx")
+    download("Tables for Excel", written(tables_workbook), "tables.xlsx")
+    st.caption("Drawing the figures for Word takes several seconds.")
+with colleague, st.card("For a colleague", icon=":material/share:"):
+    if refusal := export_refusal(model):
+        st.info(plain(refusal))
+    else:
+        st.markdown(plain(f"{model.label}, with its variables and validated performance. No patient's row is in it."))
+        download("Model file", lambda: export_model(model), "model.cardio", type="primary")
+        if not visit.is_shared():
+            st.caption("To show it on the audience's phones, start with `cardio model.cardio --calculator --share`.")
+        elif token := access.published_token(study.folder):
+            st.code(
+                f"{str(st.context.url or '').removesuffix('report')}?calculator={token}", language=None, wrap_lines=True
+            )
+            act("Stop sharing", access.withdraw_calculator, study.folder, width="stretch")
+        else:
+            act(
+                "Share as a calculator",
+                lambda: access.publish_calculator(study.folder, export_model(model)),
+                width="stretch",
+            )
+with again, st.card("To run it again", icon=":material/replay:"):
+    st.markdown("With the same file, the recipe and the cohort's steps give the same numbers.")
+    download("Recipe", run.summary.recipe.to_toml(), "recipe.toml")
+    download("Cohort's steps", STEP_LIST.dump_json(run.cohort.steps, indent=1), "steps.json")
+    download("Held-out predictions", lambda: csv_file(run.predictions.table()), "predictions.csv")
+    st.caption("The predictions have a row for each patient, and the steps hold any cell that you corrected.")
+
+st.subheader("Methods, as run", anchor=False)
+for paragraph in methods(run, model):
+    st.markdown(plain(paragraph))

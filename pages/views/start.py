@@ -1,0 +1,51 @@
+"""What is this, and can I see it work now?"""
+
+import streamlit as st
+
+from pages.widgets import server
+from pages.widgets.frame import guarded, path_of
+from pages.widgets.studies import show_studies
+
+st.title("Cardio Workbench")
+st.markdown(
+    "Bring a spreadsheet of patients with acute coronary syndrome. Leave with a risk model that a statistical reviewer "
+    "would accept, and that a colleague can use on one patient."
+)
+
+example, own, public = st.columns(3)
+with example, st.card("See it work", icon=":material/play_circle:"):
+    st.markdown(
+        "1,500 **simulated** patients, from choosing variables to one patient's explained risk. No network is needed."
+    )
+    st.space("stretch")
+    wants_example = st.button("Run the worked example", type="primary", width="stretch")
+with own, st.card("Use your own", icon=":material/upload_file:"):
+    st.markdown("Upload a cohort as your hospital saved it, or open a model file that a colleague sent you.")
+    st.space("stretch")
+    with st.container(horizontal=True):
+        if st.button("Upload a cohort", width="stretch"):
+            st.session_state["uploading"] = True
+            st.switch_page(path_of("Data"))
+        if st.button("Open a model", width="stretch"):
+            st.switch_page(path_of("Patient"))
+with public, st.card("Explore a real cohort", icon=":material/public:"):
+    st.markdown(
+        "1,700 infarctions from the UCI repository, or 2,702 patients after PCI in Fujian. Each is downloaded once."
+    )
+    st.space("stretch")
+    with st.container(horizontal=True):
+        wanted = [name for name, label in (("uci", "UCI"), ("fujian", "Fujian")) if st.button(label, width="stretch")]
+
+if wants_example or wanted:
+    server.jobs.warm()
+    server.wait_until_loaded()
+    from pages.widgets import working
+
+    with guarded(), st.spinner("Opening the cohort…"):
+        if wants_example:
+            working.start_example()
+        else:
+            working.start_public(wanted[0])
+        st.switch_page(path_of("Selection" if wants_example else "Data"))
+
+show_studies()

@@ -1,0 +1,91 @@
+"""Does it hold in another hospital?"""
+
+import streamlit as st
+
+from cardio_core.exhibits import clinical
+from cardio_core.report.document import external_document
+from cardio_core.report.html import report_html
+from cardio_core.risk.external import MODEL, needed_fields, validate_model
+from cardio_core.risk.model_file import export_model, export_refusal
+from pages.widgets.controls import lazy_tabs
+from pages.widgets.mapping import ask_mapping
+from pages.widgets.model_choice import need_model
+from pages.widgets.reading import FORMATS, read_upload
+from pages.widgets.results import evidence, scores
+from pages.widgets.results.view import View
+from pages.widgets.showing import show
+from pages.widgets.text import plain
+
+chosen = need_model("Validate")
+model = chosen.model
+st.markdown(plain(model.description))
+upload = st.file_uploader(
+    f"Other patients, with their outcomes: {FORMATS}. The file is not stored.", key="validation file"
+)
+if not upload or not (reading := read_upload(upload)):
+    st.stop()
+if (mapping := ask_mapping(model, reading[0], needed_fields(model), f"validate {upload.file_id}")) is None:
+    st.stop()
+rate = None
+if model.target.binary:
+    rate = st.number_input(
+        "If this is a case-control or enriched sample, its population rate (%)",
+        0.01,
+        99.99,
+        None,
+        format="%g",
+        width=480,
+    )
+
+key = f"{upload.file_id} {hash(repr((chosen.key, reading[1], mapping, rate)))}"
+if st.session_state.get("validated", (None,))[0] != key:
+    with st.spinner("Scoring…"):
+        st.session_state["validated"] = (
+            key,
+            validate_model(model, reading[0], upload.name, mapping, rate and rate / 100),
+        )
+external = st.session_state["validated"][1]
+if external.warning:
+    st.error(plain(external.warning))
+for remark in external.remarks:
+    st.warning(plain(remark))
+supplies = st.session_state.get(f"supplies {upload.file_id}", {})
+view = View(external.evidence, key, MODEL, supplies)
+
+
+def keep() -> None:
+    shared = {"on_click": "ignore", "icon": ":material/download:"}
+    st.download_button(
+        "Validation report", lambda: report_html(external_document(external, supplies)), "validation.html", **shared
+    )  # type: ignore[arg-type]
+    if refusal := export_refusal(model):
+        st.info(refusal)
+        return
+    slope = st.radio(
+        "Update for these patients",
+        [False, True],
+        format_func=[
+            "The intercept: risks were too high or too low",
+            "The intercept and slope: they were also too extreme or too cautious",
+        ].__getitem__,
+    )
+    st.download_button("Updated model", lambda: export_model(external.updated(slope)), "updated.cardio", **shared)  # type: ignore[arg-type]
+    st.caption("The update is a new model. Its calibration on these patients is apparent, so test it on others.")
+
+
+evidence.show_verdict(view)
+lazy_tabs(
+    "validate tab",
+    {
+        "Performance": lambda: evidence.overview(view),
+        "Case mix": lambda: show(clinical.case_mix(model, external.profiles)),
+        "How sure": lambda: evidence.uncertainty(view),
+        "Calibration": lambda: evidence.calibration(view),
+        "Usefulness": lambda: evidence.usefulness(view, model.target.rates[1] if model.target.binary else None),
+        "GRACE and TIMI": lambda: scores.established_scores(
+            view, lambda own: st.session_state.update({f"supplies {upload.file_id}": own})
+        ),
+        "Subgroups": lambda: evidence.subgroups(view),
+        "Report and update": keep,
+    },
+)

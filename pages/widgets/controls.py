@@ -1,0 +1,54 @@
+"""Widgets that change what is stored."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import streamlit as st
+
+from pages.widgets.frame import explained
+
+
+def attempt(action: Callable[..., object], *arguments: Any) -> None:
+    """For callbacks: a refusal is shown at the top of the page."""
+    try:
+        action(*arguments)
+    except Exception as error:
+        st.session_state["problem"] = explained(error)
+
+
+def act(label: str, action: Callable[..., object], *arguments: Any, **options: Any) -> None:
+    st.button(label, on_click=attempt, args=(action, *arguments), **options)
+
+
+def bound(
+    widget: Callable[..., Any], label: str, key: str, value: Any, save: Callable[[Any], object], **options: Any
+) -> None:
+    """Shows the stored `value` and saves each change alone, so two tabs cannot undo each other's."""
+    st.session_state[key] = value
+    widget(label, key=key, on_change=lambda: attempt(save, st.session_state[key]), **options)
+
+
+def named(labels: Mapping[Any, str]) -> dict[str, Any]:
+    """The options of a choice, with their labels. Streamlit tells options apart by label, so repeats are numbered."""
+    shown: dict[Any, str] = {}
+    taken: set[str] = set()
+    for at, (value, label) in enumerate(labels.items(), 1):
+        shown[value] = f"{label} ({at})" if label in taken else label
+        taken.add(shown[value])
+    return {"options": list(shown), "format_func": lambda value: shown.get(value, str(value))}
+
+
+def variables_named(variables: Iterable[Any]) -> dict[str, Any]:
+    return named({variable.name: variable.label for variable in variables})
+
+
+def levels_named(variable: Any) -> dict[str, Any]:
+    return named({level.value: level.label for level in variable.levels})
+
+
+def lazy_tabs(key: str, bodies: Mapping[str, Callable[[], object]]) -> None:
+    """Only the open tab is computed."""
+    for tab, body in zip(st.tabs(list(bodies), key=key, on_change="rerun"), bodies.values(), strict=True):
+        if tab.open:
+            with tab:
+                body()

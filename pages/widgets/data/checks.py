@@ -1,0 +1,40 @@
+"""The audit's findings, each with its remedy."""
+
+from functools import partial
+
+import streamlit as st
+
+from cardio_core.cohort.audit import Entry, audit, remedy
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.study.study import Study
+from pages.widgets.controls import act
+from pages.widgets.showing import remember
+from pages.widgets.text import plain
+
+_BADGES = {"serious": ":red-badge[Serious]", "check": ":orange-badge[Check]", "note": ":gray-badge[Note]"}
+_MOST_SHOWN = 60
+
+
+def entries_of(study: Study, cohort: Cohort) -> list[Entry]:
+    return remember(
+        lambda: audit(cohort), study.id, cohort.fingerprint, tuple(step.active for step in cohort.steps), "audit"
+    )
+
+
+def show_checks(study: Study, cohort: Cohort) -> None:
+    entries = entries_of(study, cohort)
+    if cohort.state.outcome is None:
+        st.info("Leaks are looked for once the outcome is chosen.")
+    if not entries:
+        st.success("The checks found nothing wrong.")
+    if len(entries) > _MOST_SHOWN and not st.toggle(f"Show all {len(entries)}"):
+        entries = entries[:_MOST_SHOWN]
+    for at, entry in enumerate(entries):
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            action = f"  \n:{'green' if entry.applied else 'gray'}[{plain(entry.action)}]" if entry.action else ""
+            st.markdown(f"{_BADGES[entry.finding.severity]} {plain(entry.finding.message)}{action}", width="stretch")
+            key = f"remedy {at} {cohort.fingerprint}"
+            if entry.applied:
+                act("Undo", study.change_seen, cohort, partial(Cohort.undo, position=entry.position or 0), key=key)
+            elif entry.remedy:
+                act("Apply", study.change_seen, cohort, partial(remedy, entry=entry), key=key, type="primary")

@@ -1,0 +1,65 @@
+"""Uploading a cohort, and seeing how it was read."""
+
+import streamlit as st
+
+from cardio_core.cohort.audit import with_safe_remedies
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.opening import cohort_from
+from cardio_core.cohort.reading import ReadOptions, Table, read_table
+from cardio_core.study.study import Study
+from pages.widgets import studies, visit
+from pages.widgets.controls import act
+from pages.widgets.reading import FORMATS, read_upload, reading_options
+from pages.widgets.text import plain
+
+_MOST_CELLS_SHOWN = 40_000
+
+
+def _create(table: Table, name: str, content: bytes, options: ReadOptions) -> None:
+    cohort = with_safe_remedies(cohort_from(table, name))
+    study = Study.create(visit.store(), cohort, content, options=options.but(sheet=table.sheet), sheets=table.sheets)
+    visit.open_study(study.id)
+
+
+def upload() -> None:
+    uploads = st.session_state.get("uploads", 0)
+    file = st.file_uploader(f"A table with one row for each patient: {FORMATS}", key=f"cohort file {uploads}")
+    if file and (reading := read_upload(file)):
+        with st.spinner("Checking the data…"):
+            _create(reading[0], file.name, file.getvalue(), reading[1])
+        st.session_state.update(uploads=uploads + 1, readings={})
+        st.rerun()
+
+
+def _read_again(study: Study, options: ReadOptions) -> None:
+    assert study.original
+    content, untouched = (
+        study.original.read_bytes(),
+        all(step.automatic for step in study.state.steps) and not study.run_ids(),
+    )
+    _create(read_table(content, options), study.cohort().source.name, content, options)
+    if untouched:
+        studies.delete(visit.store(), study.id)
+
+
+def preview(study: Study, cohort: Cohort) -> None:
+    table = cohort.state.table
+    shown = table.head(max(_MOST_CELLS_SHOWN // table.shape[1], 20))
+    headings = {name: st.column_config.Column(variable.title) for name, variable in cohort.state.variables.items()}
+    st.dataframe(
+        shown.set_axis(shown.index + 1), column_config=headings, height=390, placeholder="", alt="The file's rows"
+    )
+    st.caption(plain(f"Cells as read, for {len(shown):,} of {len(table):,} rows. {cohort.source.credit}"))
+    if notes := cohort.source.notes:
+        with st.expander(f"What the reader did ({len(notes)})", expanded=any(note.lost for note in notes)):
+            st.markdown("\n".join(f"- {plain(note.text)}" for note in notes[:200]))
+    if study.original:
+        with st.expander("Not read right? Choose another sheet, separator or header"):
+            options = reading_options(study.id, study.state.options, study.state.sheets)
+            act(
+                "Read again",
+                _read_again,
+                study,
+                options,
+                help="A study that you have worked on is kept beside the new one.",
+            )

@@ -1,0 +1,108 @@
+"""Choosing the outcome and the moment of prediction."""
+
+from typing import Any
+
+import streamlit as st
+
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.dataset import target_of
+from cardio_core.cohort.opening import choose_outcome
+from cardio_core.cohort.outcome import MOST_CLASSES, Outcome
+from cardio_core.cohort.steps import ChooseMoment
+from cardio_core.cohort.variable import MOMENTS
+from cardio_core.errors import InputError
+from cardio_core.study.study import Study
+from pages.widgets.controls import act, bound, levels_named, named, variables_named
+from pages.widgets.showing import remember
+from pages.widgets.text import plain
+
+
+def choose(study: Study, cohort: Cohort) -> bool:
+    """Whether the cohort is ready for a recipe."""
+    state, outcome = cohort.state, cohort.state.outcome
+
+    def set_outcome(chosen: str | Outcome) -> None:
+        study.change_cohort(lambda now: choose_outcome(now, chosen))
+
+    def set_moment(moment: Any) -> None:
+        study.change_cohort(
+            lambda now: now.with_steps([one for one in now.steps if not isinstance(one, ChooseMoment)]).then(
+                ChooseMoment(moment=moment)
+            )
+        )
+
+    few = remember(
+        lambda: (state.table.head(5000).nunique() <= MOST_CLASSES).to_dict(), study.id, cohort.fingerprint, "few values"
+    )
+    choices = named(
+        {
+            one.name: one.label if one.label == one.name else f"{one.label} ({one.name})"
+            for one in state.variables.values()
+            if few[one.name]
+        }
+    )
+    first, second, third = st.columns([3, 4, 2])
+    with first:
+        bound(
+            st.selectbox,
+            "Outcome",
+            "outcome",
+            outcome and outcome.column,
+            set_outcome,
+            placeholder="Choose what to predict",
+            **choices,
+        )
+    if outcome is None:
+        return False
+    with second:
+        bound(
+            st.multiselect,
+            "Values that count as the event",
+            "events",
+            [level.value for level in state.variables[outcome.column].levels if level.value in outcome.events],
+            lambda events: set_outcome(outcome.but(events=events, label="")),
+            placeholder="None: each value is a class",
+            **levels_named(state.variables[outcome.column]),
+        )
+    with third:
+        bound(st.selectbox, "Predict from what is known at", "moment", state.moment, set_moment, options=MOMENTS[:-1])
+    _horizon(study, cohort, outcome)
+    return _say_ready(study, cohort)
+
+
+def _horizon(study: Study, cohort: Cohort, outcome: Outcome) -> None:
+    with st.expander("Name the outcome, set a time limit, or give a population rate"):
+        key = f"{study.id} {outcome.model_dump_json()}"
+        times = variables_named(one for one in cohort.state.variables.values() if one.kind == "continuous")
+        with st.grid(4):
+            label = st.text_input("Name", outcome.label, placeholder="Death in hospital", key=f"name {key}")
+            index = times["options"].index(outcome.follow_up) if outcome.follow_up in times["options"] else None
+            follow_up = st.selectbox("Days of follow-up are in", index=index, key=f"follow-up {key}", **times)
+            days = st.number_input("Count events within (days)", 0.5, None, outcome.days, 1.0, "%g", key=f"days {key}")
+            rate = outcome.population_rate and 100 * outcome.population_rate
+            rate = st.number_input(
+                "Population rate (%)",
+                0.01,
+                99.99,
+                rate,
+                format="%g",
+                key=f"rate {key}",
+                help="For a case-control or enriched sample.",
+            )
+        changes = {"label": label.strip(), "follow_up": follow_up, "days": days, "population_rate": rate and rate / 100}
+        act("Apply", study.change_cohort, lambda now: choose_outcome(now, outcome.but(**changes)), key="apply outcome")
+
+
+def _say_ready(study: Study, cohort: Cohort) -> bool:
+    try:
+        target = remember(lambda: target_of(cohort), study.id, cohort.fingerprint, "target")
+    except InputError as error:
+        st.warning(plain(error))
+        return False
+    y = cohort.classes[cohort.analysed]
+    counts = f"{y.sum():,.0f} events ({y.mean():.1%})" if target.binary else f"{len(target.classes)} classes"
+    anchor = f" Risks are anchored to a rate of {target.rates[1]:.1%}." * target.anchored
+    st.markdown(
+        f"**{plain(target.name)}**: {len(y):,} patients, {counts} and {len(cohort.state.predictors):,} predictors.{anchor}"
+    )
+    return True

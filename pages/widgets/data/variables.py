@@ -1,0 +1,73 @@
+"""The editable table of variables."""
+
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.dictionary import dictionary_of, edits_from, read_dictionary
+from cardio_core.cohort.variable import KINDS, MOMENTS, ROLES
+from cardio_core.report.spreadsheets import csv_file
+from cardio_core.study.study import Study
+from pages.widgets.controls import attempt
+from pages.widgets.showing import remember
+
+_COLUMNS = {
+    "column": st.column_config.TextColumn("Column", disabled=True, pinned=True),
+    "label": st.column_config.TextColumn("Label"),
+    "unit": st.column_config.TextColumn("Unit"),
+    "kind": st.column_config.SelectboxColumn("Kind", options=KINDS, required=True),
+    "role": st.column_config.SelectboxColumn("Role", options=ROLES, required=True),
+    "known_at": st.column_config.SelectboxColumn("Known at", options=MOMENTS, required=True),
+    "levels": st.column_config.TextColumn("Levels, in order", width="medium", help="Such as: 1=mild; 2=severe"),
+    "missing_codes": st.column_config.TextColumn("Missing codes", help="Such as: 999; -9"),
+    "low": st.column_config.TextColumn("Lowest plausible"),
+    "high": st.column_config.TextColumn("Highest plausible"),
+    "blanks": st.column_config.NumberColumn("Blanks", disabled=True),
+}
+
+
+def edit_variables(study: Study, cohort: Cohort) -> None:
+    state, key = cohort.state, f"variables {st.session_state.get('edits', 0)}"
+    table = dictionary_of(state.variables.values())
+    blanks = remember(
+        lambda: [int(np.isnan(state.encoded(name).values).sum()) for name in state.variables],
+        study.id,
+        cohort.fingerprint,
+        "blanks",
+    )
+
+    def save() -> None:
+        # A fresh editor forgets the edit, whether it was taken or refused.
+        st.session_state["edits"] = st.session_state.get("edits", 0) + 1
+        edited = [
+            {"column": table["column"][int(row)]} | cells for row, cells in st.session_state[key]["edited_rows"].items()
+        ]
+        if (step := edits_from(edited, state.variables)).changes:
+            study.change_cohort(lambda now: now.then(step))
+
+    def apply_file(upload: Any) -> None:
+        if upload:
+            study.change_cohort(lambda now: now.then(read_dictionary(upload.getvalue(), now.state.variables)))
+
+    st.data_editor(
+        table.assign(blanks=blanks),
+        hide_index=True,
+        column_config=_COLUMNS,
+        height=500,
+        key=key,
+        on_change=attempt,
+        args=(save,),
+    )
+    st.caption("Double-click a cell to change it. Only predictors known by the moment of prediction are used.")
+    with st.container(horizontal=True):
+        st.download_button(
+            "Save as a dictionary", csv_file(table), "dictionary.csv", on_click="ignore", icon=":material/download:"
+        )
+        with st.popover("Apply a dictionary", icon=":material/upload:"):
+            st.file_uploader(
+                "A saved dictionary",
+                key="dictionary",
+                on_change=lambda: attempt(apply_file, st.session_state["dictionary"]),
+            )

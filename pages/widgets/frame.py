@@ -1,0 +1,71 @@
+"""What surrounds every page."""
+
+import logging
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from cardio_core.errors import InputError
+from pages.widgets import server, visit
+from pages.widgets.text import plain
+
+log = logging.getLogger(__name__)
+
+
+def path_of(title: str) -> str:
+    return f"pages/views/{title.lower()}.py"
+
+
+def explained(error: Exception) -> str:
+    """An unforeseen error's message may quote a patient's value, so only where it happened is logged."""
+    if isinstance(error, InputError):
+        return str(error)
+    from pydantic import ValidationError
+
+    if isinstance(error, ValidationError):
+        from cardio_core.errors import first_problem
+
+        return first_problem(error)
+    log.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    return f"Something went wrong here ({type(error).__name__}). Your work is saved."
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        st.error(plain(explained(error)))
+
+
+def show(page: Any) -> None:
+    with guarded():
+        if page.title != "Start":
+            if not visit.calculator_only():
+                server.jobs.warm()
+            server.wait_until_loaded()
+        # Always there, so that a message does not shift, and so reset, the rest of the page.
+        with st.container():
+            visit.remember_visitor()
+            if problem := st.session_state.pop("problem", None):
+                st.error(plain(problem), title="Nothing was changed")
+                st.toast(plain(problem), duration="long")
+        page.run()
+    server.start()
+    if page.title == "Start":
+        server.jobs.warm()
+
+
+def go_first(message: str, title: str) -> NoReturn:
+    """An empty page says what to do first."""
+    st.info(plain(message))
+    st.page_link(path_of(title), label=f"Go to {title}", icon=":material/arrow_forward:")
+    st.stop()
+
+
+def next_page(title: str, label: str) -> None:
+    if st.button(label, type="primary", icon=":material/arrow_forward:", icon_position="right"):
+        st.switch_page(path_of(title))

@@ -1,0 +1,55 @@
+"""One patient's risk, and the reasons for it."""
+
+import pandas as pd
+import streamlit as st
+
+from cardio_core.exhibits import Exhibit
+from cardio_core.exhibits import explanation as exhibits
+from cardio_core.plots.patient import icon_array
+from cardio_core.report.html import patient_html
+from cardio_core.risk.bedside import Answer, assess_patient, in_hundred, percent
+from cardio_core.risk.model import Patient, RiskModel
+from pages.widgets.controls import variables_named
+from pages.widgets.showing import show
+from pages.widgets.text import plain
+
+_COLOURS = {"Low": "blue", "Intermediate": "orange", "High": "red"}
+
+
+def show_result(model: RiskModel, patient: Patient, event: int) -> Answer | None:
+    if all(value is None for value in patient.values()):
+        more = "Any field may stay unknown." if model.allows_unknown else "This model needs every field."
+        st.info(f"Enter what you know about the patient, or press an example. {more}", title=plain(model.target.name))
+        return None
+    answer, explanation = assess_patient(model, patient, event), model.explain(patient)
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+            with st.container(width=270, gap="xxsmall"):
+                st.metric(plain(answer.outcome), percent(answer.risk))
+                st.markdown(
+                    f"{in_hundred(answer.risk).capitalize()} :{_COLOURS[answer.group]}-badge[{answer.group} risk]"
+                )
+            st.image(icon_array(answer.risk), width=290, alt=f"{in_hundred(answer.risk)} figures are marked")
+        st.markdown("\n".join(f"- {plain(sentence)}" for sentence in answer.context()))
+        for sentence in answer.unusual:
+            st.warning(plain(sentence))
+    if not model.target.binary:
+        table = pd.DataFrame(
+            {"Class": model.target.classes, "Probability": explanation.risks[0], "Average": model.target.rates}
+        )
+        show(
+            Exhibit(
+                "Every class", "They add up to 100%.", table=table, formats={"Probability": ".1%", "Average": ".1%"}
+            )
+        )
+    show(exhibits.waterfall(model, explanation, event))
+    page = patient_html(model, patient, answer, explanation, event)
+    st.download_button(
+        "Printable summary", page, "risk-summary.html", "text/html", on_click="ignore", icon=":material/print:"
+    )
+    return answer
+
+
+def what_if(model: RiskModel, patient: Patient, answer: Answer, event: int) -> None:
+    name = st.selectbox("Vary", width=400, **variables_named(model.fields))
+    show(exhibits.what_if(model, patient, name, answer.risk, event))

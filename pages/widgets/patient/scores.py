@@ -1,0 +1,69 @@
+"""Established scores for the patient on the form."""
+
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from cardio_core.records import Array
+from cardio_core.risk.bedside import patient_table
+from cardio_core.risk.model import Patient
+from cardio_core.scores import ITEMS, SCORES
+from cardio_core.scores.mapping import in_formula_unit, suggest_supplies, supplied, units_of
+from pages.widgets.controls import named
+from pages.widgets.model_choice import Chosen
+from pages.widgets.text import plain
+
+
+def _from_form(chosen: Chosen, patient: Patient) -> dict[str, tuple[str, Array]]:
+    """Each input that the form supplies, with its field's label."""
+    model, table = chosen.model, patient_table(chosen.model, patient)
+    confirmed = chosen.run.study.state.supplies if chosen.run else {}
+    supplies = confirmed or suggest_supplies(model.fields, lambda name: model.profiles[name].median)
+    fields = {item: model.inputs.variables[one.column] for item, one in supplies.items() if one.column in patient}
+    return {item: (field.label, supplied(item, supplies[item], field, table)) for item, field in fields.items()}
+
+
+def _ask(item: str) -> Array:
+    label, shared = (
+        ITEMS[item].label,
+        dict[str, Any](key=f"score {item}", placeholder="Unknown", persist_state="session"),
+    )
+    if not (units := units_of(item)):
+        choices = {1: "I", 2: "II", 3: "III", 4: "IV"} if item == "killip" else {0: "no", 1: "yes"}
+        return np.array([st.selectbox(label, index=None, **shared, **named(choices))], dtype=float)
+    with st.container(horizontal=True, wrap=False, gap="xxsmall", vertical_alignment="bottom"):
+        typed = st.number_input(label if len(units) > 1 else f"{label} ({units[0]})", value=None, format="%g", **shared)
+        unit = (
+            st.selectbox(f"Unit of {label}", units, label_visibility="collapsed", width=108, key=f"unit of {item}")
+            if len(units) > 1
+            else units[0]
+        )
+    value = in_formula_unit(item, np.array([typed], dtype=float), unit)
+    if typed is not None and np.isnan(value[0]):
+        st.error(f"{typed:g} {unit} is not possible.")
+    return value
+
+
+def show_scores(chosen: Chosen, patient: Patient) -> None:
+    form, results = _from_form(chosen, patient), st.container(horizontal=True)
+    inputs = {item: values for item, (_, values) in form.items()}
+    with st.expander("Complete GRACE or TIMI"):
+        wanted = SCORES[st.selectbox("Score", **named({name: score.label for name, score in SCORES.items()}))]
+        with st.grid(2, min_column_width=200, vertical_alignment="bottom"):
+            inputs |= {item: _ask(item) for item in wanted.items if item not in form}
+        taken = [form[item][0] for item in wanted.items if item in form]
+        lacking = [
+            form[item][0] if item in form else ITEMS[item].label for item in wanted.items if np.isnan(inputs[item][0])
+        ]
+        st.caption(
+            plain(
+                f"Taken from the form: {', '.join(taken) or 'nothing'}. Still unknown: {', '.join(lacking) or 'nothing'}."
+            )
+        )
+    for score in SCORES.values():
+        if inputs.keys() >= set(score.items) and not np.isnan(points := score.points(inputs)[0]):
+            value = f"{score.risk(inputs)[0]:.1%}" if score.risk else f"{points:.2f}"
+            with results.container(border=True, gap=None, width=230):
+                st.markdown(f"{score.label}: **{value}**" + (f" ({points:.0f} points)" if score.risk else ""))
+                st.caption(f"For {score.built_for}.")

@@ -1,0 +1,60 @@
+"""An uploaded table, with a question wherever it can be read in several ways."""
+
+from typing import Any
+
+import streamlit as st
+
+from cardio_core.cohort.reading import ReadOptions, Table, read_table
+from cardio_core.errors import AmbiguousFileError, InputError
+from pages.widgets.controls import named
+from pages.widgets.text import plain
+
+FORMATS = "CSV, Excel, SPSS, Stata, SAS or Parquet"
+_SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}
+
+
+def reading_options(key: str, now: ReadOptions, sheets: tuple[str, ...] = ()) -> ReadOptions:
+    def choice(label: str, labels: dict[str, str], value: str | None) -> Any:
+        index = list(labels).index(value) if value in labels else None
+        return st.selectbox(label, index=index, placeholder="Automatic", key=f"{key} {label}", **named(labels))
+
+    with st.grid(5, min_column_width=150):
+        sheet = choice("Sheet", dict(zip(sheets, sheets, strict=True)), now.sheet) if sheets else None
+        header = st.number_input(
+            "Row of names (0 for none)", 0, 1000, now.header_row, placeholder="Automatic", key=f"{key} header"
+        )
+        separator = choice("Separator", _SEPARATORS, now.separator)
+        decimal = choice("Decimal mark", {"point": "Point", "comma": "Comma"}, now.decimal)
+        encoding = st.text_input("Encoding", now.encoding or "", placeholder="Automatic", key=f"{key} encoding")
+    return ReadOptions(sheet=sheet, header_row=header, separator=separator, decimal=decimal, encoding=encoding or None)
+
+
+def read_upload(upload: Any) -> tuple[Table, ReadOptions] | None:
+    """Nothing until the file has been read. Only the last reading is kept, and only in this session."""
+    notice, options = st.container(), ReadOptions()
+    with st.expander("Reading options"):
+        options = reading_options(upload.file_id, options)
+    while True:
+        result = _reading(upload, options)
+        if isinstance(result, Table):
+            return result, options
+        if not isinstance(result, AmbiguousFileError):
+            notice.error(plain(result))
+            return None
+        answer = notice.selectbox(plain(result), result.choices, index=None, key=f"{upload.file_id} {result.option}")
+        if answer is None:
+            return None
+        options = options.but(**{result.option: answer})
+
+
+def _reading(upload: Any, options: ReadOptions) -> Table | InputError:
+    earlier = st.session_state.get("readings", {})
+    st.session_state["readings"] = readings = {key: one for key, one in earlier.items() if key[0] == upload.file_id}
+    if (key := (upload.file_id, options)) not in readings:
+        try:
+            with st.spinner("Reading the file…"):
+                readings[key] = read_table(upload.getvalue(), options)
+        except InputError as error:
+            readings[key] = error
+    result: Table | InputError = readings[key]
+    return result

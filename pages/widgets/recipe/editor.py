@@ -1,0 +1,189 @@
+"""The recipe's widgets, each saved as it changes."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import streamlit as st
+
+from cardio_core.catalogue import Catalogue, Method, Parameter
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.evaluation.plan import likely_split
+from cardio_core.models import MODELS, STRATEGIES
+from cardio_core.recipe import BLANKS, CAPPINGS, DECISIONS, SCALINGS, SCHEMES
+from cardio_core.sampling import SAMPLERS
+from cardio_core.selection import SELECTORS
+from cardio_core.study.study import Study
+from pages.widgets.controls import act, bound, named
+from pages.widgets.text import plain
+
+
+class Editor:
+    def __init__(self, study: Study, cohort: Cohort) -> None:
+        self.study, self.cohort, self.recipe = study, cohort, study.state.recipe
+
+    def save(self, path: tuple[str, ...], value: Any) -> None:
+        self.study.change(lambda state: state.but(recipe=state.recipe.with_value(path, value)))
+
+    def field(self, widget: Callable[..., Any], label: str, *path: str, **options: Any) -> None:
+        value: Any = reduce(getattr, path, self.recipe)
+        bound(
+            widget,
+            label,
+            " ".join(path),
+            list(value) if isinstance(value, tuple) else value,
+            partial(self.save, path),
+            **options,
+        )
+
+    def predictors(self, also: Any = ()) -> dict[str, Any]:
+        """A name stays on offer while the recipe uses it, even if it is no longer a predictor."""
+        return named({name: name for name in also} | {one.name: one.label for one in self.cohort.state.predictors})
+
+    def methods(self, field: str, label: str, catalogue: Catalogue, rare: bool, several: bool) -> None:
+        chosen = getattr(self.recipe, field)
+        offered = sorted(
+            (one for one in catalogue.values() if rare or not one.rare or one.name in chosen), key=lambda one: one.rare
+        )
+        options = named({one.name: one.label for one in offered})
+        if several or len(chosen) > 1:
+            self.field(st.multiselect, f"{label}s", field, **options)
+        else:
+            bound(st.selectbox, label, field + " one", chosen[0], lambda name: self.save((field,), [name]), **options)
+        if len(chosen) == 1:
+            st.caption(catalogue[chosen[0]].help)
+
+    def setting(self, method: Method, parameter: Parameter) -> None:
+        value: Any = self.recipe.settings.get(method.name, {}).get(parameter.name, parameter.default)
+        options: dict[str, Any] = {}
+        widget: Callable[..., Any] = st.checkbox
+        if parameter.choices:
+            widget, options = st.selectbox, named(parameter.choices)
+        elif isinstance(parameter.default, tuple):
+            widget, options, value = st.multiselect, self.predictors(value), list(value)
+        elif not isinstance(parameter.default, bool):
+            kind: Any = type(parameter.default)
+            widget, value = st.number_input, kind(value)
+            options = {
+                "min_value": kind(parameter.low),
+                "max_value": kind(parameter.high),
+                "format": "%g" if kind is float else None,
+            }
+        path = ("settings", method.name, parameter.name)
+        bound(widget, parameter.label, " ".join(path), value, partial(self.save, path), **options)
+
+    def main_choices(self, rare: bool, several: bool) -> None:
+        first, second, third = st.columns(3)
+        with first, st.card("Variables"):
+            self.methods("selectors", "Selector", SELECTORS, rare, several)
+            for method, parameter in self._settings(main=True):
+                self.setting(method, parameter)
+            self.field(
+                st.multiselect,
+                "Always include",
+                "force_in",
+                placeholder="None",
+                **self.predictors(self.recipe.force_in),
+            )
+            self.field(
+                st.multiselect,
+                "Never include",
+                "force_out",
+                placeholder="None",
+                **self.predictors(self.recipe.force_out),
+            )
+        with second, st.card("Models"):
+            self.methods("models", "Model", MODELS, rare, several=True)
+            if self.cohort.state.outcome and (
+                len(self.cohort.state.outcome.class_names(self.cohort.state.variables)) > 2
+                or self.recipe.strategies != ("ordinary",)
+            ):
+                self.field(st.multiselect, "Ways to combine classes", "strategies", **named(STRATEGIES))
+            self.methods("samplers", "Sampler", SAMPLERS, rare, several)
+            self._validation()
+        with third, st.card("Preprocessing"):
+            self.field(st.selectbox, "Blanks", "preprocessing", "blanks", **named(BLANKS))
+            if self.recipe.preprocessing.blanks != "unknown":
+                st.caption(
+                    "This mode is for research: its models ask for every field, and blanks may give the outcome away."
+                )
+            self.field(st.selectbox, "Outliers", "preprocessing", "capping", **named(CAPPINGS))
+            self.field(st.selectbox, "Scaling", "preprocessing", "scaling", **named(SCALINGS))
+            st.caption("All of this is learnt from the training patients of each fold.")
+
+    def _settings(self, main: bool) -> list[tuple[Method, Parameter]]:
+        recipe = self.recipe
+        models = dict.fromkeys(one for name in recipe.models for one in MODELS[name].members or (name,))
+        methods = [
+            *(SELECTORS[n] for n in recipe.selectors),
+            *(SAMPLERS[n] for n in recipe.samplers),
+            *(MODELS[n] for n in models),
+        ]
+        up_front = {"variables", *(("rule", "cut") if len(recipe.selectors) == 1 else ())}
+        return [(method, one) for method in methods for one in method.parameters if (one.name in up_front) == main]
+
+    def _validation(self) -> None:
+        validation = self.recipe.validation
+        columns = {
+            one.name: one.label
+            for one in self.cohort.state.variables.values()
+            if one.role != "outcome" and one.kind != "text"
+        }
+
+        def set_scheme(scheme: str) -> None:
+            self.save(
+                ("validation",),
+                validation.model_dump() | {"scheme": scheme, "column": likely_split(self.cohort, scheme)},
+            )
+
+        bound(st.selectbox, "Validation", "scheme", validation.scheme, set_scheme, **named(SCHEMES))
+        if validation.scheme in {"column", "time"}:
+            self.field(
+                st.selectbox,
+                "By the column",
+                "validation",
+                "column",
+                **named({validation.column: str(validation.column)} | columns),
+            )
+        if validation.scheme in {"k-fold", "repeated"}:
+            self.field(st.number_input, "Folds", "validation", "folds", min_value=2, max_value=50)
+        if validation.scheme == "repeated":
+            self.field(st.number_input, "Repeats", "validation", "repeats", min_value=1, max_value=50)
+        if validation.scheme in {"split", "time"}:
+            self.field(
+                st.number_input, "Share held out", "validation", "test_share", min_value=0.05, max_value=0.9, step=0.05
+            )
+
+    def expert_choices(self) -> None:
+        with st.grid(4):
+            self.field(st.number_input, "Seed", "seed", min_value=0, max_value=2**31 - 1)
+            self.field(st.selectbox, "Rule for sensitivity and accuracy", "decision", **named(DECISIONS))
+            self.field(st.checkbox, "Tune each model within the folds", "tune")
+            self.field(st.checkbox, "Sample before selecting, within each fold", "sample_first")
+        shown = None
+        for method, parameter in self._settings(main=False):
+            if method is not shown:
+                st.markdown(f"**{method.label}**")
+                shown, grid = method, st.grid(6, min_column_width=170, vertical_alignment="bottom")
+            with grid:
+                self.setting(method, parameter)
+        self._limits()
+
+    def _limits(self) -> None:
+        st.markdown("**Cap a variable at set limits**")
+        limits, path = self.recipe.preprocessing.limits, ("preprocessing", "limits")
+        measurements = {one.name: one.title for one in self.cohort.state.predictors if not one.categorical}
+        with st.grid(4, vertical_alignment="bottom"):
+            name = st.selectbox("Variable to cap", index=None, **named(measurements))
+            pair = [st.number_input(label, value=None, format="%g") for label in ("Lower limit", "Upper limit")]
+            act("Cap it", self.save, (*path, name), pair, disabled=name is None or None in pair)
+        for name, (low, high) in limits.items():
+            others = {other: own for other, own in limits.items() if other != name}
+            act(
+                plain(f"{measurements.get(name, name)}: {low:g} to {high:g}"),
+                self.save,
+                path,
+                others,
+                key=f"limit {name}",
+                icon=":material/close:",
+            )

@@ -1,0 +1,68 @@
+"""What to know before a run, and the button that starts it."""
+
+import streamlit as st
+
+from cardio_core.cohort.audit.leaks import treatments
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.steps import EditVariables
+from cardio_core.evaluation.cost import Cost, estimate_cost
+from cardio_core.evaluation.plan import checked_dataset, plan_folds
+from cardio_core.evaluation.sample_size import SampleSize, sample_size
+from cardio_core.evaluation.spreading import usable_cores
+from cardio_core.recipe import Recipe
+from cardio_core.study.study import Study, timing_of
+from pages.widgets import visit, working
+from pages.widgets.controls import act, bound, variables_named
+from pages.widgets.frame import path_of
+from pages.widgets.server import jobs
+from pages.widgets.showing import remember
+from pages.widgets.text import plain
+
+
+def _outlook(cohort: Cohort, recipe: Recipe) -> tuple[SampleSize, Cost]:
+    data = checked_dataset(cohort, recipe)
+    folds = plan_folds(cohort, data, recipe.validation, recipe.seed)
+    return sample_size(data, recipe.listed_variables), estimate_cost(data, recipe, len(folds), usable_cores())
+
+
+def _confirm(study: Study, cohort: Cohort) -> bool:
+    timing, predictors = timing_of(cohort), cohort.state.predictors
+    confirmed = set(timing) <= set(study.state.confirmed)
+
+    def known_later(names: list[str]) -> None:
+        study.change_cohort(
+            lambda now: now.then(EditVariables(changes={name: {"known_at": "follow-up"} for name in names}))
+        )
+
+    if not confirmed:
+        st.caption(
+            plain(
+                f"Predictors: {', '.join(one.label for one in predictors[:150])}{', and more' * (len(predictors) > 150)}."
+            )
+        )
+        if given := treatments(predictors):
+            options = variables_named(given)
+            question = f"These sound like treatments. One given after {cohort.state.moment} would make the model look better than it is."
+            names = st.multiselect(question, default=options["options"], **options)
+            act("Leave these out", known_later, names, disabled=not names)
+    label = f"All {len(predictors):,} predictors are known at {cohort.state.moment}, before the outcome."
+    bound(st.checkbox, label, "confirmed", confirmed, lambda yes: study.update(confirmed=timing * yes))
+    return confirmed
+
+
+def launch(study: Study, cohort: Cohort) -> None:
+    recipe, run = study.state.recipe, working.current_run(study)
+    size, cost = remember(lambda: _outlook(cohort, recipe), study.id, cohort.fingerprint, recipe.model_dump_json())
+    advised = set(recipe.selectors) <= {"none", "list"}
+    (st.success if size.enough else st.info)(plain(size.sentence + ("" if advised else f" {size.advice}")))
+    for caution in cost.cautions:
+        st.warning(plain(caution.message), title="This will be slow")
+        act(caution.remedy, lambda better: study.update(recipe=better), caution.alternative, key=caution.message)
+    confirmed, busy = _confirm(study, cohort), run is not None and working.is_active(run)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button("Run", type="primary", icon=":material/play_arrow:", disabled=busy or not confirmed, width=160):
+            jobs.submit(study.new_run(), memory=cost.memory)
+            visit.open_study(study.id)
+            st.switch_page(path_of("Models" if recipe.selectors == ("none",) else "Selection"))
+        waiting = "A run is under way." if busy else "" if confirmed else "Tick the box first."
+        st.markdown(f"{len(recipe.candidates()) - 1} models to compare, in {cost.duration}. {waiting}")

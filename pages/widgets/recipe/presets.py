@@ -1,0 +1,51 @@
+"""Starting from a preset or a saved recipe."""
+
+from typing import Any
+
+import streamlit as st
+
+from cardio_core.recipe import load_recipe, parse_recipe, preset_names
+from cardio_core.study.study import Study
+from pages.widgets.controls import attempt, bound, named
+
+_TITLES = {
+    "default": "Default",
+    "all-variables": "All variables, no selection",
+    "hybrid-paper": "Paper 1: pipeline and ablation",
+    "hybrid-paper-selectors": "Paper 1: selectors",
+    "hybrid-paper-samplers": "Paper 1: samplers",
+    "multiclass-paper": "Paper 2: the multi-class grid",
+    "filters-paper": "Paper 3: filters and wrapper",
+}
+
+
+def choose_preset(study: Study) -> None:
+    recipe = study.state.recipe
+
+    def open_file(upload: Any) -> None:
+        if upload:
+            study.update(recipe=parse_recipe(upload.getvalue()))
+
+    same = next(
+        (name for name in preset_names() if load_recipe(name).but(description=recipe.description) == recipe), None
+    )
+    presets = named({name: _TITLES.get(name, name) for name in preset_names()})
+    bound(
+        st.selectbox,
+        "Preset",
+        "preset",
+        same,
+        lambda name: study.update(recipe=load_recipe(name)),
+        placeholder="Your own",
+        width=290,
+        **presets,
+    )
+    with st.popover("Recipe file", icon=":material/description:"):
+        st.download_button(
+            "Save this recipe", recipe.to_toml(), "recipe.toml", on_click="ignore", icon=":material/download:"
+        )
+        st.file_uploader(
+            "Open a saved recipe",
+            key="recipe file",
+            on_change=lambda: attempt(open_file, st.session_state["recipe file"]),
+        )

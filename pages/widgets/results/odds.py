@@ -1,0 +1,43 @@
+"""Odds ratios, in units and against levels that the user chooses."""
+
+import streamlit as st
+
+from cardio_core.evaluation.odds import odds_ratios, usual_reference, usual_step
+from cardio_core.evaluation.run import RunSummary
+from cardio_core.exhibits import clinical
+from pages.widgets.controls import levels_named, variables_named
+from pages.widgets.results.view import View, ask_class
+from pages.widgets.showing import show_all
+from pages.widgets.text import plain
+
+_MOST_AT_FIRST = 25
+
+
+def show_odds(view: View, summary: RunSummary) -> None:
+    cohort, event = view.evidence.cohort, ask_class(summary.target)
+    own = summary.final.fits[view.name].variables[:_MOST_AT_FIRST]
+    options = variables_named(cohort.state.variables[name] for name in summary.candidates)
+    names = st.multiselect("Variables", default=own, key=f"odds {view.key} {view.name}", **options)
+    steps, references = {}, {}
+    with st.expander("Units and reference levels"), st.grid(4):
+        for variable in map(cohort.state.variable, names):
+            values, key = cohort.values(variable.name), f"contrast {view.key} {variable.name}"
+            if variable.categorical:
+                index = usual_reference(variable, values)
+                references[variable.name] = st.selectbox(
+                    plain(f"{variable.label}, against"), index=index, key=key, **levels_named(variable)
+                )
+            else:
+                steps[variable.name] = st.number_input(
+                    plain(f"{variable.title}, per"), 1e-12, None, usual_step(values), format="%g", key=key
+                )
+    selected = bool(set(summary.recipe.selectors) - {"none", "list"})
+    if names:
+        with st.spinner("Fitting…"):
+            odds = view.made(
+                lambda: odds_ratios(cohort, names, steps, references, event),
+                "odds",
+                event,
+                repr((names, steps, references)),
+            )
+        show_all(clinical.odds_exhibits(odds, selected))

@@ -1,0 +1,77 @@
+"""Experiments, other runs, and the leakage check."""
+
+import streamlit as st
+
+from cardio_core.events import Event, Scored
+from cardio_core.exhibits import experiment, performance
+from cardio_core.study.runs import StoredRun
+from pages.widgets import working
+from pages.widgets.controls import act, bound, named
+from pages.widgets.results.view import View
+from pages.widgets.server import jobs
+from pages.widgets.showing import show, show_all, side_by_side
+from pages.widgets.text import plain
+
+
+def live_table(run: StoredRun, events: list[Event]) -> None:
+    show_all(experiment.live(run.request.recipe, [event for event in events if isinstance(event, Scored)]))
+
+
+def pick(run: StoredRun, view: View) -> None:
+    """The model to use and, if there are several, the run."""
+    study, best = run.study, run.summary.assessment.best
+    labels = {
+        name: view.evidence.labels[name] + " (best)" * (name == best) for name in performance.ranked(view.evidence)
+    }
+
+    def save(name: str) -> None:
+        study.change(lambda state: state.but(models=state.models | {run.id: name}))
+
+    bound(st.selectbox, "Model to use", "model", view.name, save, width=380, **named(labels))
+    if len(runs := study.run_ids()) > 1:
+        titles = named({one: working.run_title(StoredRun(study.run_folder(one))) for one in reversed(runs)})
+        bound(st.selectbox, "Run", "run", run.id, lambda one: study.update(run=one), width=380, **titles)
+
+
+def show_experiment(run: StoredRun, view: View) -> None:
+    summary, study = run.summary, run.study
+    if summary.recipe.is_experiment:
+        metrics = {
+            key: title
+            for key, (title, _) in performance.METRICS.items()
+            if key in summary.assessment.performance[view.name].metrics
+        }
+        key = st.selectbox("Metric", width=300, **named(metrics))
+        show_all(view.made(lambda: experiment.grid_exhibits(summary, key), "grid", key))
+        same = [name for name in view.evidence.labels if summary.cells[name].model == summary.cells[view.name].model][
+            :4
+        ]
+        side_by_side(
+            view.made(lambda: [performance.confusion(view.evidence, name) for name in same], "confusions"), "experiment"
+        )
+    show(experiment.class_counts(summary, view.name))
+    finished = [one for name in study.run_ids() if (one := StoredRun(study.run_folder(name))).finished()]
+    if len(finished) > 1:
+        show(experiment.runs_side_by_side({working.run_title(one): one.summary for one in finished[-12:]}))
+    with st.popover("Delete this run"):
+        act("Delete it for good", _delete, run)
+
+
+def _delete(run: StoredRun) -> None:
+    jobs.cancel(run.folder)
+    run.study.delete_run(run.id)
+
+
+def show_leakage(run: StoredRun) -> None:
+    if check := run.leakage():
+        show_all(experiment.leakage(check))
+    elif working.is_active(run, "leakage"):
+        working.follow(run, "leakage")
+    else:
+        st.markdown(
+            "Many papers select variables and add synthetic patients before they split the data. This check runs your recipe "
+            "both ways, and again with the outcomes shuffled. It takes about twice as long as the run, and makes no model."
+        )
+        if problem := jobs.problems.get((run.folder, "leakage")):
+            st.warning(plain(problem))
+        act("Run the leakage check", jobs.submit, run.folder, "leakage", type="primary")

@@ -1,0 +1,89 @@
+"""Exhibits on a page."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from cardio_core.exhibits import Exhibit
+from cardio_core.report.spreadsheets import csv_file, workbook
+from pages.widgets.text import plain
+
+Made = TypeVar("Made")
+_ROW_HEIGHT, _MOST_ROWS_UNSCROLLED = 35, 16
+
+
+@st.cache_resource(max_entries=300, show_spinner=False)
+def _remembered(key: str, _make: Callable[[], Any]) -> Any:
+    return _make()
+
+
+def remember(make: Callable[[], Made], *key: Hashable) -> Made:
+    """Compute once. The key must start with the id of a study or file, since all visitors share this memory."""
+    return _remembered(repr(key), make)  # type: ignore[no-any-return]
+
+
+def _column(form: str, first: bool) -> Any:
+    if not form:
+        return st.column_config.Column(pinned=first or None)
+    digits = int(form[-2]) if form[-2:-1].isdigit() else 0
+    return st.column_config.NumberColumn(
+        format=f"%.{digits}f%%"
+        if form.endswith("%")
+        else f"%{'+' * ('+' in form)}.{digits}{'g' if 'g' in form else 'f'}"
+    )
+
+
+def show(exhibit: Exhibit | None, key: str = "") -> None:
+    if exhibit is None:
+        return
+    key = f"{exhibit.title} {key}"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.markdown(f"**{plain(exhibit.title)}**", width="stretch")
+        if (table := exhibit.table) is not None:
+            files = {"csv": lambda: csv_file(table), "xlsx": lambda: workbook({"Table": (exhibit.title, table)})}
+            for suffix, label in (("csv", "CSV"), ("xlsx", "Excel")):
+                st.download_button(
+                    label,
+                    files[suffix],
+                    f"table.{suffix}",
+                    key=f"{suffix} {key}",
+                    type="tertiary",
+                    on_click="ignore",
+                    icon=":material/download:",
+                    size="small",
+                )
+    if table is None:
+        options = {
+            "displaylogo": False,
+            "modeBarButtons": [["toImage"]],
+            "toImageButtonOptions": {"format": "svg", "filename": "figure"},
+        }
+        st.plotly_chart(exhibit.figure, key=f"figure {key}", config=options, alt=exhibit.title)
+    else:
+        shown = table.assign(
+            **{
+                name: 100 * table[name]
+                for name, form in exhibit.formats.items()
+                if form.endswith("%") and name in table
+            }
+        )
+        columns = {
+            name: _column(exhibit.formats.get(name, ""), at == 0 and table.shape[1] > 6)
+            for at, name in enumerate(table)
+        }
+        height = _ROW_HEIGHT * (min(len(table), _MOST_ROWS_UNSCROLLED) + 1) + 3
+        st.dataframe(shown, hide_index=True, column_config=columns, height=height, placeholder="–", alt=exhibit.title)
+    st.caption(plain(exhibit.caption))
+
+
+def show_all(exhibits: Iterable[Exhibit | None], key: str = "") -> None:
+    for exhibit in exhibits:
+        show(exhibit, key)
+
+
+def side_by_side(exhibits: Iterable[Exhibit | None], key: str = "") -> None:
+    grid = st.grid(2, min_column_width=420, gap="medium")
+    for exhibit in filter(None, exhibits):
+        with grid.container():
+            show(exhibit, key)
