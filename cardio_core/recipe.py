@@ -206,7 +206,7 @@ class Recipe(Record):
             name, label = "+".join(part[0] for part in parts), " · ".join(part[1] for part in parts)
             methods = {"model": model, "selector": selector, "sampler": sampler, "strategy": strategy}
             cells.append(Candidate(name=name, label=label, sample_first=self.sample_first, **methods))
-        return [*cells, Candidate(name=REFERENCE, label="Reference: ridge on all variables", model="logistic")]
+        return [*cells, Candidate(name=REFERENCE, label="Ridge on all variables", model="logistic")]
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))

@@ -80,7 +80,8 @@ def run_and_write(
     )
     if given := treatments(data.inputs.predictors):
         say(
-            f"[check] {listing([one.name for one in given])} sound like treatments. Use --drop on any given after {data.target.moment}."
+            f"[check] {listing([one.name for one in given])} sound like treatments. "
+            f"Use --drop on any given after {data.target.moment}."
         )
     say(
         f"Outcome: {data.target.name}. {sample_size(data).sentence}",

@@ -1,6 +1,7 @@
 """Table 1, and the other summaries of a cohort by outcome."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -39,10 +40,10 @@ def banded(variable: Variable, values: Array) -> tuple[Array, list[str]]:
     if variable.categorical:
         place, names = np.nan_to_num(values).astype(int), [level.label for level in variable.levels]
     else:
-        quartiles = np.quantile(values[~blank], [0.25, 0.5, 0.75]) if not blank.all() else []
+        quartiles = np.quantile(values[~blank], [0.25, 0.5, 0.75]) if not blank.all() else values[:0]
         is_age = getattr(named_measurement(variable), "key", "") == "age"
         limits = [55.0, 65.0, 75.0] if is_age else sorted({float(f"{limit:.3g}") for limit in quartiles}) or [0.0]
-        middle = [f"{low:g} to under {high:g}" for low, high in zip(limits, limits[1:], strict=False)]
+        middle = [f"{low:g} to under {high:g}" for low, high in pairwise(limits)]
         place, names = np.digitize(values, limits), [f"under {limits[0]:g}", *middle, f"{limits[-1]:g} or more"]
     return np.where(blank, len(names), place), [*names, "blank"]
 

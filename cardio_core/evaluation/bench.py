@@ -128,7 +128,8 @@ class Bench:
 
     def _resample(self, columns: Array, y: Array, categorical: Array, name: str) -> Rows:
         sampler = SAMPLERS[name].build(self.recipe.seed, **self.recipe.settings.get(name, {}))
-        return Rows(*sampler.fit_resample(columns, y, categorical), sampler.sample_weight_)
+        columns, y = sampler.fit_resample(columns, y, categorical)
+        return Rows(columns, y, sampler.sample_weight_)
 
     def _usable(self, X: Array, variables: Variables) -> Array:
         """The rows that a model on these variables takes."""
@@ -187,9 +188,7 @@ class Bench:
         for variables, parts in by_variables.items():
             rows, counts = self._usable(X, variables), []
             steps = self.filler.subset(variables), self.design.subset(variables)
-            for columns, batch_counts in (
-                drawn_columns(*steps, X[np.ix_(rows, variables)], most_draws) if len(rows) else ()
-            ):
+            for columns, batch_counts in drawn_columns(*steps, X[:, variables][rows], most_draws) if len(rows) else ():
                 counts.append(batch_counts)
                 for order in sorted(parts, key=lambda order: bool(order.members)):
                     members = [parts[member][-1] for member in order.members]

@@ -36,7 +36,7 @@ class Assessment(Record):
 
 
 class _Resampling:
-    """Row 0 of `counts` is the cohort itself. Many patients are resampled in random groups, which has the same variance."""
+    """Row 0 of `counts` is the cohort itself. Many patients are resampled in random groups, to equal effect."""
 
     def __init__(self, patients: Array, seed: int) -> None:
         rng, number = np.random.default_rng(seed), np.unique(patients, return_inverse=True)[1]

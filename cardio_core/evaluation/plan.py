@@ -44,7 +44,7 @@ def checked_dataset(cohort: Cohort, recipe: Recipe) -> Dataset:
         # A fold's own value of that column is never among its training rows.
         data = dataset_of(cohort, without=(*recipe.force_out, str(recipe.validation.column)))
     if recipe.preprocessing.blanks == "complete-cases":
-        data = data.take(~np.isnan(data.X).any(axis=1))
+        data = data.take(np.isnan(data.X).sum(axis=1) == 0)
         if (fewest := np.bincount(data.y, minlength=len(data.target.classes)).min()) < FEWEST_EVENTS:
             raise InputError(
                 f"Only {len(data.y):,} patients have no blanks, with {fewest} in the smallest class. Leave out the "
@@ -77,7 +77,8 @@ def plan_folds(cohort: Cohort, data: Dataset, validation: Validation, seed: int)
         left = totals - np.bincount(data.y[fold.test], minlength=len(totals))
         if left.min() < 2:
             raise InputError(
-                f'Without fold {fold.label}, only {left.min()} patient(s) of the class "{data.target.classes[left.argmin()]}" '
+                f"Without fold {fold.label}, only {left.min()} patient(s) of "
+                f'the class "{data.target.classes[left.argmin()]}" '
                 "are left to learn from. Use stratified folds, or merge that class with another."
             )
     return folds

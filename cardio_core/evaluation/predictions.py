@@ -92,7 +92,7 @@ class Predictions:
 
     def table(self) -> pd.DataFrame:
         """As `predictions.csv`: rows count from 1. With several classes, a column is "model: class"."""
-        classes, columns = self.target.classes, {}
+        classes, columns = self.target.classes, dict[str, Array]()
         for name, risks in self.risks.items():
             columns |= (
                 {name: risks[:, 1]}

@@ -99,11 +99,8 @@ def run_folds(
         listen(event)
 
     for result in results.values():
-        for event in (
-            *result.summary.points,
-            *result.summary.selections,
-            Progress(fold=result.summary.number, share=1),
-        ):
+        earlier: list[Event] = [*result.summary.points, *result.summary.selections]
+        for event in (*earlier, Progress(fold=result.summary.number, share=1)):
             hear(event)
     panel = _panel(data)
     tasks = [

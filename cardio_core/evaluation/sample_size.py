@@ -55,9 +55,12 @@ class SampleSize:
     @property
     def sentence(self) -> str:
         return (
-            f"By Riley's criteria, {self.patients:,} patients with {self.events:,} events support about {self.supported:,} "
-            f"candidate variables, {'enough for' if self.enough else 'fewer than'} the {self.parameters:,} on offer, which "
-            f"need {self.required:,} patients (assuming an AUC of {ASSUMED_AUC}, and counting each extra level as a variable)."
+            f"By Riley's criteria, {self.patients:,} patients with "
+            f"{self.events:,} events support about {self.supported:,} "
+            f"candidate variables, {'enough for' if self.enough else 'fewer than'} "
+            f"the {self.parameters:,} on offer, which "
+            f"need {self.required:,} patients (assuming an AUC of {ASSUMED_AUC}, "
+            "and counting each extra level as a variable)."
         )
 
     @property

@@ -26,7 +26,7 @@ def usable_cores() -> int:
 def spread(
     tasks: Sequence[Task[Result]], listen: Listener, workers: int, scheduler: str | None = None
 ) -> Iterator[Result]:
-    """Each result as it is ready. The fitting libraries release the interpreter, so threads share the rows unpickled."""
+    """Each result as it is ready. The fitting libraries release the interpreter, so threads suffice."""
     lock = threading.Lock()
 
     def hear(event: Event) -> None:

@@ -39,7 +39,10 @@ def calibration(
         for one, smooth in curves
     ]
     table = pd.DataFrame(rows, columns=["Model", "Intercept", "Slope", "Observed / expected", "ICI"])
-    caption = f"On the diagonal, risks match what happened. {series[0].label} is off by {100 * curves[0][1].ici.value:.1f} points on average."
+    caption = (
+        "On the diagonal, risks match what happened. "
+        f"{series[0].label} is off by {100 * curves[0][1].ici.value:.1f} points on average."
+    )
     ideal = "Ideally 0, 1, 1 and 0%. The ICI is the mean gap between a risk and the rate observed at that risk."
     return [
         Exhibit("Calibration", caption, plots.calibration(curves)),
@@ -97,7 +100,10 @@ def subgroup_exhibits(evidence: Evidence, name: str, columns: Sequence[str], eve
         for label, one in zip(labels, groups, strict=True)
     ]
     table = pd.DataFrame(rows, columns=["Subgroup", "Patients", "Events", "AUC", "Observed / expected"])
-    caption = "Events and patients are in brackets, and the dotted line is all patients. Within an age band an AUC is lower by nature."
+    caption = (
+        "Events and patients are in brackets, and the dotted line is all patients. "
+        "Within an age band an AUC is lower by nature."
+    )
     return [
         Exhibit("AUC in subgroups", caption, figure),
         Exhibit("Subgroups in figures", "Above 1, risks in that group are too low.", table=table),
@@ -140,7 +146,10 @@ def case_mix(model: RiskModel, profiles: dict[str, Profile]) -> Exhibit:
     table = pd.DataFrame(
         rows, columns=["Variable", "Training", "This file", "Standardised shift", "Blank in training", "Blank here"]
     )
-    caption = f"Mean (SD) or share. {(table['Standardised shift'].abs() > 0.2).sum()} of {len(table)} differ by more than 0.2 SD."
+    caption = (
+        f"Mean (SD) or share. {(table['Standardised shift'].abs() > 0.2).sum()} "
+        f"of {len(table)} differ by more than 0.2 SD."
+    )
     return Exhibit(
         "Shift in case mix",
         caption,

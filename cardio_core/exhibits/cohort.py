@@ -19,7 +19,10 @@ def flow(cohort: Cohort) -> Exhibit:
 
 
 def table_one(cohort: Cohort) -> Exhibit:
-    caption = "Median (quartiles) or n (%) among recorded values. The standardised difference is the event's group less the rest."
+    caption = (
+        "Median (quartiles) or n (%) among recorded values. "
+        "The standardised difference is the event's group less the rest."
+    )
     return Exhibit("Patients by outcome", caption, table=summary.table_one(cohort))
 
 
@@ -46,7 +49,10 @@ def outcome_counts(cohort: Cohort, by: str | None = None) -> Exhibit:
     groups, caption = [names[at] for at in present], "Patients with each outcome."
     if len(classes) == 2:
         rates = counts[present, 1] / counts[present].sum(axis=1)
-        caption = f'The event rate runs from {rates.min():.1%} ("{groups[rates.argmin()]}") to {rates.max():.1%} ("{groups[rates.argmax()]}").'
+        caption = (
+            f'The event rate runs from {rates.min():.1%} ("{groups[rates.argmin()]}") '
+            f'to {rates.max():.1%} ("{groups[rates.argmax()]}").'
+        )
     return Exhibit(f"Outcomes by {variable.label}", caption, charts.grouped_bars(groups, series, "Patients"))
 
 
@@ -69,7 +75,10 @@ def correlations(cohort: Cohort) -> Exhibit | None:
         return None
     labels = [variable.label for variable in variables]
     first, second = np.unravel_index(np.nan_to_num(np.abs(matrix - np.eye(len(matrix)))).argmax(), matrix.shape)
-    caption = f"Spearman's correlations. The closest pair is {labels[first]} and {labels[second]} ({matrix[first, second]:.2f})."
+    caption = (
+        f"Spearman's correlations. The closest pair is {labels[first]} "
+        f"and {labels[second]} ({matrix[first, second]:.2f})."
+    )
     return Exhibit("Correlations", caption, charts.heatmap(matrix.round(2), labels, labels, limits=(-1, 1)))
 
 

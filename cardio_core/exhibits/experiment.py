@@ -79,7 +79,10 @@ def class_counts(summary: RunSummary, name: str) -> Exhibit:
         for label, f in zip(labels, summary.folds[:51], strict=False)
     ]
     table = pd.DataFrame(rows, columns=["Fold", "Training", "After sampling", "Held out"])
-    caption = f"Counts of {' / '.join(summary.target.classes)}, with {SAMPLERS[summary.cells[name].sampler].label}. Held-out rows are never sampled."
+    caption = (
+        f"Counts of {' / '.join(summary.target.classes)}, with {SAMPLERS[summary.cells[name].sampler].label}. "
+        "Held-out rows are never sampled."
+    )
     return Exhibit("Classes in each split", caption, table=table)
 
 
@@ -119,7 +122,10 @@ def leakage(check: LeakageCheck) -> list[Exhibit]:
     }
     table = pd.DataFrame({"Model": labels} | {f"{title}: AUC": values for title, values in aucs.items()} | accuracies)
     highest = max((one.auc for one in check.leaky_shuffled.values()), default=np.nan)
-    caption = f"With outcomes shuffled there is nothing to find, yet selecting and sampling before the split gives an AUC of up to {highest:.2f}."
+    caption = (
+        "With outcomes shuffled there is nothing to find, yet selecting and "
+        f"sampling before the split gives an AUC of up to {highest:.2f}."
+    )
     figure = charts.grouped_bars(labels, aucs, "AUC", colours=(style.BLUE, style.RED, style.SKY, style.ORANGE))
     formats = {name: ".1%" if name in accuracies else ".3f" for name in table.columns[1:]}
     return [

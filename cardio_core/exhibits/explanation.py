@@ -93,5 +93,8 @@ def equation_table(model: RiskModel) -> Exhibit | None:
     if (terms := equation(model)) is None:
         return None
     table = pd.DataFrame([(term.text, term.weight) for term in terms], columns=["Term", "Coefficient"])
-    caption = "Multiply each term by its coefficient and add them to get x; the risk is 1 / (1 + exp(−x)). This holds for a patient with no blanks."
+    caption = (
+        "Multiply each term by its coefficient and add them to get x; "
+        "the risk is 1 / (1 + exp(−x)). This holds for a patient with no blanks."
+    )
     return Exhibit(f"The full equation: {model.label}", caption, table=table, formats={"Coefficient": ".6g"})

@@ -41,11 +41,11 @@ _ALWAYS = {"Model", "AUC", "95% interval", "Patients", "Why it failed"}
 _BRIEF = _ALWAYS | {"PR-AUC", "Brier", "Log loss", "Sensitivity", "Specificity", "Balanced accuracy", "Variables"}
 _BRIEF_PAPERS = _ALWAYS | {
     "Accuracy",
-    "Majority-class accuracy",
+    "Majority class",
     "Macro precision",
     "Macro recall",
     "Macro F1",
-    "Fit time (s)",
+    "Fit (s)",
 }
 _MOST_COMPARED = 30
 
@@ -93,11 +93,11 @@ def metrics_table(
             "95% interval": f"{auc.low:.3f} to {auc.high:.3f}",
         }
         row |= {METRICS[key][0]: performance.metrics[key].value for key in _keys(evidence, papers)}
-        row |= {"Majority-class accuracy": performance.majority, "Patients": performance.patients}
+        row |= {"Majority class": performance.majority, "Patients": performance.patients}
         rows.append(
             row
             | (
-                {"Variables": len(summary.final.fits[name].variables), "Fit time (s)": summary.fit_seconds(name)}
+                {"Variables": len(summary.final.fits[name].variables), "Fit (s)": summary.fit_seconds(name)}
                 if summary
                 else {}
             )
@@ -116,15 +116,18 @@ def metrics_table(
             {"Model": summary.cells[name].label, "Why it failed": reason} for name, reason in summary.failures.items()
         ]
     formats = dict(METRICS.values()) | {
-        "Majority-class accuracy": ".1%",
+        "Majority class": ".1%",
         "Patients": ",.0f",
         "Variables": ".0f",
-        "Fit time (s)": ".2f",
+        "Fit (s)": ".2f",
     }
     rule = (
         "the most likely class before calibration" if papers else "flagging a risk above the training patients' average"
     )
-    caption = f"From {evidence.design}. Sensitivity, accuracy and the like are for {rule}."
+    caption = (
+        f"From {evidence.design}. Sensitivity, accuracy and the like are for {rule}; "
+        "beside accuracy is that of always naming the majority class."
+    )
     table = pd.DataFrame(rows)
     if brief:
         table = table[[name for name in table if name in (_BRIEF_PAPERS if papers else _BRIEF)]]
@@ -152,7 +155,10 @@ def differences(evidence: Evidence, name: str) -> Exhibit:
         words = ("Worse" if lead.estimate.value > 0 else "Better") if lead.clear else "Cannot be told apart"
         rows.append((evidence.labels[other], words, lead.estimate.text("+.3f"), p_text(lead.p), lead.patients))
     table = pd.DataFrame(rows, columns=["Other model", "The other is", "Lead in AUC", "p", "Patients"])
-    caption = f"On the same patients, {(table['The other is'] == 'Cannot be told apart').sum()} of {len(rows)} cannot be told apart from it."
+    caption = (
+        f"On the same patients, {(table['The other is'] == 'Cannot be told apart').sum()} "
+        f"of {len(rows)} cannot be told apart from it."
+    )
     return Exhibit(f"{evidence.labels[name]} against each other model", caption, table=table, formats={"Patients": ","})
 
 
@@ -180,7 +186,10 @@ def roc(series: Sequence[Series]) -> Exhibit:
 
 
 def precision_recall(series: Sequence[Series]) -> Exhibit:
-    caption = f"Precision is the share of flagged patients who had the event; flagging at random gives {series[0].sample.rate:.1%}."
+    caption = (
+        "Precision is the share of flagged patients who had the event; "
+        f"flagging at random gives {series[0].sample.rate:.1%}."
+    )
     return Exhibit("Precision and recall", caption, plots.precision_recall(series))
 
 
@@ -190,7 +199,10 @@ def confusion(evidence: Evidence, name: str) -> Exhibit:
     texts = [[f"{count:,.0f}" for count in row] for row in counts]
     caption = f"{np.trace(counts):,.0f} of {counts.sum():,.0f} patients were put in their true class."
     if len(classes) == 2:
-        caption = f"It flags {counts[1, 1]:,.0f} of the {counts[1].sum():,.0f} with the event, and {counts[0, 1]:,.0f} without it."
+        caption = (
+            f"It flags {counts[1, 1]:,.0f} of the {counts[1].sum():,.0f} "
+            f"with the event, and {counts[0, 1]:,.0f} without it."
+        )
     named = ("Not flagged", "Flagged") if len(classes) == 2 else classes
     return Exhibit(
         f"Confusion matrix: {evidence.labels[name]}",

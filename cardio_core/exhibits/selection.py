@@ -63,7 +63,10 @@ def stability(summary: RunSummary, selected: Selected, variables: Mapping[str, V
         colours,
     )
     always = sum(count == folds for count in times.values())
-    caption = f"Selection was repeated in each of {folds} folds: {always} variables were chosen every time, and {len(times)} at least once."
+    caption = (
+        f"Selection was repeated in each of {folds} folds: "
+        f"{always} variables were chosen every time, and {len(times)} at least once."
+    )
     return Exhibit("How often each was chosen", caption, figure)
 
 

@@ -27,7 +27,8 @@ def verdict(evidence: Evidence, name: str) -> list[str]:
     if name == assessment.best and assessment.corrected:
         count = sum(one != REFERENCE for one in held.risks)
         sentences.append(
-            f"It is the best of {count}; allowing for the luck of being picked, expect {assessment.corrected.value:.2f}."
+            f"It is the best of {count}; allowing for the luck of being picked, "
+            f"expect {assessment.corrected.value:.2f}."
         )
     if name != REFERENCE and REFERENCE in held.risks:
         lead = compare(held, name, REFERENCE)
@@ -37,7 +38,8 @@ def verdict(evidence: Evidence, name: str) -> list[str]:
             else "cannot be told apart from"
         )
         sentences.append(
-            f"It {relation} plain ridge regression on all variables (AUC {assessment.performance[REFERENCE].metrics['auc'].value:.2f})."
+            f"It {relation} plain ridge regression on all variables (AUC "
+            f"{assessment.performance[REFERENCE].metrics['auc'].value:.2f})."
         )
     return sentences
 
@@ -52,4 +54,7 @@ def _calibration(evidence: Evidence, name: str) -> str:
         if spread.low > 1
         else ""
     )
-    return f"It predicted {np.average(sample.risk, weights=sample.weights):.1%} on average, where {sample.rate:.1%} had the event{flaw}."
+    return (
+        f"It predicted {np.average(sample.risk, weights=sample.weights):.1%} "
+        f"on average, where {sample.rate:.1%} had the event{flaw}."
+    )

@@ -72,9 +72,9 @@ def train(
 
 
 class BayesianNetwork(Classifier):
-    """One layer of tanh units and a linear output, fitted to targets of -1 and 1; one network for each of several classes.
+    """One layer of tanh units and a linear output, fitted to targets of -1 and 1.
 
-    Its output is not a probability until a run calibrates it.
+    Several classes get a network each. Its output is not a probability until a run calibrates it.
     """
 
     def __init__(

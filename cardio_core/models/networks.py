@@ -27,7 +27,7 @@ def _step(kinds: tuple[str, ...], layers: Any, state: Any, rate: float, X: Any, 
     """`truth` holds each row's weight in the column of its class."""
 
     def loss(layers: Any) -> Any:
-        scores = forward(jnp, kinds, *layers, X)
+        scores = forward(jnp, kinds, layers[0], layers[1], X)
         scores = jnp.pad(scores, ((0, 0), (truth.shape[1] - scores.shape[1], 0)))
         return optax.softmax_cross_entropy(scores, truth).mean()
 

@@ -118,6 +118,11 @@ def heatmap(
         "hoverinfo": "z",
     }
     if texts:
-        trace |= {"text": texts, "texttemplate": "%{text}", "textfont": {"color": "#1c2430"}, "hoverinfo": "skip"}
+        trace |= {
+            "text": texts,
+            "texttemplate": "%{text}",
+            "textfont": {"color": "#1c2430", "size": 18 if len(rows) < 4 else 13},
+            "hoverinfo": "skip",
+        }
     height = rows_height(len(rows), 20) + 130 if not texts else rows_height(len(rows), 60 if len(rows) < 4 else 34) + 20
     return figure([trace], columns_axis(columns, titles[0]), rows_axis(rows, title={"text": titles[1]}), height)

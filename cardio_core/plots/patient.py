@@ -48,7 +48,10 @@ def icon_array(risk: float) -> str:
         for at in range(100)
     )
     label = f"{affected} of 100 figures are marked"
-    return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 320 120" role="img" aria-label="{label}">{"".join(people)}</svg>'
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 320 120" '
+        f'role="img" aria-label="{label}">{"".join(people)}</svg>'
+    )
 
 
 def what_if(

@@ -33,7 +33,7 @@ def _dashed(series: Sequence[Series]) -> Iterator[tuple[Series, str]]:
 
 
 def _guide(x: Sequence[float], y: Sequence[float], name: str = "") -> style.Trace:
-    return line(x, y, name, style.PALE, "dash", 1.5, hoverinfo="skip")
+    return line(x, y, name, style.GREY, "dash", 1, hoverinfo="skip")
 
 
 def roc(series: Sequence[Series]) -> Figure:

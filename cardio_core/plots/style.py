@@ -82,7 +82,14 @@ def band(x: Sequence[float], low: Sequence[float], high: Sequence[float], colour
 
 
 def axis(title: str, form: str = "", **more: Any) -> dict[str, Any]:
-    return {"title": {"text": plain(title, 70)}, "tickformat": form, "automargin": True, "zeroline": False} | more
+    heading = {"text": plain(title, 70), "font": {"size": 14}, "standoff": 8}
+    return {
+        "title": heading,
+        "tickformat": form,
+        "tickfont": {"size": 13},
+        "automargin": True,
+        "zeroline": False,
+    } | more
 
 
 def rows_axis(labels: Iterable[str], **more: Any) -> dict[str, Any]:
@@ -112,7 +119,8 @@ def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], height: in
         "template": {"layout": {}},
         "height": height,
         "margin": {"l": 10, "r": 20, "t": 20, "b": 10},
-        "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.01, "x": 0},
+        "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.01, "x": 0, "font": {"size": 13}},
+        "font": {"size": 14},
         "dragmode": False,
     }
     return Figure({"data": traces, "layout": shared | {"xaxis": x, "yaxis": y} | layout}, _validate=False)

@@ -90,7 +90,10 @@ def run_document(
 
 def external_document(external: External, supplies: Mapping[str, Supply] | None = None) -> Document:
     model, evidence = external.model, external.evidence
-    applied = f"{model.label}, developed on {model.origin.cohort}, was applied unchanged to {len(evidence.predictions.y):,} patients. {INTERVALS}"
+    applied = (
+        f"{model.label}, developed on {model.origin.cohort}, was applied unchanged "
+        f"to {len(evidence.predictions.y):,} patients. {INTERVALS}"
+    )
     sections = [
         Section("Summary", [*filter(None, [external.warning]), " ".join(verdict(evidence, MODEL))]),
         Section("Methods", [applied, *external.remarks]),

@@ -9,10 +9,12 @@ from cardio_core.sampling import SAMPLERS
 from cardio_core.selection import SELECTORS
 
 _BLANKS = {
-    "unknown": "Missing values were drawn from a Gaussian copula of the other predictors, conditional on the outcome only in rows being "
+    "unknown": "Missing values were drawn from a Gaussian copula of the other predictors, "
+    "conditional on the outcome only in rows being "
     "fitted; each prediction is the mean over a fixed set of draws.",
     "median": "Missing values were replaced by the training median or most common level.",
-    "predictive": "Missing values were replaced by the training median, with an indicator of missingness as a further predictor.",
+    "predictive": "Missing values were replaced by the training median, "
+    "with an indicator of missingness as a further predictor.",
     "complete-cases": "Only patients with no missing predictor were analysed.",
     "available-cases": "Each model used the patients who were complete for its variables.",
 }
@@ -37,7 +39,8 @@ def _described(method: Method, recipe: Recipe) -> str:
             value = ", ".join(value)
         if not unused:
             parts.append(
-                f"{_lower(parameter.label.partition(' (')[0])}: {_lower((parameter.choices or {}).get(str(value), str(value)))}"
+                f"{_lower(parameter.label.partition(' (')[0])}: "
+                f"{_lower((parameter.choices or {}).get(str(value), str(value)))}"
             )
     parts += [f"mean log odds of {', '.join(_lower(MODELS[name].label) for name in method.members)}"] * bool(
         method.members
@@ -61,7 +64,8 @@ def methods(run: Run, model: RiskModel) -> list[str]:
         f"We analysed {sum(counts):,} records"
         + (f" with {counts[1]:,} events" if summary.target.binary else f" in {len(counts)} classes")
         + ".",
-        f'The outcome was "{summary.target.name}", predicted from {len(summary.candidates)} candidate variables known at {summary.target.moment}.',
+        f'The outcome was "{summary.target.name}", predicted from {len(summary.candidates)} '
+        f"candidate variables known at {summary.target.moment}.",
         f"Risks were anchored to a rate of {summary.target.rates[1]:.1%}." * summary.target.anchored,
         _BLANKS[choices.blanks],
         f"Extreme values were {_lower(CAPPINGS[choices.capping])}.",
@@ -79,7 +83,8 @@ def methods(run: Run, model: RiskModel) -> list[str]:
         ),
         "Classes were not rebalanced."
         if recipe.samplers == ("none",)
-        else f"Training rows were rebalanced, {'before' if recipe.sample_first else 'after'} selection, by: {listed(SAMPLERS, recipe.samplers)}.",
+        else f"Training rows were rebalanced, {'before' if recipe.sample_first else 'after'} selection, by: "
+        f"{listed(SAMPLERS, recipe.samplers)}.",
         f"The models were: {listed(MODELS, recipe.models)}.",
         f"Classes were combined as: {', '.join(STRATEGIES[name].lower() for name in recipe.strategies)}."
         * (not summary.target.binary),
@@ -87,7 +92,8 @@ def methods(run: Run, model: RiskModel) -> list[str]:
         "Each model was calibrated by Platt scaling on unsampled training rows that it had not been fitted to.",
     ]
     validation = [
-        f"Performance was estimated by {recipe.validation.describe()} (seed {recipe.seed}), with every step above repeated within each "
+        f"Performance was estimated by {recipe.validation.describe()} (seed "
+        f"{recipe.seed}), with every step above repeated within each "
         "training set, and all records of a patient on one side.",
         "Patients were classed by the most likely class before calibration."
         if recipe.decision == "most-likely"

@@ -43,7 +43,8 @@ def manuscript_pack(document: Document) -> bytes:
         "report.html": report_html(document),
         "tables.xlsx": tables_workbook(document),
     }
-    files |= {"recipe.toml": section.listing for section in document.sections if section.listing}
+    if recipe := "".join(section.listing for section in document.sections):
+        files["recipe.toml"] = recipe
     files |= {f"tables/{number}.csv": csv_file(one.table) for one, number in numbers.items() if one.table is not None}
     files |= {f"figures/{numbers[one]}.{kind}": image for one, own in images.items() for kind, image in own.items()}
     buffer = io.BytesIO()

@@ -17,7 +17,7 @@ from cardio_core.risk.model import RiskModel
 
 @dataclass(frozen=True)
 class Batch:
-    """`notes` has an entry for each row, and `remarks` concern the whole file. `frame` is the file as the model read it."""
+    """`notes` are for each row, and `remarks` for the whole file. `frame` is the file as the model read it."""
 
     model: RiskModel
     frame: pd.DataFrame

@@ -21,7 +21,7 @@ _MOST_FIELDS_WEIGHED = 12
 
 @dataclass(frozen=True)
 class Answer:
-    """`interval` comes from refitted models. `open_range` holds nine in ten of the risks that the unknown fields allow."""
+    """`interval` comes from refitted models. `open_range` holds 90% of the risks that the unknown fields allow."""
 
     outcome: str
     risk: float
@@ -128,7 +128,8 @@ def assess_patient(model: RiskModel, patient: Patient, event: int = 1) -> Answer
             )
         elif np.isnan(values[0]) and patient.get(field.name) is not None:
             unusual.append(
-                f'{field.label} of {patient[field.name]} meant "not recorded" in the training data, so it counts as unknown.'
+                f'{field.label} of {patient[field.name]} meant "not recorded" '
+                "in the training data, so it counts as unknown."
             )
     open_range, worth_filling = _left_open(model, X, event)
     return Answer(

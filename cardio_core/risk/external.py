@@ -1,7 +1,7 @@
 """A frozen model on another hospital's patients."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -43,7 +43,8 @@ class External:
         if not self.repeated_share:
             return ""
         return (
-            f"About {round(self.repeated_share, 1) or 0.1:.0%} of this file repeats patients whom the model was trained on. "
+            f"About {round(self.repeated_share, 1) or 0.1:.0%} of this file "
+            "repeats patients whom the model was trained on. "
             "This is not an external validation, and its figures are too good."
         )
 
@@ -108,7 +109,7 @@ def validate_model(
 def _without_hidden_blanks(table: Table, cohort: Cohort) -> Table:
     """The other hospital may have its own codes for "not recorded"."""
     codes = {name: variable.missing_codes for name, variable in cohort.state.variables.items()}
-    return Table(**vars(table) | {"missing_codes": codes})
+    return replace(table, missing_codes=codes)
 
 
 def _predictions(
@@ -128,7 +129,8 @@ def _outcomes(
     for field in inputs.fields():
         if field.categorical and (strange := encode(field, frame).unreadable).any():
             raise InputError(
-                f'The outcome "{field.label}" holds {listing(list(frame[field.name][strange].unique()))}, and the model knows '
+                f'The outcome "{field.label}" holds {listing(list(frame[field.name][strange].unique()))}, '
+                "and the model knows "
                 f"{listing([level.value for level in field.levels], 10)}. Say which is which."
             )
     anchor = outcome.anchor(inputs.variables, frame)

@@ -43,7 +43,7 @@ class Profile(Record):
 
 
 class Origin(Record):
-    """Where a model came from. `design` says how its performance was measured, and `columns` names the rest of its file."""
+    """Where a model came from: `design` says how it was validated, and `columns` names all that its file had."""
 
     cohort: str
     simulated: bool
@@ -100,7 +100,8 @@ class RiskModel(Record):
     def description(self) -> str:
         origin, auc = self.origin, self.performance.metrics["auc"]
         return (
-            f"{self.label}, developed on {origin.cohort}{' (no real patients)' * origin.simulated}. AUC {auc.text('.2f')} in "
+            f"{self.label}, developed on {origin.cohort}{' (no real patients)' * origin.simulated}. "
+            f"AUC {auc.text('.2f')} in "
             f"{self.performance.patients:,} patients, from {origin.design}."
             + "".join(f" {step}." for step in origin.eligibility)
         )

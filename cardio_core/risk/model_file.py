@@ -1,4 +1,4 @@
-"""`model.cardio`: a zip of JSON. Loading builds only the records that `RiskModel` names, and runs no code from the file."""
+"""`model.cardio`: a zip of JSON. Loading builds only the records that `RiskModel` names, and runs no code."""
 
 import io
 import json
@@ -31,7 +31,10 @@ def export_refusal(model: RiskModel) -> str:
     """Why this model may not leave its study, if it may not."""
     if not model.pipeline.scorer.holds_patients:
         return ""
-    return f"{model.label} is made of patients' rows (its support vectors), so it works inside its study and is not exported."
+    return (
+        f"{model.label} is made of patients' rows (its support vectors), "
+        "so it works inside its study and is not exported."
+    )
 
 
 def export_model(model: RiskModel) -> bytes:

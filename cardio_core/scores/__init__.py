@@ -79,5 +79,5 @@ SCORES = {
     "timi-index": Score(
         "TIMI risk index", "death within 30 days, in STEMI", _VITALS, formulas.timi_index, formulas.timi_index_risk
     ),
-    "shock-index": Score("Shock index", "ranking only; it has no risk equation", _VITALS[1:], formulas.shock_index),
+    "shock-index": Score("Shock index", "ranking only, with no risk equation", _VITALS[1:], formulas.shock_index),
 }

@@ -1,11 +1,14 @@
 """What every selector has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -179,6 +182,16 @@ def _sample_sparing_rare_classes(y: Array, seed: int) -> Array:
 
 def forced_first(order: Array, keep: Sequence[int]) -> Array:
     return np.array([*keep, *order[~np.isin(order, keep)]], dtype=int)
+
+
+@contextmanager
+def side_by_side(n_jobs: int | None, tasks: int) -> Iterator[Callable[..., Iterable[Any]]]:
+    """A `map` for a few tasks at a time. With several jobs each gets a thread, so that no core waits for an odd one."""
+    if effective_n_jobs(n_jobs or 1) == 1:
+        yield map
+        return
+    with ThreadPoolExecutor(tasks) as pool:
+        yield pool.map
 
 
 def mean_point(stage: str, x: float, variables: int, scores: Sequence[float], metric: str = "AUC") -> Point:

@@ -1,5 +1,7 @@
 """Boruta: which variables beat shuffled copies of themselves more often than chance."""
 
+from functools import partial
+
 import numpy as np
 from scipy.stats import binom
 
@@ -7,9 +9,10 @@ from cardio_core.events import Point
 from cardio_core.models.forest import grow_forest
 from cardio_core.models.xgboost import gain_shares
 from cardio_core.records import Array
-from cardio_core.selection.base import Search, Selector, forced_first
+from cardio_core.selection.base import Search, Selector, forced_first, side_by_side
 
 _FEWEST_SHADOWS = 5
+_ROUNDS_AT_ONCE = 4
 _TREES, _DEPTH, _BINS = 30, 5, 16
 
 
@@ -29,28 +32,39 @@ class Boruta(Selector):
     """
 
     def __init__(
-        self, *, keep: str = "confirmed", rounds: int = 99, alpha: float = 0.01, random_state: int = 0
+        self,
+        *,
+        keep: str = "confirmed",
+        rounds: int = 99,
+        alpha: float = 0.01,
+        n_jobs: int | None = None,
+        random_state: int = 0,
     ) -> None:
         self.keep = keep
         self.rounds = rounds
         self.alpha = alpha
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def _select(self, search: Search) -> Array:
-        size, rng = len(search.columns), np.random.default_rng(search.seed)
+        size, number = len(search.columns), 0
         hits, played, totals, verdicts = np.zeros(size, int), np.zeros(size), np.zeros(size), np.zeros(size, int)
-        for number in range(1, self.rounds + 1):
-            alive = np.flatnonzero(verdicts >= 0)
-            shadows = rng.permuted(search.X[:, np.resize(alive, max(len(alive), _FEWEST_SHADOWS))], axis=0)
-            gains = _importances(np.hstack([search.X[:, alive], shadows]), search, search.seed + number, _TREES)
-            hits[alive] += gains[: len(alive)] > gains[len(alive) :].max()
-            played[alive] += 1
-            totals[alive] += gains[: len(alive)]
-            verdicts = np.where(verdicts == 0, decide(hits, number, size, self.alpha), verdicts)
-            left = int((verdicts >= 0).sum())
-            search.report(Point(stage="round", x=number, variables=left, score=left, metric="Variables not rejected"))
-            if verdicts.all():
-                break
+        with side_by_side(self.n_jobs, _ROUNDS_AT_ONCE) as spread:
+            while number < self.rounds and not verdicts.all():
+                alive, numbers = (
+                    np.flatnonzero(verdicts >= 0),
+                    range(number, min(number + _ROUNDS_AT_ONCE, self.rounds)),
+                )
+                for gains in spread(partial(_round, search, alive), numbers):
+                    number += 1
+                    hits[alive] += gains[: len(alive)] > gains[len(alive) :].max()
+                    played[alive] += 1
+                    totals[alive] += gains[: len(alive)]
+                    verdicts = np.where(verdicts == 0, decide(hits, number, size, self.alpha), verdicts)
+                    left = int((verdicts >= 0).sum())
+                    search.report(
+                        Point(stage="round", x=number, variables=left, score=left, metric="Variables not rejected")
+                    )
         self.scores_ = hits / played
         self.order_ = np.lexsort((-totals, -self.scores_, -verdicts))
         self.verdicts_ = [("tentative", "confirmed", "rejected")[verdict] for verdict in verdicts]
@@ -61,6 +75,13 @@ class Boruta(Selector):
     def _again(self, search: Search, count: int) -> Array:
         gains = _importances(search.X, search, search.seed, 4 * _TREES)
         return forced_first(np.argsort(-gains, kind="stable"), search.keep)[:count]
+
+
+def _round(search: Search, alive: Array, number: int) -> Array:
+    """The importances of the variables in play, then of their shadows."""
+    rng = np.random.default_rng([search.seed, number])
+    shadows = rng.permuted(search.X[:, np.resize(alive, max(len(alive), _FEWEST_SHADOWS))], axis=0)
+    return _importances(np.hstack([search.X[:, alive], shadows]), search, search.seed + number, _TREES)
 
 
 def _importances(X: Array, search: Search, seed: int, trees: int) -> Array:

@@ -46,7 +46,7 @@ class Ranking(Selector):
         if self.cut == "curve" and len(counts) > _POINTS_ON_CURVE:
             counts = np.unique(np.geomspace(fewest, counts[-1], _POINTS_ON_CURVE).round().astype(int))
         points, errors = [], []
-        for count in counts:
+        for count in counts.tolist():
             trials = [trial for split in splits if (trial := self._try(search, order[:count], *split))]
             if not trials:
                 break

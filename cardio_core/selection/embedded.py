@@ -46,7 +46,7 @@ class Lasso(Selector):
         for penalty in max(empty, 1e-6) * np.geomspace(0.8, 0.04, 10):
             sizes = self._sizes(search, X, penalty)
             scores = [mean_auc(search.y[test], X[test] @ _fit(search, X, train, penalty)) for train, test in splits]
-            if count := np.count_nonzero(sizes):
+            if count := int(np.count_nonzero(sizes)):
                 point = mean_point("count", count, count, scores or [0.5])
                 search.report(point)
                 tried.append((point, penalty, sizes))

@@ -1,14 +1,12 @@
 """The hybrid of an XGBoost gain threshold and recursive elimination, and each stage alone."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from joblib import effective_n_jobs
 
 from cardio_core.events import Point
 from cardio_core.records import Array
-from cardio_core.selection.base import Search, Selector, forced_first, mean_point
+from cardio_core.selection.base import Search, Selector, forced_first, mean_point, side_by_side
 from cardio_core.selection.ranker import Ranker
 
 _STEP = 0.001
@@ -62,18 +60,18 @@ class Hybrid(Selector):
         self.survivors_ = search.columns
         splits = search.folds(self.folds)
         if not splits:
-            return self._again(search, max(np.count_nonzero(self.scores_), 1))
+            return self._again(search, max(int(np.count_nonzero(self.scores_)), 1))
         rankers = [Ranker(search, self.ranker, "auc", split) for split in splits]
-        with ThreadPoolExecutor(effective_n_jobs(self.n_jobs or 1)) as pool:
+        with side_by_side(self.n_jobs, len(rankers)) as spread:
             if self.sweeps:
-                self.survivors_ = self._sweep(search, rankers, pool.map)
+                self.survivors_ = self._sweep(search, rankers, spread)
             if not self.eliminates:
                 return self.survivors_
             if self.metric != "auc":
                 rankers = [Ranker(search, self.ranker, self.metric, split) for split in splits]
             if self.elimination == "each":
-                return self._try_each(search, rankers, pool.map)
-            return self._rfecv(search, whole, rankers, pool.map)
+                return self._try_each(search, rankers, spread)
+            return self._rfecv(search, whole, rankers, spread)
 
     def _sweep(self, search: Search, rankers: list[Ranker], spread: Callable[..., Iterable[float]]) -> Array:
         forced = np.isin(search.columns, search.keep)

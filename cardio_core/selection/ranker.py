@@ -1,6 +1,5 @@
 """The XGBoost fits behind the hybrid selector, made as few and as cheap as they can be."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -19,8 +18,8 @@ RANKERS: dict[str, tuple[int, dict[str, Any]]] = {
     "paper": (100, {"eta": 0.1, "max_depth": 6, "max_bin": 256, "gamma": 1.0}),
 }
 # Binning costs as much as growing, so variables are masked until fewer than this share are left.
-_REBIN_BELOW = 0.6
-_SPLIT = re.compile(r"\[f(\d+)")
+_REBIN_BELOW = 0.7
+_FIRST_CHECK, _STRIDE = 21, 3
 
 
 @dataclass(frozen=True)
@@ -33,21 +32,6 @@ class Fit:
     score: float
 
 
-@dataclass(frozen=True)
-class _Grown:
-    booster: xgboost.Booster
-    offered: frozenset[int]
-    used_by_round: list[frozenset[int]]
-
-    def rounds_within(self, wanted: frozenset[int]) -> int:
-        """Trees grown before a dropped variable's first use would be grown again just the same."""
-        return (
-            next(at for at, used in enumerate(self.used_by_round) if not used <= wanted)
-            if wanted <= self.offered
-            else 0
-        )
-
-
 class Ranker:
     """Fits subsets of the variables on one set of rows, and scores them on another. For one thread at a time."""
 
@@ -57,12 +41,12 @@ class Ranker:
         self._rounds, settings = RANKERS[name]
         self._settings = objective(search.classes) | settings
         self._metric = metric
+        self._may_stop = metric == "auc" and search.classes == 2
         train, test = split or (slice(None), slice(0))
         self._X, self._y = search.X[train], search.y[train]
         self._X_test, self._y_test = search.X[test], search.y[test]
         self._fits: list[Fit] = []
         self._binned = np.empty(0, dtype=int)
-        self._last: _Grown | None = None
 
     def fit(self, columns: Array) -> Fit:
         wanted = frozenset(columns.tolist())
@@ -71,7 +55,7 @@ class Ranker:
             if fit.used <= wanted <= fit.offered:
                 return fit
         if len(columns) < _REBIN_BELOW * len(self._binned) or not wanted.issubset(self._binned.tolist()):
-            self._binned, self._last = columns, None
+            self._binned = columns
             self._data = xgboost.QuantileDMatrix(
                 self._X[:, columns], self._y, max_bin=self._settings["max_bin"], nthread=1
             )
@@ -82,20 +66,28 @@ class Ranker:
         return self._fits[-1]
 
     def _grow(self, wanted: frozenset[int]) -> xgboost.Booster:
-        kept = self._last.rounds_within(wanted) if self._last else 0
-        booster = self._last.booster[:kept] if self._last and kept else xgboost.Booster(self._settings, [self._data])
-        used = self._last.used_by_round[:kept] if self._last else []
         # Sampling as many columns as have any weight picks exactly those.
         self._data.set_info(feature_weights=np.isin(self._binned, list(wanted)) * 1e20)
-        booster.set_param("colsample_bytree", min((len(wanted) + 0.5) / len(self._binned), 1))
-        for number in range(kept, self._rounds):
-            booster.update(self._data, number)
-        trees, names = booster[kept:].get_dump(), self._binned.tolist()
-        each = len(trees) // (self._rounds - kept)
-        for at in range(0, len(trees), each):
-            used.append(frozenset(names[int(column)] for column in _SPLIT.findall("".join(trees[at : at + each]))))
-        self._last = _Grown(booster, wanted, used)
+        settings = self._settings | {"colsample_bytree": min((len(wanted) + 0.5) / len(self._binned), 1)}
+        booster, splits = xgboost.Booster(settings, [self._data]), np.nan
+        for done in range(1, self._rounds + 1):
+            booster.update(self._data, done - 1)
+            if self._may_stop and done in range(_FIRST_CHECK, self._rounds - 10, _STRIDE):
+                before, splits = splits, _splits_in(booster)
+                if splits == before and self._has_settled(booster, splits):
+                    break
         return booster
+
+    def _has_settled(self, booster: xgboost.Booster, splits: float) -> bool:
+        """Whether all later trees would be single leaves, which change neither gains nor ranks.
+
+        Such trees creep towards the best intercept. If no split is worth making here or there, none is in between.
+        """
+        trial = booster[:]
+        trial.set_param({"eta": 1})
+        for number in range(3):
+            trial.update(self._data, number)
+        return _splits_in(trial) == splits
 
     def _score(self, booster: xgboost.Booster) -> float:
         if not len(self._y_test):
@@ -116,3 +108,7 @@ class Ranker:
             if len(columns) <= max(len(keep), 1):
                 return
             columns = np.delete(columns, np.where(np.isin(columns, keep), np.inf, fit.gains[columns]).argmin())
+
+
+def _splits_in(booster: xgboost.Booster) -> float:
+    return float(np.sum(list(booster.get_score(importance_type="weight").values())))

@@ -81,7 +81,7 @@ class Combined(Selector):
             order, _ = SELECTORS[name].build(search.seed).rank(search, max(self.count, 25))
             row[order] = np.arange(1, len(order) + 1)
         top = ranks <= self.count
-        return ranks.mean(axis=0), top.any(axis=0) if self.keep == "either" else top.all(axis=0), top
+        return ranks.mean(axis=0), top.sum(axis=0) >= (1 if self.keep == "either" else 2), top
 
     def _again(self, search: Search, count: int) -> Array:
         ranks, chosen, _ = self._combine(search)

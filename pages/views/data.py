@@ -31,7 +31,8 @@ with (heading := st.container(horizontal=True, vertical_alignment="bottom")):
 cohort = study.cohort()
 st.caption(
     plain(
-        f"{card.name} · {len(cohort.cells):,} rows and {cohort.cells.shape[1]:,} columns{' · no real patients' * cohort.source.simulated}"
+        f"{card.name} · {len(cohort.cells):,} rows and {cohort.cells.shape[1]:,} "
+        f"columns{' · no real patients' * cohort.source.simulated}"
     )
 )
 with st.container():
@@ -39,12 +40,7 @@ with st.container():
     if outcome.choose(study, cohort):
         with heading:
             next_page("Recipe", "Choose a recipe")
-    if entries := checks.entries_of(study, cohort):
-        serious = sum(entry.finding.severity == "serious" and not entry.applied for entry in entries)
-        fixed = sum(entry.applied for entry in entries)
-        (st.warning if serious else st.info)(
-            f"Checks: {len(entries)} findings, of which {fixed} are remedied and {serious} are serious and open."
-        )
+    checks.summarise(study, cohort)
 
 tabs = {
     "Rows": file.preview,

@@ -13,7 +13,7 @@ from pages.widgets.model_choice import need_model
 from pages.widgets.reading import FORMATS, read_upload
 from pages.widgets.results import evidence, scores
 from pages.widgets.results.view import View
-from pages.widgets.showing import show
+from pages.widgets.showing import download, show
 from pages.widgets.text import plain
 
 chosen = need_model("Validate")
@@ -49,15 +49,13 @@ if external.warning:
     st.error(plain(external.warning))
 for remark in external.remarks:
     st.warning(plain(remark))
-supplies = st.session_state.get(f"supplies {upload.file_id}", {})
+inputs_key = f"supplies {upload.file_id}"
+supplies = st.session_state.get(inputs_key, {})
 view = View(external.evidence, key, MODEL, supplies)
 
 
 def keep() -> None:
-    shared = {"on_click": "ignore", "icon": ":material/download:"}
-    st.download_button(
-        "Validation report", lambda: report_html(external_document(external, supplies)), "validation.html", **shared
-    )  # type: ignore[arg-type]
+    download("Validation report", lambda: report_html(external_document(external, supplies)), "validation.html")
     if refusal := export_refusal(model):
         st.info(refusal)
         return
@@ -69,7 +67,7 @@ def keep() -> None:
             "The intercept and slope: they were also too extreme or too cautious",
         ].__getitem__,
     )
-    st.download_button("Updated model", lambda: export_model(external.updated(slope)), "updated.cardio", **shared)  # type: ignore[arg-type]
+    download("Updated model", lambda: export_model(external.updated(slope)), "updated.cardio")
     st.caption("The update is a new model. Its calibration on these patients is apparent, so test it on others.")
 
 
@@ -83,7 +81,7 @@ lazy_tabs(
         "Calibration": lambda: evidence.calibration(view),
         "Usefulness": lambda: evidence.usefulness(view, model.target.rates[1] if model.target.binary else None),
         "GRACE and TIMI": lambda: scores.established_scores(
-            view, lambda own: st.session_state.update({f"supplies {upload.file_id}": own})
+            view, lambda own: st.session_state.update({inputs_key: own})
         ),
         "Subgroups": lambda: evidence.subgroups(view),
         "Report and update": keep,

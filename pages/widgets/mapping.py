@@ -39,7 +39,8 @@ def ask_mapping(model: RiskModel, table: Table, fields: list[Variable], key: str
     if absent := [field for field in fields if field.name not in mapping]:
         st.warning(
             plain(
-                f"The file has no column for: {', '.join(field.label for field in absent)}. Choose each one's column above."
+                f"The file has no column for: {', '.join(field.label for field in absent)}. "
+                "Choose each one's column above."
             )
         )
         keys = [f"{key} {field.name}" for field in absent]

@@ -1,6 +1,7 @@
 """Exhibits on a page."""
 
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -10,7 +11,8 @@ from cardio_core.report.spreadsheets import csv_file, workbook
 from pages.widgets.text import plain
 
 Made = TypeVar("Made")
-_ROW_HEIGHT, _MOST_ROWS_UNSCROLLED = 35, 16
+_ROW_HEIGHT, _MOST_ROWS_UNSCROLLED, _WIDEST_CELL = 35, 16, 60
+download = partial(st.download_button, on_click="ignore", icon=":material/download:")
 
 
 @st.cache_resource(max_entries=300, show_spinner=False)
@@ -20,7 +22,7 @@ def _remembered(key: str, _make: Callable[[], Any]) -> Any:
 
 def remember(make: Callable[[], Made], *key: Hashable) -> Made:
     """Compute once. The key must start with the id of a study or file, since all visitors share this memory."""
-    return _remembered(repr(key), make)  # type: ignore[no-any-return]
+    return _remembered(repr(key), make)
 
 
 def _column(form: str, first: bool) -> Any:
@@ -60,6 +62,10 @@ def show(exhibit: Exhibit | None, key: str = "") -> None:
             "toImageButtonOptions": {"format": "svg", "filename": "figure"},
         }
         st.plotly_chart(exhibit.figure, key=f"figure {key}", config=options, alt=exhibit.title)
+    elif len(table) <= _MOST_ROWS_UNSCROLLED and table.map(lambda cell: len(str(cell))).max(axis=None) > _WIDEST_CELL:
+        st.table(
+            exhibit.as_text().map(plain).rename(columns=plain), border="horizontal", hide_index=True
+        )  # this one wraps
     else:
         shown = table.assign(
             **{

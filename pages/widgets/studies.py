@@ -25,7 +25,8 @@ def show_studies() -> None:
     store = visit.store()
     if visit.is_anonymous():
         st.caption(
-            f"This server is shared. Only this browser sees your studies, and they are deleted after {expiry_hours():g} idle hours."
+            "This server is shared. Only this browser sees your studies, "
+            f"and they are deleted after {expiry_hours():g} idle hours."
         )
     if cards := store.cards():
         st.subheader("Your studies")
@@ -36,7 +37,8 @@ def show_studies() -> None:
 def _row(store: Store, card: Card) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.markdown(
-            f"**{plain(card.name)}** :gray[· {card.rows:,} rows · {datetime.fromtimestamp(card.opened):%d %b %Y, %H:%M}]",
+            f"**{plain(card.name)}** :gray[· {card.rows:,} rows · "
+            f"{datetime.fromtimestamp(card.opened):%d %b %Y, %H:%M}]",
             width="stretch",
         )
         if st.button("Open", key=f"open {card.id}"):

@@ -56,7 +56,10 @@ def run_title(run: StoredRun) -> str:
         *(SAMPLERS[name].label for name in recipe.samplers),
     ]
     what = ", ".join(methods) if len(methods) <= 3 else f"{len(recipe.candidates()) - 1} cells"
-    return f"Run {run.study.run_ids().index(run.id) + 1} ({what}; {datetime.fromtimestamp(int(run.id) / 1e9):%d %b, %H:%M})"
+    return (
+        f"Run {run.study.run_ids().index(run.id) + 1} ({what}; "
+        f"{datetime.fromtimestamp(int(run.id) / 1e9):%d %b, %H:%M})"
+    )
 
 
 def follow(run: StoredRun, task: Task = "run", draw: Callable[[list[Event]], None] | None = None) -> None:

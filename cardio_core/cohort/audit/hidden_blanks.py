@@ -36,7 +36,8 @@ _CODES = (
     99999,
 )
 _TRUE_ZERO = (
-    r"trop\w*|c?tn ?[it]|count of|number|num|n|dose|dosage|mg$|packs?|pack ?years|cig\w*|score|days?|hours?|minutes|time"
+    r"trop\w*|c?tn ?[it]|count of|number|num|n|dose|dosage|mg$|packs?"
+    r"|pack ?years|cig\w*|score|days?|hours?|minutes|time"
     r"|duration|stenosis|calcium|alcohol|drinks|st|ste|oldpeak|leads|change|delta|excess|eosinophils|basophils|肌钙蛋白"
 )
 
@@ -203,7 +204,8 @@ def prefilled_rows(subject: Subject) -> Iterator[Problem]:
             summary=f"Read the prefilled values of {listing([c.label for c in together])} as blank",
         )
         message = (
-            f"{count:,} rows hold exactly the middle value of {{columns}} ({', '.join(map(as_text, together.values()))}), "
+            f"{count:,} rows hold exactly the middle value of {{columns}} "
+            f"({', '.join(map(as_text, together.values()))}), "
             f"where the next most common value has {column.counts[second]:,}. They were filled in, not measured."
         )
         # A round number can be a habit of the person measuring, as 120 is for blood pressure.

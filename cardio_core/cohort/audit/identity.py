@@ -14,7 +14,8 @@ _ID = (
 )
 _PERSONAL = (
     r"(?:first|last|sur|fore|full|given|family|patient) ?name|^name$|initials|dob|birth(?! ?weight)|birth ?(?:date|day)"
-    r"|address|street|city|zip|zipcode|post ?code|postal|phone|telephone|e ?mail|ssn|passport|姓名|出生|电话|地址|身份证"
+    r"|address|street|city|zip|zipcode|post ?code|postal|phone"
+    r"|telephone|e ?mail|ssn|passport|姓名|出生|电话|地址|身份证"
 )
 _SITE = (
     r"^(?:study )?(?:site|centre|center|hospital|clinic|region)(?: ?(?:id|code|no|number|name|gr \d))?$|access group"

@@ -13,13 +13,16 @@ from cardio_core.records import Array
 
 _AFTERWARDS = {
     "follow-up time or length of stay": (
-        r"lenfol|futime|fu ?(?:time|days|months|years)|follow ?up|los|length of (?:\w+ )?stay|(?:hospital|icu|ccu) (?:stay|days)"
-        r"|days in (?:hospital|icu|ccu)|surv(?:ival)? ?(?:time|days|months|years)|(?:time|days) to (?:death|event|discharge)"
+        r"lenfol|futime|fu ?(?:time|days|months|years)|follow ?up|los"
+        r"|length of (?:\w+ )?stay|(?:hospital|icu|ccu) (?:stay|days)"
+        r"|days in (?:hospital|icu|ccu)|surv(?:ival)? ?(?:time|days|months"
+        r"|years)|(?:time|days) to (?:death|event|discharge)"
         r"|^(?:time|days|tte)$|censor\w*|住院天数|随访"
     ),
     "a date": r"date|\w+date|datetime|^year$|(?:admission|enrol+ment|calendar|cohort|study|end) year|日期",
     "another outcome": (
-        r"death|died|dead|deceased|mortality|expired?|surviv\w+|alive|vital status|vital \d+|[df]stat|outcome|endpoint|macc?e"
+        r"death|died|dead|deceased|mortality|expired?|surviv\w+|alive"
+        r"|vital status|vital \d+|[df]stat|outcome|endpoint|macc?e"
         r"|readmi\w+|rehospitali\w+|discharged?|^(?:status|event)$|死亡|出院"
     ),
 }
@@ -124,7 +127,10 @@ def copies_of_leaks(subject: Subject) -> Iterator[Problem]:
             _, mine, theirs = np.intersect1d(column.distinct, leak.distinct, assume_unique=True, return_indices=True)
             by_chance = (column.counts[mine] * leak.counts[theirs]).sum() / len(column.values)
             if leak is not column and same >= max(10, 0.03 * column.recorded, 2.5 * by_chance + 5 * np.sqrt(by_chance)):
-                message = f'{{columns}} equals "{leak.label}", which was left out, for {same:,} patients; chance would give {by_chance:.0f}.'
+                message = (
+                    f'{{columns}} equals "{leak.label}", which was left out, for {same:,} patients; '
+                    f"chance would give {by_chance:.0f}."
+                )
                 yield problem(
                     "copied-leak", "serious", [column], message, leave_out([column.name], "copies a leak"), True
                 )

@@ -53,7 +53,7 @@ def duplicate_columns(subject: Subject) -> Iterator[Problem]:
 def rare_levels(subject: Subject) -> Iterator[Problem]:
     lopsided = []
     for column in subject.predictors("rare-level"):
-        rare = column.distinct[column.counts < _RARE_BELOW] if column.variable.categorical else []
+        rare = column.distinct[column.counts < _RARE_BELOW] if column.variable.categorical else column.distinct[:0]
         levels = [column.variable.levels[int(at)] for at in rare]
         if column.variable.kind == "binary" and levels and len(column.distinct) == 2:
             lopsided.append(column)

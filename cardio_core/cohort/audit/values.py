@@ -43,7 +43,8 @@ def mangled_numbers(subject: Subject) -> Iterator[Problem]:
             and (column.distinct[serial] % 1 == 0).all()
         ):
             message = (
-                f"{{columns}} has {column.counts[serial].sum():,} value(s) near {column.distinct[serial][0]:,.0f} among "
+                f"{{columns}} has {column.counts[serial].sum():,} value(s) "
+                f"near {column.distinct[serial][0]:,.0f} among "
                 "small numbers. A spreadsheet read a decimal as a date and stored its day number."
             )
             remedy = _limits({column: (column.variable.low, _SERIAL_DATES[0] - 1)})

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,7 +35,10 @@ _WRITTEN_WITH = {
     "point": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?"),
     "comma": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?"),
 }
-_AS_POINT = {"point": str.maketrans({",": None}), "comma": str.maketrans({".": None, ",": "."})}
+_AS_POINT: dict[str, dict[int, Any]] = {
+    "point": str.maketrans({",": None}),
+    "comma": str.maketrans({".": None, ",": "."}),
+}
 _KEPT_AS_TEXT = re.compile(r'="(.*)"|\'(.*)')
 _BAND = re.compile(r"\d[\d.,]* ?(?:-|–|to) ?<?\d")
 _FEW_CODES = 10
@@ -59,7 +63,9 @@ class TextColumn:
         self._blank, self._limit = np.zeros((2, len(self._text)), dtype=bool)
         self._units: dict[str, str] = {}
         plain = self._read_plain_numbers()
-        self._tidied = {at: _tidy(cell) for at, cell in zip(np.flatnonzero(~plain), self._cells(~plain), strict=True)}
+        self._tidied = {
+            at: _tidy(cell) for at, cell in zip(np.flatnonzero(~plain).tolist(), self._cells(~plain), strict=True)
+        }
         blanks = BLANKS - {"-"} if "+" in self._tidied.values() else BLANKS
         for at, cell in self._tidied.items():
             self._blank[at] = cell.lower() in blanks

@@ -124,7 +124,7 @@ def table_from_rows(rows: Iterator[Row], options: ReadOptions, usual_decimal: st
     kept = _patient_rows(grid, header, notes)
     if ragged:
         _check_lengths(grid, kept, named, first)
-    used = [at for at, written in enumerate(grid.written[kept].any(axis=0)) if written or header[at]]
+    used = [at for at, written in enumerate(grid.written[kept].sum(axis=0)) if written or header[at]]
     if not has_header:
         used = list(range(used[0], used[-1] + 1))
     elif len(used) < len(header):
@@ -159,7 +159,7 @@ def _has_row_names(grid: _Grid, named: int) -> bool:
 
 
 def _patient_rows(grid: _Grid, header: list[str], notes: list[ReadNote]) -> Array:
-    empty = ~grid.written.any(axis=1)
+    empty = grid.written.sum(axis=1) == 0
     repeated = np.full(len(empty), any(header))
     for column, name in zip(grid.columns, header, strict=True):
         if name and repeated.any():

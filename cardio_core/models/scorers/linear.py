@@ -28,7 +28,7 @@ def expanded(X: Array, curves: tuple[Curve, ...], pairs: tuple[tuple[int, int], 
 
 
 class Linear(BaseScorer):
-    """`weights` has a row for each column, bend and product; and a column for each class, or one for a yes/no outcome."""
+    """`weights` has a row for each column, bend and product, and a column for each class (one if yes/no)."""
 
     kind: Literal["linear"] = "linear"
     weights: Floats

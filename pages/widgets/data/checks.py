@@ -21,6 +21,15 @@ def entries_of(study: Study, cohort: Cohort) -> list[Entry]:
     )
 
 
+def summarise(study: Study, cohort: Cohort) -> None:
+    entries = entries_of(study, cohort)
+    serious = sum(entry.finding.severity == "serious" and not entry.applied for entry in entries)
+    if entries:
+        fixed = sum(entry.applied for entry in entries)
+        text = f"Findings: {len(entries)}. Remedied: {fixed}. Serious and open: {serious}. See **Checks** below."
+        (st.warning if serious else st.info)(text)
+
+
 def show_checks(study: Study, cohort: Cohort) -> None:
     entries = entries_of(study, cohort)
     if cohort.state.outcome is None:

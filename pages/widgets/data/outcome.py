@@ -103,6 +103,7 @@ def _say_ready(study: Study, cohort: Cohort) -> bool:
     counts = f"{y.sum():,.0f} events ({y.mean():.1%})" if target.binary else f"{len(target.classes)} classes"
     anchor = f" Risks are anchored to a rate of {target.rates[1]:.1%}." * target.anchored
     st.markdown(
-        f"**{plain(target.name)}**: {len(y):,} patients, {counts} and {len(cohort.state.predictors):,} predictors.{anchor}"
+        f"**{plain(target.name)}**: {len(y):,} patients, {counts} and "
+        f"{len(cohort.state.predictors):,} predictors.{anchor}"
     )
     return True

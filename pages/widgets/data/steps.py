@@ -83,7 +83,8 @@ def _derive(state: Draft) -> steps.Step | None:
     )
     if formula == "any-of":
         return _any_of(state, composite=False)
-    sources, conditions, number = [_pick(state, slot) for slot in FORMULAS[formula].measurements], {}, 0.0
+    sources = [_pick(state, slot) for slot in FORMULAS[formula].measurements]
+    conditions, number = dict[str, Any](), 0.0
     if formula == "egfr":
         number = st.selectbox(
             "Unit of creatinine", index=None, **named({CREATININE_UMOL_PER_MG: "umol/L", 1.0: "mg/dL"})
@@ -133,7 +134,7 @@ _FORMS: dict[str, Callable[[Draft], steps.Step | None]] = {
 }
 
 
-def _add(cohort: Cohort, step: steps.Step) -> Cohort:
+def _add(cohort: Cohort, step: Any) -> Cohort:
     cohort = cohort.then(step)
     return choose_outcome(cohort, step.derivation.name) if isinstance(step, steps.Derive) and step.composite else cohort
 
@@ -151,14 +152,15 @@ def define_cohort(study: Study, cohort: Cohort) -> None:
                     partial(_add, step=step),
                     type="primary",
                     disabled=step is None,
-                )  # type: ignore[arg-type]
+                )
         for at, done in enumerate(cohort.steps):
             if done.active and not done.finding:
                 with st.container(horizontal=True, vertical_alignment="center"):
                     st.markdown(plain(done.describe()), width="stretch")
                     act("Undo", study.change_seen, cohort, partial(Cohort.undo, position=at), key=f"undo {at}")
         st.caption(
-            "Remedies are listed under Checks. Capping and scaling are learnt within each fold, so they are on the Recipe page."
+            "Remedies are listed under Checks. Capping and scaling are learnt "
+            "within each fold, so they are on the Recipe page."
         )
     with right:
         show(remember(lambda: exhibits.flow(cohort), study.id, cohort.fingerprint, "flow"))

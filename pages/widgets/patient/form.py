@@ -38,10 +38,10 @@ def _ask(chosen: Chosen, field: Variable) -> float | str | None:
         "persist_state": "session",
     }
     if field.categorical:
-        return st.selectbox(plain(field.label), index=None, **shared, **levels_named(field))  # type: ignore[no-any-return]
+        return st.selectbox(plain(field.label), index=None, **shared, **levels_named(field))
     shared |= {"value": None, "format": "%g", "step": 1.0 if chosen.model.profiles[field.name].spread > 3 else 0.1}
     if not measured or measured.measurement.key not in _EITHER_UNIT:
-        return st.number_input(plain(field.title), **shared)  # type: ignore[no-any-return]
+        return st.number_input(plain(field.title), **shared)
     units = sorted(measured.measurement.units, key=lambda unit: unit != measured.unit)
     with st.container(horizontal=True, wrap=False, gap="xxsmall", vertical_alignment="bottom"):
         value = st.number_input(plain(field.label), **shared)
@@ -58,7 +58,7 @@ def _ask(chosen: Chosen, field: Variable) -> float | str | None:
 
 def ask_patient(chosen: Chosen) -> dict[str, float | str | None]:
     """What is typed lives in this browser session's memory, and nowhere else."""
-    model, patient = chosen.model, {}
+    model, patient = chosen.model, dict[str, float | str | None]()
     event = 1 if model.target.binary else sorted(range(len(model.target.rates)), key=model.target.rates.__getitem__)[-2]
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption("Made-up examples:", width="content")

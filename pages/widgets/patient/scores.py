@@ -58,12 +58,15 @@ def show_scores(chosen: Chosen, patient: Patient) -> None:
         ]
         st.caption(
             plain(
-                f"Taken from the form: {', '.join(taken) or 'nothing'}. Still unknown: {', '.join(lacking) or 'nothing'}."
+                f"Taken from the form: {', '.join(taken) or 'nothing'}. "
+                f"Still unknown: {', '.join(lacking) or 'nothing'}."
             )
         )
     for score in SCORES.values():
         if inputs.keys() >= set(score.items) and not np.isnan(points := score.points(inputs)[0]):
             value = f"{score.risk(inputs)[0]:.1%}" if score.risk else f"{points:.2f}"
-            with results.container(border=True, gap=None, width=230):
-                st.markdown(f"{score.label}: **{value}**" + (f" ({points:.0f} points)" if score.risk else ""))
+            with results.container(border=True, gap=None, width="stretch"):
+                st.markdown(
+                    f"{score.label}: **{value}**" + (f" ({points:.0f} points)" if "index" not in score.label else "")
+                )
                 st.caption(f"For {score.built_for}.")

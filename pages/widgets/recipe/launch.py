@@ -37,12 +37,16 @@ def _confirm(study: Study, cohort: Cohort) -> bool:
     if not confirmed:
         st.caption(
             plain(
-                f"Predictors: {', '.join(one.label for one in predictors[:150])}{', and more' * (len(predictors) > 150)}."
+                "Predictors: "
+                f"{', '.join(one.label for one in predictors[:150])}{', and more' * (len(predictors) > 150)}."
             )
         )
         if given := treatments(predictors):
             options = variables_named(given)
-            question = f"These sound like treatments. One given after {cohort.state.moment} would make the model look better than it is."
+            question = (
+                f"These sound like treatments. One given after {cohort.state.moment} "
+                "would make the model look better than it is."
+            )
             names = st.multiselect(question, default=options["options"], **options)
             act("Leave these out", known_later, names, disabled=not names)
     label = f"All {len(predictors):,} predictors are known at {cohort.state.moment}, before the outcome."

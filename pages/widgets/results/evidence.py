@@ -20,8 +20,8 @@ def show_verdict(view: View) -> None:
         st.markdown(plain(" ".join(rest)))
 
 
-def _compared(view: View, key: str) -> list[str]:
-    usual, labels = performance.shown_with(view.evidence, view.name), view.evidence.labels
+def _compared(view: View, key: str, most: int = 7) -> list[str]:
+    usual, labels = performance.shown_with(view.evidence, view.name)[:most], view.evidence.labels
     if len(labels) <= len(usual):
         return usual
     others = named({name: label for name, label in labels.items() if name != view.name})
@@ -97,7 +97,7 @@ def usefulness(view: View, average: float | None = None) -> None:
         view.made(lambda: Thresholds(evidence.predictions.sample(view.name, event)), "thresholds", event),
         f"threshold {view.key} {event}",
     )
-    names, scores = _compared(view, "decision"), view.rivals()[0]
+    names, scores = _compared(view, "decision", 2), view.rivals()[0]
 
     def figures() -> list[Exhibit]:
         series = performance.series_of(evidence, names, event)

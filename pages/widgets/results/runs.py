@@ -69,8 +69,10 @@ def show_leakage(run: StoredRun) -> None:
         working.follow(run, "leakage")
     else:
         st.markdown(
-            "Many papers select variables and add synthetic patients before they split the data. This check runs your recipe "
-            "both ways, and again with the outcomes shuffled. It takes about twice as long as the run, and makes no model."
+            "Many papers select variables and add synthetic patients before they split the data. "
+            "This check runs your recipe "
+            "both ways, and again with the outcomes shuffled. "
+            "It takes about twice as long as the run, and makes no model."
         )
         if problem := jobs.problems.get((run.folder, "leakage")):
             st.warning(plain(problem))

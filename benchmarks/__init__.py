@@ -1,0 +1,1 @@
+"""Speed, accuracy and coverage, measured beside the peers in one run: `python -m benchmarks`."""

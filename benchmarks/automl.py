@@ -1,0 +1,60 @@
+"""Whole runs against PyCaret and AutoGluon, on the same predictors and folds."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import log_loss
+from threadpoolctl import threadpool_limits
+
+from benchmarks.cohorts import load
+from benchmarks.measuring import ratio, run_peer, timed
+from benchmarks.selection import Rows
+from cardio_core.evaluation.plan import checked_dataset, plan_folds
+from cardio_core.evaluation.ranks import auc
+from cardio_core.evaluation.runner import run_recipe
+from cardio_core.evaluation.training import Training
+from cardio_core.events import ignore
+from cardio_core.recipe import Recipe
+from cardio_core.warm_up import load_fitting
+
+BLEND = Recipe(selectors=("none",), models=("blend",), preprocessing={"blanks": "predictive"})
+
+
+def shared_with_peers(cohort: str) -> dict[str, Any]:
+    data, folds = checked_dataset(load(cohort), Recipe()), np.zeros(int(load(cohort).analysed.sum()), dtype=int)
+    for fold in plan_folds(load(cohort), data, Recipe().validation, Recipe().seed):
+        folds[fold.test] = fold.number
+    return {
+        "X": data.X,
+        "y": data.y,
+        "folds": folds,
+        "nominal": [one.kind == "nominal" for one in data.inputs.predictors],
+    }
+
+
+def pycaret(cohort: str) -> Rows:
+    """The default recipe, to a finished model, against PyCaret's compare_models. PyCaret lets blanks predict."""
+    peer = run_peer("pycaret", "pycaret", **shared_with_peers(cohort))
+    load_fitting()
+    ours, model = timed(lambda: run_recipe(load(cohort)).model())
+    yield ratio(peer["seconds"], ours) | {
+        "Peer's AUC": f"{peer['auc']:.3f}",
+        "Our AUC": f"{model.performance.metrics['auc'].value:.3f}",
+    }
+
+
+def autogluon(cohort: str) -> Rows:
+    """The blend against AutoGluon's default preset, without neural networks; times are for one fit."""
+    given = shared_with_peers(cohort)
+    peer = run_peer("autogluon", "autogluon", **given)
+    run, training = run_recipe(load(cohort), BLEND), checked_dataset(load(cohort), BLEND).take(given["folds"] != 1)
+    with threadpool_limits(1):
+        seconds, _ = timed(Training, training, BLEND, 1, ignore)
+    theirs, metrics = log_loss(given["y"], peer["risks"]), run.summary.assessment.performance["blend"].metrics
+    yield ratio(peer["seconds"], seconds) | {
+        "Peer's log loss": f"{theirs:.4f}",
+        "Our log loss": f"{metrics['log_loss'].value:.4f}",
+        "Lower by": f"{1 - metrics['log_loss'].value / theirs:.1%}",
+        "Peer's AUC": f"{auc(given['y'] == 1, np.array(peer['risks'])):.3f}",
+        "Our AUC": f"{metrics['auc'].value:.3f}",
+    }

@@ -1,0 +1,48 @@
+"""Small cohorts and recipes for tests."""
+
+import numpy as np
+import pandas as pd
+
+from cardio_core import Recipe, open_cohort
+from cardio_core.cli import main
+from cardio_core.evaluation.predictions import Sample
+
+
+def mixed_table(rows=240, classes=2, seed=0, blanks=0.08):
+    """`marker` and `stage` matter; the rest is noise."""
+    rng = np.random.default_rng(seed)
+    y = rng.choice(classes, rows, p=[0.7, 0.3] if classes == 2 else [0.5, *[0.5 / (classes - 1)] * (classes - 1)])
+    table = pd.DataFrame(
+        {
+            "marker": (10 + 1.4 * y + rng.normal(size=rows)).round(2),
+            "stage": np.array(["mild", "moderate", "severe"])[np.clip(y + rng.integers(-1, 2, rows), 0, 2)],
+            "colour": rng.choice(["red", "green", "blue", "grey"], rows),
+            "flag": rng.choice(["yes", "no"], rows),
+            "noise": rng.lognormal(size=rows).round(3),
+            "level": rng.normal(50, 5, rows).round(1),
+        }
+    )
+    return table.mask(rng.random(table.shape) < blanks).assign(
+        result=y if classes == 2 else np.array(list("ABCDEFGH"))[y]
+    )
+
+
+def mixed_cohort(**options):
+    return open_cohort(mixed_table(**options), "result")
+
+
+def quick(**fields):
+    return Recipe(**{"selectors": ("none",), "models": ("logistic",), "validation": {"folds": 2}} | fields)
+
+
+def sample(event, risk):
+    return Sample(np.array(event) == 1, np.array(risk, dtype=float), np.ones(len(event)), np.arange(len(event)))
+
+
+def cardio(capsys, *arguments):
+    """The command's exit code, output and errors."""
+    try:
+        main([str(argument) for argument in arguments])
+    except SystemExit as exit:
+        return exit.code or 0, *capsys.readouterr()
+    raise AssertionError("the command did not exit")

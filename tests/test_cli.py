@@ -1,0 +1,125 @@
+import io
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from cardio_core.cli import main
+from tests.making import cardio, mixed_table
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cli")
+    mixed_table().assign(site=list("AB") * 120).to_csv(folder / "cohort.csv", index=False)
+    options = [
+        "--outcome",
+        "result",
+        "--event",
+        "1",
+        "--drop",
+        "noise",
+        "--model",
+        "logistic",
+        "--model",
+        "xgboost",
+        "--fold-column",
+        "site",
+    ]
+    with pytest.raises(SystemExit, match="0"):
+        main(["run", str(folder / "cohort.csv"), *options, "--set", "hybrid.count=3", "--out", str(folder / "out")])
+    return folder
+
+
+def test_list(capsys):
+    listed = json.loads(cardio(capsys, "list", "--json")[1])
+    assert list(listed) == ["selectors", "samplers", "models", "recipes"]
+    assert {"none", "hybrid"} <= set(listed["selectors"])
+
+
+def test_inspect(capsys, folder):
+    found = json.loads(cardio(capsys, "inspect", folder / "cohort.csv", "--outcome", "result", "--json")[1])
+    table, marker = pd.read_csv(folder / "cohort.csv"), found["variables"][0]
+    assert found["rows"] == 240
+    assert (marker["missing"], marker["median"], marker["role"]) == (
+        table["marker"].isna().sum(),
+        table["marker"].median(),
+        "predictor",
+    )
+    assert found["variables"][6]["role"] == "outcome"
+    assert "240 rows" in cardio(capsys, "inspect", folder / "cohort.csv")[1]
+
+
+def test_run_writes_what_scripts_rely_on(folder):
+    predictions, summary = (
+        pd.read_csv(folder / "out/predictions.csv"),
+        json.loads((folder / "out/summary.json").read_bytes()),
+    )
+    assert list(predictions) == ["row", "fold", "outcome", "logistic", "xgboost", "reference"]
+    assert predictions["outcome"].tolist() == mixed_table()["result"].tolist()
+    assert predictions["fold"].tolist() == [1, 2] * 120
+    assert summary["models"]["xgboost"]["metrics"]["auc"]["value"] == pytest.approx(
+        roc_auc_score(predictions["outcome"], predictions["xgboost"])
+    )
+    assert len(summary["selected"]) == 3
+    assert "noise" not in summary["selected"]
+
+
+def test_the_recipe_and_steps_rerun_to_the_same_numbers(capsys, folder, tmp_path):
+    again = ["--recipe", folder / "out/recipe.toml", "--steps", folder / "out/steps.json", "--out", tmp_path]
+    assert cardio(capsys, "run", folder / "cohort.csv", "--outcome", "result", *again)[0] == 0
+    assert (tmp_path / "predictions.csv").read_bytes() == (folder / "out/predictions.csv").read_bytes()
+
+
+def test_predict_and_validate_with_other_names(capsys, folder, tmp_path):
+    model, table = folder / "out/model.cardio", mixed_table(seed=1)
+    table.to_csv(tmp_path / "same.csv", index=False)
+    other = table.assign(marker=table["marker"] * 10, result=table["result"].map({0: "A", 1: "D"})).rename(
+        columns={"marker": "mrk"}
+    )
+    other.to_csv(tmp_path / "other.csv", index=False)
+    code, _, errors = cardio(capsys, "predict", model, tmp_path / "other.csv")
+    assert (code, '"marker"' in errors) == (2, True)
+    mapped = ["--map", "marker=mrk", "--factor", "marker=0.1"]
+    same, other = (
+        pd.read_csv(io.StringIO(cardio(capsys, "predict", model, *rest)[1]))
+        for rest in ([tmp_path / "same.csv"], [tmp_path / "other.csv", *mapped])
+    )
+    assert other["risk"].tolist() == pytest.approx(same["risk"].tolist(), abs=1e-6)
+    levels = ["--level", "result:A=0", "--level", "result:D=1", "--update", "slope", "--out", tmp_path / "out"]
+    assert cardio(capsys, "validate", model, tmp_path / "other.csv", *mapped, *levels)[0] == 0
+    summary = json.loads((tmp_path / "out/summary.json").read_bytes())
+    assert summary["metrics"]["auc"]["value"] == pytest.approx(roc_auc_score(table["result"], same["risk"]), abs=1e-3)
+    assert (tmp_path / "out/updated.cardio").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--outcome", "reslt"], 'Did you mean "result"'),
+        (["--outcome", "result", "--event", "7"], "no value"),
+        (["--outcome", "result", "--model", "magic"], "no model"),
+        (["--outcome", "result", "--blanks", "zero"], "blanks"),
+        (["--outcome", "result", "--drop", "nothing"], "no column"),
+        (["--outcome", "marker"], "different values"),
+        (["--outcome", "result", "--days", "30"], "follow-up column"),
+    ],
+)
+def test_bad_input_exits_with_2_and_a_sentence(capsys, folder, tmp_path, options, words):
+    code, output, errors = cardio(capsys, "run", folder / "cohort.csv", *options, "--out", tmp_path / "out")
+    assert (code, output, errors.count("\n")) == (2, "", 1)
+    assert words in errors
+
+
+def test_help_and_the_first_page_import_no_data_library():
+    script = (
+        "import sys, cardio_core.cli, cardio_core.cli.launch, pages.widgets.studies; "
+        "print({'pandas', 'sklearn', 'shap'} & set(sys.modules))"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.strip()
+        == "set()"
+    )
