@@ -15,7 +15,7 @@ def mixed_table(rows=240, classes=2, seed=0, blanks=0.08):
     table = pd.DataFrame(
         {
             "marker": (10 + 1.4 * y + rng.normal(size=rows)).round(2),
-            "stage": np.array(["mild", "moderate", "severe"])[np.clip(y + rng.integers(-1, 2, rows), 0, 2)],
+            "stage": np.array(["mild", "moderate", "severe"])[np.clip(y + rng.integers(-1, 3, rows), 0, 2)],
             "colour": rng.choice(["red", "green", "blue", "grey"], rows),
             "flag": rng.choice(["yes", "no"], rows),
             "noise": rng.lognormal(size=rows).round(3),

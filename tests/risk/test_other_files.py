@@ -40,7 +40,7 @@ def test_each_troubled_row_gets_a_note(model):
 
 
 def test_a_misspelt_column_is_never_taken_as_unknown(model, others):
-    with pytest.raises(InputError, match='"creatinine" .is it "creatinin"'):
+    with pytest.raises(InputError, match=r'"creatinine" \(is it "creatinin"'):
         scored(model, others.rename(columns={"creatinine": "creatinin"}))
     assert '"creatinine"' in scored(model, others.drop(columns="creatinine")).remarks[0]
 

@@ -62,7 +62,6 @@ def test_borutas_limits(rounds, confirm, reject):
         MutualInformation(count=3),
         Rfe(count=3),
         Boruta(),
-        Mrmr(cut="curve"),
         Combined(first="rfe", second="mrmr", keep="both"),
     ],
 )
@@ -74,6 +73,13 @@ def test_planted_variables_are_found(planted, selector):
 
 def test_the_lasso_ranks_planted_variables_first(planted):
     assert set(Lasso().fit(*planted).order_[:3]) == {0, 1, 2}
+
+
+def test_a_curve_cuts_where_its_model_scores_best(planted):
+    points = []
+    selector = Mrmr(cut="curve").fit(*planted, report=points.append)
+    assert selector.support_[:3].all()
+    assert selector.support_.sum() == max(points, key=lambda point: point.score).variables
 
 
 def test_the_forward_wrapper_tries_six_and_keeps_the_best(planted):

@@ -1,0 +1,110 @@
+"""A real server and a real browser, for the browser tests and the benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import Browser, Page, sync_playwright
+
+CARDIO = (sys.executable, "-m", "cardio_core", "--no-browser", "--port")
+STREAMLIT = (sys.executable, "-m", "streamlit", "run", "--server.headless=true", "--server.port")
+ROOT = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Server:
+    process: "subprocess.Popen[bytes]"
+    port: int
+    log: Path
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+
+@contextmanager
+def serving(home: Path, *arguments: object, command: Sequence[str] = CARDIO, **settings: str) -> Iterator[Server]:
+    """Started from a folder that is not the checkout."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    home.mkdir(parents=True, exist_ok=True)
+    log, environment = (
+        home.with_suffix(f".{port}.log"),
+        os.environ | {"CARDIO_HOME": str(home), "PYTHONPATH": str(ROOT)} | settings,
+    )
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            [*command, str(port), *map(str, arguments)], cwd=home.parent, env=environment, stdout=output, stderr=output
+        )
+    try:
+        while not _listens(port):
+            if process.poll() is not None:
+                raise RuntimeError(log.read_text(encoding="utf-8"))
+            time.sleep(0.02)
+        yield Server(process, port, log)
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _listens(port: int) -> bool:
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
+
+
+@contextmanager
+def chromium(*arguments: str) -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=arguments)
+
+
+def open_page(browser: Browser, url: str, **options: Any) -> Page:
+    """A new visitor, with no cookies."""
+    page = browser.new_context(**{"viewport": {"width": 1366, "height": 900}} | options).new_page()
+    page.set_default_timeout(120_000)
+    page.goto(url)
+    return page
+
+
+def settle(page: Page) -> None:
+    page.wait_for_timeout(300)
+    page.locator("[data-test-script-state=notRunning]").wait_for()
+
+
+def press(page: Page, name: str) -> None:
+    page.get_by_role("button", name=name).first.click()
+
+
+def go(page: Page, title: str) -> None:
+    page.get_by_role("link", name=title, exact=True).first.click()
+    page.get_by_role("heading", name=title, exact=True).wait_for()
+    settle(page)
+
+
+def choose(page: Page, label: str, option: str) -> None:
+    page.get_by_role("combobox", name=label).first.click()
+    page.keyboard.type(option)
+    page.get_by_role("option", name=option).first.click()
+    settle(page)
+
+
+def enter(page: Page, label: str, value: object) -> None:
+    page.get_by_role("spinbutton", name=label).first.fill(str(value))
+    page.keyboard.press("Enter")
+
+
+def download(page: Page, name: str, path: Path) -> Path:
+    with page.expect_download() as started:
+        press(page, name)
+    started.value.save_as(path)
+    return path

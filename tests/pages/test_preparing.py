@@ -1,0 +1,136 @@
+"""The Start, Data and Recipe pages."""
+
+import pytest
+
+from cardio_core.study.access import owner_store
+from cardio_core.study.study import Study
+from pages.widgets.text import plain
+from tests.making import mixed_cohort, mixed_table, quick
+
+CSV = mixed_table().assign(aspirin=["yes", "no", "no"] * 80, record_id=range(1, 241)).to_csv(index=False).encode()
+
+
+def only_study():
+    (card,) = owner_store().cards()
+    return Study(owner_store().path(card.id))
+
+
+@pytest.fixture
+def uploaded(visit):
+    return visit().go("data").upload("table", "cohort.csv", CSV).set("selectbox", "Outcome", "result")
+
+
+@pytest.mark.parametrize("page", ["recipe", "selection", "models", "patient", "validate", "report"])
+def test_an_empty_page_says_what_to_do_first(visit, page):
+    assert "first" in visit().go(page).app.info[0].value
+
+
+def test_the_worked_example_is_one_click(visit, monkeypatch):
+    monkeypatch.setattr(
+        Study,
+        "new_run",
+        lambda study, start=Study.new_run: (study.update(recipe=quick(selectors=("hybrid",))), start(study))[1],
+    )
+    page = visit().go("start").press("worked example")
+    assert page.app.title[0].value == "Selection"
+    assert "Simulated" in page.text
+    assert page.figures == 4
+
+
+def test_a_public_cohort_is_one_click(visit, cohorts):
+    assert "1,700 patients, 271 events" in visit().go("start").press("UCI").text
+
+
+def test_studies_are_renamed_copied_and_deleted(visit):
+    Study.create(owner_store(), mixed_cohort())
+    page = visit().go("start").set("text_input", "Name", "*Ward* 7").press("Duplicate")
+    assert r"\*Ward\* 7 (copy)" in page.text
+    page.set("checkbox", "for good", True).press("Delete")
+    assert [card.name for card in owner_store().cards()] == ["*Ward* 7"]
+
+
+def test_an_upload_becomes_a_study_that_a_new_tab_sees(uploaded, visit):
+    assert "240 patients" in visit().go("data").text
+    assert only_study().cohort().state.variables["record_id"].role == "id"
+
+
+def test_a_bad_file_is_explained_and_nothing_is_lost(visit):
+    visit().go("data").upload("table", "scan.csv", b"%PDF-1.4", error="PDF")
+    assert not owner_store().cards()
+
+
+def test_the_sheet_is_asked_for_and_can_be_changed(visit, as_saved):
+    page = visit().go("data").upload("table", "trial.xlsx", (as_saved / "tb_trial.xlsx").read_bytes())
+    other = next(one for one in page.find("selectbox", "Several sheets").options if one != "A participants")
+    assert "107 rows" in page.set("selectbox", "Several sheets", "A participants").text
+    page.set("selectbox", "Sheet", other).press("Read again")
+    assert only_study().state.options.sheet == other
+
+
+def test_a_remedy_is_undone_and_applied_again(uploaded):
+    uploaded.go("data", data_tab="Checks").press("Undo")
+    assert only_study().cohort().state.variables["record_id"].role == "predictor"
+    uploaded.app.button(key=f"remedy 0 {only_study().cohort().fingerprint}").click()
+    uploaded.run()
+    assert only_study().cohort().state.variables["record_id"].role == "id"
+
+
+def test_a_step_is_added_refused_or_undone(uploaded):
+    page = uploaded.go("data", data_tab="Define the cohort").set("selectbox", "Add a step", "Keep eligible patients")
+    page.set("selectbox", "Variable", "marker").set("number_input", "At least", 99.0).press(
+        "Add this step", error="No patient would be left"
+    )
+    page.set("number_input", "At least", 10.0).press("Add this step")
+    assert only_study().cohort().analysed.sum() == (mixed_table()["marker"] >= 10).sum()
+    page.app.button(key=f"undo {len(only_study().state.steps) - 1}").click()
+    assert "240 patients" in page.run().text
+
+
+def test_every_kind_of_step_has_a_form(uploaded):
+    page = uploaded.go("data", data_tab="Define the cohort")
+    for kind in page.find("selectbox", "Add a step").options:
+        assert page.set("selectbox", "Add a step", kind).find("button", "Add this step")
+
+
+def test_a_dictionary_is_applied(uploaded):
+    uploaded.go("data", data_tab="Variables").upload(
+        "dictionary", "d.csv", b"column,label,role\nmarker,Troponin,\nnoise,,excluded\n"
+    )
+    variables = only_study().cohort().state.variables
+    assert (variables["marker"].label, variables["noise"].role) == ("Troponin", "excluded")
+
+
+@pytest.mark.parametrize(("view", "figures"), [("Table 1", 1), ("One variable", 2), ("Correlations", 1), ("Blanks", 1)])
+def test_exploring(uploaded, view, figures):
+    assert uploaded.go("data", data_tab="Explore", view=view).figures == figures
+
+
+def test_a_run_waits_for_the_timing_to_be_confirmed(uploaded):
+    page = uploaded.go("recipe").set("multiselect", "Models", ["logistic"]).set("selectbox", "Selector", "none")
+    assert page.find("button", "Run").disabled
+    assert "Riley" in page.text
+    assert page.find("multiselect", "treatments").value == ["aspirin"]
+    page.press("Leave these out").set("checkbox", "All 6 predictors", True).press("Run")
+    assert "ranks a patient" in page.text
+
+
+def test_a_refused_choice_leaves_the_recipe_as_it_was(uploaded):
+    page = uploaded.go("recipe").set("multiselect", "Models", [], error="at least one model")
+    assert len(page.find("multiselect", "Models").value) == 5
+
+
+def test_every_preset_and_its_expert_settings_show(uploaded):
+    page = uploaded.go("recipe", expert=True)
+    for preset in ("hybrid-paper", "multiclass-paper", "filters-paper", "default"):
+        assert page.set("selectbox", "Preset", preset).find("selectbox", "Preset").value == preset
+    page.set("number_input", "Inner folds", 4).set("selectbox", "Validation", "column")
+    assert only_study().state.recipe.settings == {"hybrid": {"folds": 4}}
+    assert only_study().state.recipe.validation.column == "colour"
+
+
+@pytest.mark.parametrize(
+    "text", ["![x](http://a)", "**b**", "$x$", ":red[x]", "<b>", "1. a", ":material/home:", "www.example.org"]
+)
+def test_markdown_is_defused(text):
+    assert plain(text) != text
+    assert plain(text).replace("\\", "").replace("\u2060", "") == text

@@ -1,0 +1,126 @@
+"""The pages that show a run, and those that use its model."""
+
+import pytest
+
+from cardio_core.cohort.simulated import simulate_patients
+from cardio_core.cohort.steps import KeepEligible
+from cardio_core.risk.bedside import percent
+from cardio_core.risk.model_file import export_model
+from cardio_core.study.runs import StoredRun
+
+MODEL_TABS = [
+    "Compare",
+    "How sure",
+    "Calibration",
+    "Usefulness",
+    "GRACE and TIMI",
+    "Subgroups",
+    "Odds ratios",
+    "Experiments",
+]
+OTHERS = simulate_patients(600, seed=8)
+
+
+def picked(study):
+    run = StoredRun(study.run_folder(study.state.run))
+    return run.model(run.summary.assessment.best)
+
+
+@pytest.mark.parametrize("kind", ["binary", "classes"])
+def test_every_tab_of_the_models_page_shows_evidence(visit, finished, kind):
+    finished(kind)
+    page = visit()
+    for tab in MODEL_TABS:
+        page.go("models", models_tab=tab)
+        shown = page.figures + len(page.app.dataframe) + len(page.app.table)
+        assert shown or (kind == "classes" and tab in {"GRACE and TIMI", "Subgroups"}), tab
+    assert page.go("selection").figures >= 2
+    assert page.go("patient", patient_tab="What drives the model").figures == 4
+
+
+def test_the_threshold_answers_in_patients_per_thousand(visit, finished):
+    finished()
+    page = visit().go("models", models_tab="Usefulness")
+    low, high = ([int(one.value) for one in page.set("slider", "Act on", at).app.metric] for at in (2.0, 25.0))
+    assert low[0] > high[0]
+    assert low[1] + low[2] == high[1] + high[2]
+
+
+def test_the_leakage_check_runs_from_the_page(visit, finished):
+    finished("classes")
+    assert "With outcomes shuffled" in visit().go("models", models_tab="Leakage check").press("leakage check").text
+
+
+def test_a_result_never_looks_current_after_a_change(visit, finished):
+    study = finished()
+    assert not visit().go("models").app.warning
+    study.change_cohort(lambda cohort: cohort.then(KeepEligible(column="age", low=50)))
+    assert "The data changed" in visit().go("models").app.warning[0].value
+
+
+def test_an_interrupted_run_says_so_and_resumes(visit, finished):
+    finished("classes").new_run()
+    page = visit().go("models")
+    assert "interrupted" in page.text
+    assert "ranks a patient" in page.press("Resume").text
+
+
+def test_the_picked_model_is_the_one_used(visit, finished):
+    finished()
+    page = visit().go("models").set("selectbox", "Model to use", "reference")
+    assert "Ridge on all variables, developed on" in page.go("patient").text
+
+
+def test_the_form_starts_empty_takes_either_unit_and_stores_nothing(visit, model, home):
+    page = visit().go("patient").upload(".cardio", "model.cardio", export_model(model))
+    stored = {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
+    assert not page.app.metric
+    page.set("number_input", "Age", 80.0).set("selectbox", "Unit of Creatinine", "mg/dL").set(
+        "number_input", "Creatinine", 2.0
+    )
+    assert page.app.metric[0].value == percent(model.predict({"age": 80.0, "creatinine": 176.8})[0])
+    page.set("number_input", "Age", 300.0, error="not possible")
+    assert "GRACE:" in page.press("High risk").text
+    assert not page.press("Reset").app.metric
+    assert {path: path.read_bytes() for path in home.rglob("*") if path.is_file()} == stored
+
+
+def test_each_class_gets_a_probability_and_an_explanation(visit, finished):
+    finished("classes")
+    page = visit().go("patient", what_if=True).press("High risk").set("selectbox", "Class", 2)
+    assert page.app.dataframe[0].value["Probability"].sum() == pytest.approx(100)
+    assert (page.app.metric[0].label, page.figures) == ("result: C", 2)
+
+
+def test_a_foreign_model_file_is_refused(visit):
+    assert "first" in visit().go("patient").upload(".cardio", "model.cardio", b"hello", error="not a Cardio").text
+
+
+def test_a_file_is_scored_once_its_columns_are_settled(visit, finished):
+    model = picked(finished())
+    name = model.fields[0].name
+    page = (
+        visit()
+        .go("patient", patient_tab="Score a file")
+        .upload("to score", "new.csv", OTHERS.rename(columns={name: "zz"}).to_csv(index=False).encode())
+    )
+    assert not page.app.dataframe
+    page.set("selectbox", model.fields[0].label, "zz")
+    assert page.app.dataframe[0].value["risk"].tolist() == pytest.approx(model.predict(OTHERS))
+
+
+def test_validating_on_another_file(visit, finished):
+    finished()
+    page = visit().go("validate").upload("Other patients", "other.csv", OTHERS.to_csv(index=False).encode())
+    for tab in ("Performance", "Case mix", "How sure", "Calibration", "Usefulness", "Subgroups"):
+        assert page.go("validate", validate_tab=tab).app.dataframe, tab
+    assert "Established scores" in page.go("validate", validate_tab="GRACE and TIMI").press("Confirm").text
+    assert len(page.go("validate", validate_tab="Report and update").app.get("download_button")) == 2
+
+
+def test_the_report_page_does_not_offer_a_model_made_of_patients(visit, finished):
+    study = finished("classes")
+    study.update(models={study.state.run: "svm+mrmr"})
+    page = visit().go("report")
+    assert "support vectors" in page.text
+    assert "Model file" not in [one.label for one in page.app.get("download_button")]
