@@ -71,7 +71,7 @@ def chromium(*arguments: str) -> Iterator[Browser]:
 def open_page(browser: Browser, url: str, **options: Any) -> Page:
     """A new visitor, with no cookies."""
     page = browser.new_context(**{"viewport": {"width": 1366, "height": 900}} | options).new_page()
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(90_000)
     page.goto(url)
     return page
 

@@ -1,9 +1,12 @@
 """What surrounds every page."""
 
 import logging
+import runpy
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, NoReturn
 
 import streamlit as st
@@ -12,11 +15,33 @@ from cardio_core.errors import InputError
 from pages.widgets import server, visit
 from pages.widgets.text import plain
 
+_TITLES = ("Start", "Data", "Recipe", "Selection", "Models", "Patient", "Validate", "Report")
+_framed = ContextVar("framed", default=False)
+
 log = logging.getLogger(__name__)
 
 
-def path_of(title: str) -> str:
-    return f"pages/views/{title.lower()}.py"
+def path_of(title: str) -> Path:
+    return Path(__file__).parents[1] / f"{title.lower()}.py"
+
+
+def navigation() -> Any:
+    titles = ("Patient",) if visit.calculator_only() else _TITLES
+    first = "Patient" if visit.calculator_only() or visit.launched_model() else "Start"
+    pages = [st.Page(path_of(title), title=title, default=title == first) for title in titles]
+    return st.navigation(pages, position="top" if len(pages) > 1 else "hidden")
+
+
+def heading(title: str) -> Any:
+    """Every page starts here. The row that holds the title has room for buttons."""
+    if not _framed.get():
+        # A fresh server's first request for a page runs that page without app.py.
+        runpy.run_path(str(Path(__file__).parents[2] / "app.py"))
+        st.stop()
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    if not visit.calculator_only():
+        row.title(title, anchor=False)
+    return row
 
 
 def explained(error: Exception) -> str:
@@ -53,7 +78,11 @@ def show(page: Any) -> None:
             if problem := st.session_state.pop("problem", None):
                 st.error(plain(problem), title="Nothing was changed")
                 st.toast(plain(problem), duration="long")
-        page.run()
+        outside = _framed.set(True)
+        try:
+            page.run()
+        finally:
+            _framed.reset(outside)
     server.start()
     if page.title == "Start":
         server.jobs.warm()

@@ -39,8 +39,8 @@ def _keep(upload: Any) -> None:
         write_atomically(visit.opened_model(), upload.getvalue())
 
 
-def need_model(title: str) -> Chosen:
-    """Writes the page's title, and ends the page if there is no model yet."""
+def need_model(heading: Any) -> Chosen:
+    """Ends the page if there is no model yet."""
     launched = visit.launched_model()
     if visit.calculator_only():
         path = find_calculator(st.query_params["calculator"]) if "calculator" in st.query_params else launched
@@ -48,8 +48,7 @@ def need_model(title: str) -> Chosen:
             raise InputError("This calculator is no longer shared.")
         return _from_file(path)
     opened, study = visit.opened_model(), working.current_study()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.title(title)
+    with heading:
         if opened.exists():
             act("Close the model file", opened.unlink)
         with st.popover("Open a model file", icon=":material/folder_open:"):

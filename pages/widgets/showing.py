@@ -45,14 +45,12 @@ def show(exhibit: Exhibit | None, key: str = "") -> None:
         if (table := exhibit.table) is not None:
             files = {"csv": lambda: csv_file(table), "xlsx": lambda: workbook({"Table": (exhibit.title, table)})}
             for suffix, label in (("csv", "CSV"), ("xlsx", "Excel")):
-                st.download_button(
+                download(
                     label,
                     files[suffix],
                     f"table.{suffix}",
                     key=f"{suffix} {key}",
                     type="tertiary",
-                    on_click="ignore",
-                    icon=":material/download:",
                     size="small",
                 )
     if table is None:

@@ -2,9 +2,9 @@
 
 import re
 
-_MARKS = re.compile(r"[\\`*_\[\]<>#$~|&]|^[-+]|(?<=^\d)[.)]|(?<=^\d\d)[.)]", re.MULTILINE)
+_MARKS = re.compile(r"[\\`*\[\]<>#$~|&]|(?<![^\W_])_|_(?![^\W_])|^[-+]|(?<=^\d)[.)]|(?<=^\d\d)[.)]", re.MULTILINE)
 # Escapes do not stop icons, emoji, arrows and bare links; an invisible joiner does.
-_SHORTCUTS = re.compile(r":(?=[\w/+-]+[:\[]|//)|www(?=\.)|@(?=\w)|-(?=[->])|<(?=[-=])|>(?==)")
+_SHORTCUTS = re.compile(r":(?=[^\W\d]|[\w/+-]+:|//)|www(?=\.)|@(?=\w)|-(?=[->])|<(?=[-=])|>(?==)")
 
 
 def plain(text: object) -> str:

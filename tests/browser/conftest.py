@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from benchmarks.driving import chromium
 
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=90_000)
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from cardio_core.study.runs import StoredRun
 from cardio_core.study.study import Study
 from tests.making import mixed_cohort, quick
 
-HOSTILE = "![x](http://rebound.test/a.png) <b>$lvef$</b> :red[z]"
+HOSTILE = "![x](http://rebound.test/a.png) <b>$killip$</b> :red[z] :blue end"
 POINTS = (
     "[...document.querySelectorAll('.js-plotly-plot')].map(plot => "
     "plot.data?.[1]?.x.length ?? 0).reduce((a, b) => a + b, 0)"
@@ -27,7 +27,7 @@ def risk_shown(page):
 def test_from_a_file_to_a_colleagues_bedside(browser, home, tmp_path):
     table = (
         simulate_patients(6000, seed=2)
-        .rename(columns={"lvef": HOSTILE})
+        .rename(columns={"killip": HOSTILE})
         .assign(name=[f"Zebulon Quist{n}" for n in range(6000)])
     )
     table.to_csv(tmp_path / "ward.csv", index=False, sep=";", decimal=",")
@@ -54,7 +54,8 @@ def test_from_a_file_to_a_colleagues_bedside(browser, home, tmp_path):
         expect(page.get_by_text("In patients it had not seen")).to_be_visible()
         choose(page, "Model to use", "Blend")
         press(page, "Score a patient")
-        expect(page.get_by_text(HOSTILE).first).to_be_visible()
+        expect(page.locator("label", has_text="<b>$killip$</b>")).to_be_visible()
+        assert page.locator("label", has_text="killip").inner_text().replace("\u2060", "") == HOSTILE
         enter(page, "age", 83.217)
         risk = risk_shown(page).inner_text()
         expect(page.locator(".js-plotly-plot").get_by_text(risk).last).to_be_visible()
@@ -88,7 +89,7 @@ def test_a_run_is_cancelled_interrupted_and_resumed(browser, home):
         owner_store(), mixed_cohort(), recipe=quick(selectors=("hybrid",), models=("blend",), validation={"folds": 30})
     )
     run = StoredRun(study.new_run())
-    with serving(home) as server:
+    with serving(home, ROOT / "app.py", command=STREAMLIT) as server:
         page = open_page(browser, f"{server.url}/models")
         press(page, "Resume")
         press(page, "Cancel")
@@ -120,7 +121,7 @@ def test_on_a_shared_server_each_sees_their_own_and_a_calculator_is_for_all(brow
         presenter = open_page(browser, server.url)
         expect(presenter.get_by_text("This server is shared")).to_be_visible()
         settle(presenter)
-        assert not presenter.get_by_text("Your studies").count()
+        assert not presenter.get_by_role("heading", name="Your studies").count()
         press(presenter, "worked example")
         presenter.get_by_role("button", name="Compare the models").wait_for()
         presenter.reload()

@@ -23,7 +23,7 @@ class Visitor:
         for key, value in state.items():
             self.app.session_state[key.replace("_", " ")] = value
         self.state = state
-        self.app.switch_page(f"pages/views/{page}.py")
+        self.app.switch_page(f"pages/{page}.py")
         return self.run()
 
     def run(self, error=None):

@@ -123,7 +123,7 @@ def test_every_preset_and_its_expert_settings_show(uploaded):
     page = uploaded.go("recipe", expert=True)
     for preset in ("hybrid-paper", "multiclass-paper", "filters-paper", "default"):
         assert page.set("selectbox", "Preset", preset).find("selectbox", "Preset").value == preset
-    page.set("number_input", "Inner folds", 4).set("selectbox", "Validation", "column")
+    page.set("number_input", "Inner folds", 4).set("selectbox", "Validation", "column", error="belong to no fold")
     assert only_study().state.recipe.settings == {"hybrid": {"folds": 4}}
     assert only_study().state.recipe.validation.column == "colour"
 

@@ -125,9 +125,8 @@ def table_from_rows(rows: Iterator[Row], options: ReadOptions, usual_decimal: st
     if ragged:
         _check_lengths(grid, kept, named, first)
     used = [at for at, written in enumerate(grid.written[kept].sum(axis=0)) if written or header[at]]
-    if not has_header:
-        used = list(range(used[0], used[-1] + 1))
-    elif len(used) < len(header):
+    used = list(range(used[0], used[-1] + 1))
+    if has_header and len(used) < len(header):
         notes.append(ReadNote(message=f"Left out {len(header) - len(used)} empty column(s) without a name."))
     names = unique_names([header[at] for at in used])
     columns = ((name, grid.columns[at].combine_chunks().filter(kept)) for name, at in zip(names, used, strict=True))

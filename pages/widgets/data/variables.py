@@ -11,7 +11,7 @@ from cardio_core.cohort.variable import KINDS, MOMENTS, ROLES
 from cardio_core.report.spreadsheets import csv_file
 from cardio_core.study.study import Study
 from pages.widgets.controls import attempt
-from pages.widgets.showing import remember
+from pages.widgets.showing import download, remember
 
 _COLUMNS = {
     "column": st.column_config.TextColumn("Column", disabled=True, pinned=True),
@@ -62,8 +62,10 @@ def edit_variables(study: Study, cohort: Cohort) -> None:
     )
     st.caption("Double-click a cell to change it. Only predictors known by the moment of prediction are used.")
     with st.container(horizontal=True):
-        st.download_button(
-            "Save as a dictionary", csv_file(table), "dictionary.csv", on_click="ignore", icon=":material/download:"
+        download(
+            "Save as a dictionary",
+            csv_file(table),
+            "dictionary.csv",
         )
         with st.popover("Apply a dictionary", icon=":material/upload:"):
             st.file_uploader(

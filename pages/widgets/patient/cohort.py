@@ -11,7 +11,7 @@ from pages.widgets.controls import variables_named
 from pages.widgets.mapping import ask_mapping
 from pages.widgets.model_choice import Chosen
 from pages.widgets.reading import FORMATS, read_upload
-from pages.widgets.showing import remember, show, side_by_side
+from pages.widgets.showing import download, remember, show, side_by_side
 from pages.widgets.text import plain
 
 
@@ -49,13 +49,11 @@ def score_file(chosen: Chosen) -> None:
     table = batch.table()
     for remark in batch.remarks:
         st.warning(plain(remark))
-    st.download_button(
+    download(
         f"Download {len(table):,} risks",
         lambda: csv_file(table),
         "risks.csv",
         type="primary",
-        on_click="ignore",
-        icon=":material/download:",
     )
     percentages = {name: st.column_config.NumberColumn(format="percent") for name in table if name.startswith("risk")}
     st.dataframe(table.head(2000), hide_index=True, column_config=percentages, alt="Each row's risk")

@@ -7,6 +7,7 @@ import streamlit as st
 from cardio_core.recipe import load_recipe, parse_recipe, preset_names
 from cardio_core.study.study import Study
 from pages.widgets.controls import attempt, bound, named
+from pages.widgets.showing import download
 
 _TITLES = {
     "default": "Default",
@@ -41,8 +42,10 @@ def choose_preset(study: Study) -> None:
         **presets,
     )
     with st.popover("Recipe file", icon=":material/description:"):
-        st.download_button(
-            "Save this recipe", recipe.to_toml(), "recipe.toml", on_click="ignore", icon=":material/download:"
+        download(
+            "Save this recipe",
+            recipe.to_toml(),
+            "recipe.toml",
         )
         st.file_uploader(
             "Open a saved recipe",

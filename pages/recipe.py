@@ -3,12 +3,12 @@
 import streamlit as st
 
 from pages.widgets import working
-from pages.widgets.frame import go_first
+from pages.widgets.frame import go_first, heading
 from pages.widgets.recipe.editor import Editor
 from pages.widgets.recipe.launch import launch
 from pages.widgets.recipe.presets import choose_preset
 
-st.title("Recipe")
+heading("Recipe")
 study = working.need_study()
 cohort = study.cohort()
 if cohort.state.outcome is None:

@@ -7,12 +7,12 @@ import streamlit as st
 from pages.widgets import visit, working
 from pages.widgets.controls import lazy_tabs
 from pages.widgets.data import checks, explore, file, outcome, steps, variables
-from pages.widgets.frame import next_page
+from pages.widgets.frame import heading, next_page
 from pages.widgets.text import plain
 
+top = heading("Data")
 study, card = working.current_study(), visit.card()
 if study is None or card is None or st.session_state.get("uploading"):
-    st.title("Data")
     file.upload()
     if card:
         st.button(
@@ -23,8 +23,7 @@ if study is None or card is None or st.session_state.get("uploading"):
         )
     st.stop()
 
-with (heading := st.container(horizontal=True, vertical_alignment="bottom")):
-    st.title("Data")
+with top:
     st.button(
         "Upload another file", on_click=st.session_state.update, args=({"uploading": True},), icon=":material/upload:"
     )
@@ -38,7 +37,7 @@ st.caption(
 with st.container():
     working.show_progress(study)
     if outcome.choose(study, cohort):
-        with heading:
+        with top:
             next_page("Recipe", "Choose a recipe")
     checks.summarise(study, cohort)
 

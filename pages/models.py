@@ -1,20 +1,17 @@
 """Which model is best, how sure is that, and is it useful?"""
 
-import streamlit as st
-
 from pages.widgets import working
 from pages.widgets.controls import lazy_tabs
-from pages.widgets.frame import next_page
+from pages.widgets.frame import heading, next_page
 from pages.widgets.results import evidence, odds, runs, scores
 from pages.widgets.results.view import View
 
-with (heading := st.container(horizontal=True, vertical_alignment="bottom")):
-    st.title("Models")
+top = heading("Models")
 study = working.need_study()
 run = working.need_result(study, runs.live_table)
 summary = run.summary
 view = View(run.run().evidence, f"{study.id} {run.id}", working.picked_model(run), run.usable_supplies())
-with heading:
+with top:
     runs.pick(run, view)
     next_page("Patient", "Score a patient")
 

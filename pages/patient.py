@@ -5,13 +5,13 @@ import streamlit as st
 from cardio_core.risk.model import DISCLAIMER
 from pages.widgets import visit
 from pages.widgets.controls import lazy_tabs
-from pages.widgets.frame import guarded
+from pages.widgets.frame import guarded, heading
 from pages.widgets.model_choice import need_model
 from pages.widgets.patient import cohort, form, result, scores
 from pages.widgets.results.view import ask_class
 from pages.widgets.text import plain
 
-chosen = need_model("Patient")
+chosen = need_model(heading("Patient"))
 model = chosen.model
 if visit.calculator_only():
     st.title(plain(model.target.name), anchor=False)

@@ -8,6 +8,7 @@ from cardio_core.report.html import report_html
 from cardio_core.risk.external import MODEL, needed_fields, validate_model
 from cardio_core.risk.model_file import export_model, export_refusal
 from pages.widgets.controls import lazy_tabs
+from pages.widgets.frame import heading
 from pages.widgets.mapping import ask_mapping
 from pages.widgets.model_choice import need_model
 from pages.widgets.reading import FORMATS, read_upload
@@ -16,7 +17,7 @@ from pages.widgets.results.view import View
 from pages.widgets.showing import download, show
 from pages.widgets.text import plain
 
-chosen = need_model("Validate")
+chosen = need_model(heading("Validate"))
 model = chosen.model
 st.markdown(plain(model.description))
 upload = st.file_uploader(

@@ -13,17 +13,18 @@ from cardio_core.report.pack import manuscript, manuscript_pack, tables_workbook
 from cardio_core.report.spreadsheets import csv_file
 from cardio_core.risk.model_file import export_model, export_refusal
 from cardio_core.study import access
-from pages.widgets import visit, working
+from pages.widgets import showing, visit, working
 from pages.widgets.controls import act
+from pages.widgets.frame import heading
 from pages.widgets.text import plain
 
-st.title("Report")
+heading("Report")
 study = working.need_study()
 stored = working.need_result(study)
 run, name, supplies = stored.run(), working.picked_model(stored), stored.usable_supplies()
 with st.spinner("Fitting this model to all patients…"):
     model = stored.model(name)
-download = partial(st.download_button, on_click="ignore", icon=":material/download:", width="stretch")
+download = partial(showing.download, width="stretch")
 
 
 def written(write: Callable[[Document], bytes | str]) -> Callable[[], bytes | str]:

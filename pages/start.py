@@ -3,10 +3,10 @@
 import streamlit as st
 
 from pages.widgets import server
-from pages.widgets.frame import guarded, path_of
+from pages.widgets.frame import guarded, heading, path_of
 from pages.widgets.studies import show_studies
 
-st.title("Cardio Workbench")
+heading("Cardio Workbench")
 st.markdown(
     "Bring a spreadsheet of patients with acute coronary syndrome. Leave with a risk model that a statistical reviewer "
     "would accept, and that a colleague can use on one patient."

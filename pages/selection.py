@@ -8,7 +8,7 @@ from cardio_core.recipe import selection_label
 from cardio_core.study.runs import StoredRun
 from pages.widgets import working
 from pages.widgets.controls import named
-from pages.widgets.frame import next_page
+from pages.widgets.frame import heading, next_page
 from pages.widgets.showing import remember, show, side_by_side
 
 
@@ -22,10 +22,9 @@ def live(run: StoredRun, events: list[Event]) -> None:
         side_by_side([*selection.curves(points, searches[-1]), *rankings])
 
 
-with (heading := st.container(horizontal=True, vertical_alignment="bottom")):
-    st.title("Selection")
+top = heading("Selection")
 run = working.need_result(working.need_study(), live)
-with heading:
+with top:
     next_page("Models", "Compare the models")
 
 summary, variables = run.summary, run.run().cohort.state.variables

@@ -1,0 +1,46 @@
+"""Run benchmarks, and print each as a Markdown table."""
+
+import argparse
+import inspect
+from collections.abc import Callable
+
+from benchmarks import automl, coverage, papers, scale, selection, waiting
+from benchmarks.cohorts import FILES, SHAPES, USUAL
+
+BENCHMARKS: dict[str, Callable[..., selection.Rows]] = {
+    one.__name__.replace("_", "-"): one
+    for one in (
+        *(selection.hybrid_paper, selection.hybrid_default, selection.boruta, selection.mrmr, papers.grid),
+        *(
+            automl.pycaret,
+            automl.autogluon,
+            waiting.first_page,
+            waiting.example,
+            waiting.clicks,
+            waiting.twenty_browsers,
+        ),
+        *(waiting.command_line, scale.reading, scale.registry, scale.bedside, scale.reports),
+        *(coverage.external_coverage, coverage.cross_validated_coverage),
+        *(papers.first_paper, papers.second_paper, papers.third_paper),
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"By default all of: {', '.join(BENCHMARKS)}.")
+    parser.add_argument("--cohort", action="append", choices=["fujian", "uci", *FILES, *SHAPES])
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"There is no benchmark {unknown.pop()}.")
+    for name in arguments.names or BENCHMARKS:
+        measure = BENCHMARKS[name]
+        print(f"\n## {name}\n\n{inspect.getdoc(measure)}\n")
+        by_cohort = ({"Cohort": cohort} | row for cohort in arguments.cohort or USUAL for row in measure(cohort))
+        for at, row in enumerate(by_cohort if inspect.signature(measure).parameters else measure()):
+            for cells in ([row, ["---"] * len(row)] if at == 0 else []) + [row.values()]:
+                print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""How often the 95% intervals hold the truth, in simulations where it is known."""
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from benchmarks.cohorts import simulate
+from benchmarks.selection import Rows
+from cardio_core import Recipe, open_cohort, run_recipe
+from cardio_core.cohort.reading import read_frame
+from cardio_core.evaluation import reliability
+from cardio_core.evaluation.evidence import Evidence
+from cardio_core.evaluation.intervals import Estimate, auc_influence, normal
+from cardio_core.evaluation.metrics import assess
+from cardio_core.evaluation.predictions import Predictions
+from cardio_core.risk.external import MODEL, validate_model
+
+KEYS = ("auc", "pr_auc", "brier", "log_loss", "sensitivity", "specificity")
+# rows, columns, strength of the signal, selector, model
+SCENARIOS = {
+    "No signal, ridge": (400, 20, 0.0, "none", "logistic"),
+    "Weak signal, mRMR and ridge": (400, 30, 0.5, "mrmr", "logistic"),
+    "Strong signal, ridge": (1000, 12, 1.2, "none", "logistic"),
+    "Few events, XGBoost": (250, 12, 1.0, "none", "xgboost"),
+}
+REPEATS = 200
+
+
+def _covers(estimate: Estimate, truth: float) -> bool:
+    return estimate.low <= truth <= estimate.high
+
+
+def _figures(evidence: Evidence) -> dict[str, Estimate]:
+    sample, metrics = evidence.predictions.sample(MODEL), evidence.assessment.performance[MODEL].metrics
+    calibration = {"intercept": reliability.intercept(sample), "slope": reliability.slope(sample)}
+    return {key: metrics[key] for key in KEYS} | calibration
+
+
+def external_coverage() -> Rows:
+    """One frozen model on 500 samples of each size. The truth is its figure in 400,000 patients."""
+    model = run_recipe(
+        open_cohort(simulate(800, 12, 0), "died"), Recipe(selectors=("none",), models=("logistic",))
+    ).model()
+    whole = validate_model(model, read_frame(simulate(400_000, 12, 1))).evidence
+    truth, held, rng = _figures(whole), whole.predictions, np.random.default_rng(0)
+    for size in (150, 500, 3000):
+        covered = []
+        for _ in range(500):
+            rows = rng.choice(len(held.y), size, replace=False)
+            part = Predictions(
+                held.target,
+                held.y[rows],
+                rows,
+                np.arange(size),
+                held.folds[rows],
+                {MODEL: held.risks[MODEL][rows]},
+                {MODEL: held.calls[MODEL][rows]},
+            )
+            figures = _figures(Evidence(part, assess(part, [MODEL]), whole.labels, whole.cohort, ""))
+            covered.append([_covers(figures[key], truth[key].value) for key in truth])
+        yield {"Patients (events)": f"{size:,} ({size * held.y.mean():.0f})"} | {
+            key: f"{share:.1%}" for key, share in zip(truth, np.mean(covered, axis=0), strict=True)
+        }
+
+
+def _one_cohort(scenario: str, seed: int) -> list[bool]:
+    rows, columns, strength, selector, name = SCENARIOS[scenario]
+    recipe = Recipe(selectors=(selector,), models=(name,), seed=seed)
+    run = run_recipe(open_cohort(simulate(rows, columns, 1000 + seed, strength, blanks=0), "died"), recipe, workers=1)
+    model, new = run.model(name), simulate(20_000, columns, 1, strength, blanks=0)
+    y, risks, each = new["died"].to_numpy(), model.risks(model.inputs.matrix(new)), np.arange(len(new))
+    truth = Predictions(
+        model.target, y, each, each, each * 0, {name: risks}, {name: (risks / model.target.rates).argmax(axis=1)}
+    )
+    true, ours = assess(truth, [name]).performance[name].metrics, model.performance.metrics
+    value, influence = auc_influence(run.predictions.y == 1, run.predictions.risks[name][:, 1])
+    return [
+        _covers(normal(value, influence @ influence), true["auc"].value),
+        *(_covers(ours[key], true[key].value) for key in KEYS),
+    ]
+
+
+def cross_validated_coverage() -> Rows:
+    """Five folds on 200 cohorts of each kind. The truth is the finished model's figure in 20,000 new patients."""
+    for scenario in SCENARIOS:
+        covered = Parallel(-1)(delayed(_one_cohort)(scenario, seed) for seed in range(REPEATS))
+        yield {"Scenario": scenario} | {
+            key: f"{share:.1%}"
+            for key, share in zip(("auc, plain DeLong", *KEYS), np.mean(covered, axis=0), strict=True)
+        }

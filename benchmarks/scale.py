@@ -1,0 +1,90 @@
+"""Time and memory as cohorts grow, and the time of each remaining feature."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import psutil
+
+from benchmarks.cohorts import data_file, load, simulate
+from benchmarks.driving import ROOT
+from benchmarks.measuring import timed
+from benchmarks.selection import Rows
+from cardio_core import Recipe, open_cohort, run_recipe
+from cardio_core.cohort.audit import audit
+from cardio_core.models import MODELS
+from cardio_core.report.document import run_document
+from cardio_core.report.html import report_html
+from cardio_core.report.pack import manuscript_pack
+from cardio_core.risk.bedside import assess_patient, example_patients
+
+
+def registry() -> Rows:
+    """`cardio run` with the default recipe on simulated registries of 100 columns, report included."""
+    for rows in (25_000, 100_000, 400_000):
+        with tempfile.TemporaryDirectory() as folder:
+            simulate(rows, 100, seed=2).to_parquet(file := Path(folder) / "registry.parquet")
+            command = [sys.executable, "-m", "cardio_core", "run", file, "--outcome", "died", "--out", folder]
+            started, peak, process = (
+                time.perf_counter(),
+                0,
+                psutil.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL),
+            )
+            while process.poll() is None:
+                with suppress(psutil.Error):
+                    peak = max(peak, process.memory_info().rss)
+                time.sleep(0.02)
+            yield {
+                "Rows": f"{rows:,}",
+                "Seconds": f"{time.perf_counter() - started:.0f}",
+                "Peak memory (GB)": f"{peak / 1e9:.2f}",
+                "Exit code": process.returncode,
+            }
+
+
+def reading() -> Rows:
+    """Reading and auditing GUSTO, and ten times as many rows drawn from its columns."""
+    table = pd.read_csv(data_file("gusto.csv"))
+    larger = pd.DataFrame(
+        {
+            name: table[name].sample(10 * len(table), replace=True, random_state=at).to_numpy()
+            for at, name in enumerate(table)
+        }
+    )
+    for one in (table, larger):
+        content = one.to_csv(index=False).encode()
+        yield {
+            "Rows": f"{len(one):,}",
+            "Seconds": f"{timed(lambda content=content: audit(open_cohort(content, 'day30')))[0]:.1f}",
+        }
+
+
+def bedside() -> Rows:
+    """One patient's risk, interval and explanation for every model, on UCI's 40 best variables."""
+    recipe = Recipe(
+        selectors=("mrmr",), models=tuple(MODELS), validation={"scheme": "split"}, settings={"mrmr": {"count": 40}}
+    )
+    run = run_recipe(load("uci"), recipe)
+    for name in MODELS:
+        fitting, model = timed(run.model, name)
+        for patient in example_patients(model).values():
+            seconds, _ = timed(
+                lambda model=model, patient=patient: (assess_patient(model, patient), model.explain(patient))
+            )
+        yield {"Model": name, "Fitting, with refits (s)": f"{fitting:.1f}", "One patient (s)": f"{seconds:.2f}"}
+
+
+def reports(cohort: str) -> Rows:
+    """The library's default run, and its exports."""
+    running, run = timed(run_recipe, load(cohort))
+    fitting, model = timed(run.model)
+    writing, document = timed(run_document, run, run.best, model)
+    seconds = {"Run": running, "Model": fitting, "HTML report": writing + timed(report_html, document)[0]}
+    yield {
+        f"{name} (s)": f"{value:.1f}"
+        for name, value in (seconds | {"Manuscript pack": writing + timed(manuscript_pack, document)[0]}).items()
+    }

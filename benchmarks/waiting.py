@@ -1,0 +1,192 @@
+"""What a user waits for, in a real browser and on the command line."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.cohorts import load
+from benchmarks.driving import ROOT, STREAMLIT, chromium, enter, go, open_page, press, serving, settle
+from benchmarks.measuring import timed
+from benchmarks.selection import Rows
+from cardio_core.cohort.simulated import simulate_patients
+from cardio_core.scores.mapping import suggest_for
+from cardio_core.study.store import Store
+from cardio_core.study.study import Study, timing_of
+
+_READING_TIME = 6_000  # milliseconds on a page before the first click
+_TABS = (
+    "How sure",
+    "Calibration",
+    "Usefulness",
+    "GRACE and TIMI",
+    "Subgroups",
+    "Odds ratios",
+    "Experiments",
+    "Compare",
+)
+# From the click or key to the end of the script that it started, as the browser sees them.
+_STOPWATCH = """() => {
+    const app = document.querySelector("[data-test-script-state]");
+    window.lap = {};
+    for (const kind of ["pointerdown", "keydown"]) addEventListener(kind, () => { lap = {from: performance.now()}; }, true);
+    new MutationObserver(() => {
+        if (app.dataset.testScriptState === "notRunning") lap.seconds ??= (performance.now() - lap.from) / 1000;
+    }).observe(app, {attributeFilter: ["data-test-script-state"]});
+}"""
+
+
+def _lap(page: Any, action: Callable[[], object], pause: int = 500) -> float:
+    action()
+    seconds = page.wait_for_function("lap.seconds").json_value()
+    page.wait_for_timeout(pause)
+    return float(seconds)
+
+
+def first_page() -> Rows:
+    """From launch to the first page's text, against an empty Streamlit app; medians of five."""
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        (empty := Path(folder) / "empty.py").write_text(
+            "import streamlit as st\nst.write('See it work')\n", encoding="utf-8"
+        )
+        safe = ("--server.address=127.0.0.1", "--browser.gatherUsageStats=false")
+
+        def launch(*arguments: object, **options: Any) -> float:
+            started = time.perf_counter()
+            with serving(Path(folder) / "home", *arguments, **options) as server:
+                (page := open_page(browser, server.url)).get_by_text("See it work").wait_for()
+                seconds = time.perf_counter() - started
+                page.close()
+                return seconds
+
+        theirs, ours = np.median([(launch(empty, *safe, command=STREAMLIT), launch()) for _ in range(5)], axis=0)
+    yield {"Empty app (s)": f"{theirs:.2f}", "Ours (s)": f"{ours:.2f}", "Ratio": f"{ours / theirs:.2f}"}
+
+
+def example() -> Rows:
+    """From the first click on the worked example to an explained risk."""
+    for pause in (0, _READING_TIME):
+        with tempfile.TemporaryDirectory() as folder, chromium() as browser, serving(Path(folder) / "home") as server:
+            (page := open_page(browser, server.url)).get_by_text("See it work").wait_for()
+            page.wait_for_timeout(pause)
+            started = time.perf_counter()
+            press(page, "worked example")
+            page.get_by_role("button", name="Compare the models").wait_for()
+            page.get_by_role("link", name="Patient", exact=True).click()
+            press(page, "High risk")
+            page.locator(".js-plotly-plot").get_by_text("This patient").wait_for()
+            yield {"Seconds on the Start page first": pause // 1000, "Seconds": f"{time.perf_counter() - started:.1f}"}
+
+
+def clicks(cohort: str) -> Rows:
+    """Seconds from Run to the first point, then for each click on the finished study, on first and second visits."""
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        home, loaded = Path(folder) / "home", load(cohort)
+        Study.create(Store(home / "studies"), loaded, confirmed=timing_of(loaded), supplies=suggest_for(loaded))
+        with serving(home) as server:
+            (page := open_page(browser, f"{server.url}/recipe")).get_by_text("models to compare").wait_for()
+            page.wait_for_timeout(_READING_TIME)
+            started = time.perf_counter()
+            page.get_by_role("button", name="Run").last.click()
+            page.locator(".js-plotly-plot .point").first.wait_for()
+            first_point = time.perf_counter() - started
+            page.get_by_role("button", name="Compare the models").wait_for(timeout=3_600_000)
+            settle(page)
+            page.evaluate(_STOPWATCH)
+            first, again = _tour(page, "High risk"), _tour(page, "Low risk")
+    slowest = sorted(first, key=lambda name: -first[name])[:3]
+    yield {
+        "First point": f"{first_point:.2f}",
+        "First visit, median": f"{np.median(list(first.values())):.2f}",
+        "First visit, slowest": ", ".join(f"{name} {first[name]:.2f}" for name in slowest),
+        "Again, median": f"{np.median(list(again.values())):.2f}",
+        "Again, slowest": f"{max(again, key=again.__getitem__)} {max(again.values()):.2f}",
+        "Another patient": f"{again['a patient']:.2f}",
+    }
+
+
+def _tour(page: Any, patient: str) -> dict[str, float]:
+    stops = [("link", "Models"), *(("tab", name) for name in _TABS), ("link", "Patient"), ("button", patient)]
+    stops += [("tab", "What drives the model"), ("tab", "One patient"), ("link", "Report"), ("link", "Data")]
+    stops += [
+        *(("tab", name) for name in ("Checks", "Variables", "Explore", "Rows")),
+        ("link", "Recipe"),
+        ("link", "Selection"),
+    ]
+    return {
+        "a patient" if name == patient else name: _lap(page, page.get_by_role(role, name=name, exact=True).first.click)
+        for role, name in stops
+    }
+
+
+def twenty_browsers() -> Rows:
+    """Twenty browsers each score five patients, a few seconds apart, while GUSTO runs. They share the server's cores."""
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        home, cohort = Path(folder) / "home", load("gusto")
+        with serving(home) as server:
+            owner = open_page(browser, server.url)
+            press(owner, "worked example")
+            owner.get_by_role("button", name="Compare the models").wait_for()
+            pages = []
+            for _ in range(20):
+                pages.append(page := open_page(browser, f"{server.url}/patient"))
+                press(page, "Low risk")
+                page.locator(".js-plotly-plot").wait_for()
+                page.evaluate(_STOPWATCH)
+            study = Study.create(Store(home / "studies"), cohort, confirmed=timing_of(cohort))
+            study.update(recipe=study.state.recipe.with_value(("validation", "scheme"), "repeated"))
+            owner.reload()
+            go(owner, "Recipe")
+            owner.get_by_role("button", name="Run").last.click()
+            owner.locator(".js-plotly-plot").first.wait_for()
+            owner.close()
+            for gap, manner in ((250, "One every quarter of a second"), (0, "All at once")):
+                laps = []
+                for turn in range(5):
+                    for at, page in enumerate(pages):
+                        enter(page, "Age", 40 + 5 * turn + at + gap / 1000)
+                        page.wait_for_timeout(gap)
+                    laps += [page.wait_for_function("lap.seconds").json_value() for page in pages]
+                errors = sum(
+                    page.locator("[data-testid=stAlertContentError], [data-testid=stException]").count()
+                    for page in pages
+                )
+                figures = dict(
+                    zip(
+                        ("Median (s)", "95th centile (s)"),
+                        np.quantile(laps, [0.5, 0.95]).round(2).tolist(),
+                        strict=True,
+                    )
+                )
+                yield {
+                    "Requests": manner,
+                    **figures,
+                    "Errors": errors,
+                    "Run still going": not any(study.folder.glob("runs/*/run.json")),
+                }
+
+
+def command_line() -> Rows:
+    """Whole commands, start-up included, on simulated files."""
+    with tempfile.TemporaryDirectory() as folder:
+
+        def cardio(*arguments: object) -> str:
+            command = [sys.executable, "-m", "cardio_core", *map(str, arguments)]
+            return f"{timed(subprocess.run, command, cwd=ROOT, capture_output=True, check=True)[0]:.1f}"
+
+        for rows in (1_000, 40_000):
+            file, out, outcome = Path(folder) / "cohort.csv", Path(folder), ("--outcome", "death_30d")
+            simulate_patients(rows, seed=11).to_csv(file, index=False)
+            yield {
+                "Rows": f"{rows:,}",
+                "help": cardio("--help"),
+                "inspect": cardio("inspect", file, *outcome),
+                "run": cardio("run", file, *outcome, "--out", out),
+                "predict": cardio("predict", out / "model.cardio", file),
+                "validate": cardio("validate", out / "model.cardio", file, "--out", out / "validated"),
+            }
