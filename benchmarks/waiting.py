@@ -34,7 +34,8 @@ _TABS = (
 _STOPWATCH = """() => {
     const app = document.querySelector("[data-test-script-state]");
     window.lap = {};
-    for (const kind of ["pointerdown", "keydown"]) addEventListener(kind, () => { lap = {from: performance.now()}; }, true);
+    const start = () => { lap = {from: performance.now()}; };
+    for (const kind of ["pointerdown", "keydown"]) addEventListener(kind, start, true);
     new MutationObserver(() => {
         if (app.dataset.testScriptState === "notRunning") lap.seconds ??= (performance.now() - lap.from) / 1000;
     }).observe(app, {attributeFilter: ["data-test-script-state"]});
@@ -93,7 +94,7 @@ def clicks(cohort: str) -> Rows:
             page.wait_for_timeout(_READING_TIME)
             started = time.perf_counter()
             page.get_by_role("button", name="Run").last.click()
-            page.locator(".js-plotly-plot .point").first.wait_for()
+            page.wait_for_function("document.querySelector('.js-plotly-plot .point')")
             first_point = time.perf_counter() - started
             page.get_by_role("button", name="Compare the models").wait_for(timeout=3_600_000)
             settle(page)
@@ -125,7 +126,7 @@ def _tour(page: Any, patient: str) -> dict[str, float]:
 
 
 def twenty_browsers() -> Rows:
-    """Twenty browsers each score five patients, a few seconds apart, while GUSTO runs. They share the server's cores."""
+    """Twenty browsers each score ten patients while GUSTO runs. They share the server's cores."""
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         home, cohort = Path(folder) / "home", load("gusto")
         with serving(home) as server:
@@ -136,14 +137,14 @@ def twenty_browsers() -> Rows:
             for _ in range(20):
                 pages.append(page := open_page(browser, f"{server.url}/patient"))
                 press(page, "Low risk")
-                page.locator(".js-plotly-plot").wait_for()
+                page.get_by_text("Why this risk").wait_for()
                 page.evaluate(_STOPWATCH)
             study = Study.create(Store(home / "studies"), cohort, confirmed=timing_of(cohort))
             study.update(recipe=study.state.recipe.with_value(("validation", "scheme"), "repeated"))
             owner.reload()
             go(owner, "Recipe")
             owner.get_by_role("button", name="Run").last.click()
-            owner.locator(".js-plotly-plot").first.wait_for()
+            owner.get_by_text("Running").wait_for()
             owner.close()
             for gap, manner in ((250, "One every quarter of a second"), (0, "All at once")):
                 laps = []

@@ -26,6 +26,13 @@ def load_fitting() -> None:
         import_module(module)
 
 
+def rehearse() -> None:
+    """A tiny fit, since libraries set themselves up on first use."""
+    from cardio_core import Recipe, open_example, run_recipe
+
+    run_recipe(open_example(150), Recipe(selectors=("none",), models=("logistic",), validation={"scheme": "split"}))
+
+
 def load_pages() -> None:
     for module in (*_PAGES, "cardio_core.report.document", "scipy.stats", "sklearn.model_selection", "xgboost", "shap"):
         import_module(module)

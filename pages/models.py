@@ -3,6 +3,7 @@
 from pages.widgets import working
 from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import heading, next_page
+from pages.widgets.model_choice import get_ready
 from pages.widgets.results import evidence, odds, runs, scores
 from pages.widgets.results.view import View
 
@@ -30,3 +31,5 @@ lazy_tabs(
         "Leakage check": lambda: runs.show_leakage(run),
     },
 )
+if view.name == summary.assessment.best:
+    get_ready(f"{view.key} {view.name}", lambda: run.model(view.name))

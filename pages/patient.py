@@ -6,9 +6,10 @@ from cardio_core.risk.model import DISCLAIMER
 from pages.widgets import visit
 from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import guarded, heading
-from pages.widgets.model_choice import need_model
+from pages.widgets.model_choice import get_ready, need_model
 from pages.widgets.patient import cohort, form, result, scores
 from pages.widgets.results.view import ask_class
+from pages.widgets.showing import preload_plots
 from pages.widgets.text import plain
 
 chosen = need_model(heading("Patient"))
@@ -43,3 +44,5 @@ else:
         },
     )
 st.caption(plain(f"{model.description} What is typed here is not stored. {DISCLAIMER}"))
+preload_plots()
+get_ready(chosen.key, lambda: model)

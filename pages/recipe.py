@@ -7,6 +7,7 @@ from pages.widgets.frame import go_first, heading
 from pages.widgets.recipe.editor import Editor
 from pages.widgets.recipe.launch import launch
 from pages.widgets.recipe.presets import choose_preset
+from pages.widgets.showing import preload_plots
 
 heading("Recipe")
 study = working.need_study()
@@ -27,3 +28,4 @@ if (expert := st.expander("Expert settings", key="expert", on_change="rerun")).o
     with expert:
         editor.expert_choices()
 launch(study, cohort)
+preload_plots()

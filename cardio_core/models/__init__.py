@@ -30,10 +30,10 @@ MODELS = Catalogue(
         "The average of many deep trees, each grown on a resample.",
         "models.forest:Forest",
         (
-            Parameter("trees", "Trees", 150, 1, 2000),
+            Parameter("trees", "Trees", 100, 1, 2000),
             Parameter("leaf_size", "Fewest patients in a leaf", 5, 1, 1000, search=(2, 5, 15)),
         ),
-        cost=0.15,
+        cost=0.1,
     ),
     Method(
         "gradient-boosting",
@@ -41,14 +41,14 @@ MODELS = Catalogue(
         "Small trees added in turn, each correcting the ones before.",
         "models.boosting:GradientBoosting",
         (
-            Parameter("trees", "Trees", 100, 1, 2000),
-            Parameter("learning_rate", "Learning rate", 0.06, 0.001, 1),
+            Parameter("trees", "Trees", 60, 1, 2000),
+            Parameter("learning_rate", "Learning rate", 0.1, 0.001, 1),
             Parameter("depth", "Depth", 3, 1, 12, search=(2, 3, 4)),
             Parameter("leaf_size", "Fewest patients in a leaf", 15, 1, 1000),
             Parameter("row_share", "Share of patients for each tree", 0.5, 0.05, 1),
             Parameter("column_share", "Share of variables for each split", 0.25, 0.01, 1),
         ),
-        cost=0.3,
+        cost=0.17,
     ),
     Method(
         "xgboost",

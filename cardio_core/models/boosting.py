@@ -1,6 +1,7 @@
 """Friedman's gradient boosting."""
 
 import numpy as np
+from sklearn import config_context
 from sklearn.ensemble import GradientBoostingClassifier
 
 from cardio_core.models.base import Classifier
@@ -15,8 +16,8 @@ class GradientBoosting(Classifier):
     def __init__(
         self,
         *,
-        trees: int = 100,
-        learning_rate: float = 0.06,
+        trees: int = 60,
+        learning_rate: float = 0.1,
         depth: int = 3,
         leaf_size: int = 15,
         row_share: float = 0.5,
@@ -40,7 +41,9 @@ class GradientBoosting(Classifier):
             subsample=min(self.row_share, MOST_ROWS_PER_TREE / len(X)),
             max_features=float(self.column_share),
             random_state=self.random_state,
-        ).fit(X, y, sample_weight=weights)
+        )
+        with config_context(skip_parameter_validation=True, assume_finite=True):  # or each tree checks again
+            model.fit(X, y, sample_weight=weights)
         self.feature_importances_ = model.feature_importances_
         outputs = model.estimators_.shape[1]
         prior = np.log(model.init_.class_prior_)

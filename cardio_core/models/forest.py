@@ -54,7 +54,7 @@ class Forest(Classifier):
         The fewest patients in a leaf. Above 1 it grows with the cohort, which keeps leaves from memorising.
     """
 
-    def __init__(self, *, trees: int = 150, leaf_size: int = 5, random_state: int = 0) -> None:
+    def __init__(self, *, trees: int = 100, leaf_size: int = 5, random_state: int = 0) -> None:
         self.trees = trees
         self.leaf_size = leaf_size
         self.random_state = random_state

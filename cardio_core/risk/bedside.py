@@ -101,7 +101,10 @@ def _never_negative(model: RiskModel, field: Variable) -> bool:
 
 
 def patient_row(model: RiskModel, patient: Patient) -> Array:
-    table = patient_table(model, patient)
+    return _row(model, patient, patient_table(model, patient))
+
+
+def _row(model: RiskModel, patient: Patient, table: pd.DataFrame) -> Array:
     if not model.allows_unknown and (
         blank := [field.label for field in model.fields if patient.get(field.name) is None]
     ):
@@ -117,7 +120,8 @@ def outside_training(model: RiskModel, field: Variable, values: Array) -> Array:
 
 
 def assess_patient(model: RiskModel, patient: Patient, event: int = 1) -> Answer:
-    X, table = patient_row(model, patient), patient_table(model, patient)
+    table = patient_table(model, patient)
+    X = _row(model, patient, table)
     risk, average, unusual = float(model.risks(X)[0, event]), model.target.rates[event], []
     for field in model.fields:
         values, profile = encode(field, table).values, model.profiles[field.name]

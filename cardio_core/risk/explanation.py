@@ -10,7 +10,7 @@ from cardio_core.preprocessing.blanks import MOST_DRAWS
 from cardio_core.records import Array
 from cardio_core.risk.model import RiskModel
 
-_SAMPLES = 256
+_SAMPLES, _FEWEST_SAMPLED, _DRAWS_BETWEEN = 256, 6, 16
 # With more players than this the estimates get noisy, so the least important variables play as one.
 _MOST_PLAYERS = 40
 # KernelExplainer draws from NumPy's global generator.
@@ -79,7 +79,11 @@ def explain(model: RiskModel, X: Array, most_draws: int = MOST_DRAWS) -> Explana
 
     def risks(coalitions: Array) -> Array:
         patients = np.where(coalitions[:, None, player] > 0, X, absent).reshape(-1, len(names))
-        return model.risks(patients, most_draws)[:, 1:].reshape(len(coalitions), -1)
+        # The two ends are exact, so the effects add up. Among many coalitions, fewer draws between them suffice.
+        between = players > _FEWEST_SAMPLED and len(coalitions) > 1
+        return model.risks(patients, min(most_draws, _DRAWS_BETWEEN) if between else most_draws)[:, 1:].reshape(
+            len(coalitions), -1
+        )
 
     effects = np.zeros((len(X), players, classes))
     if players:

@@ -28,9 +28,10 @@ def main() -> None:
     answers, sys.stdout = sys.stdout, sys.stderr
     from cardio_core.evaluation.training import reason_for
     from cardio_core.study.runs import StoredRun, forget_studies
-    from cardio_core.warm_up import load_fitting
+    from cardio_core.warm_up import load_fitting, rehearse
 
     load_fitting()
+    rehearse()
     for line in sys.stdin:
         job, problem = json.loads(line), ""
         try:

@@ -1,5 +1,8 @@
 """Which model the Patient and Validate pages use."""
 
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +11,7 @@ import streamlit as st
 
 from cardio_core.errors import InputError
 from cardio_core.files import storing, write_atomically
+from cardio_core.risk.bedside import assess_patient, example_patients
 from cardio_core.risk.model import RiskModel
 from cardio_core.study.access import find_calculator
 from cardio_core.study.runs import StoredRun
@@ -29,6 +33,17 @@ class Chosen:
 def _from_file(path: Path) -> Chosen:
     key = f"{path} {path.stat().st_mtime_ns}"
     return Chosen(remember(lambda: RiskModel.load(path), key), str(hash(key)))
+
+
+def get_ready(key: str, load: Callable[[], RiskModel]) -> None:
+    """A model sets up its trees on first use, so it meets a made-up patient while the user reads."""
+
+    def rehearse() -> None:
+        with suppress(InputError, OSError):  # its study may be deleted meanwhile
+            model = load()
+            assess_patient(model, next(iter(example_patients(model).values())))
+
+    remember(threading.Thread(target=rehearse).start, key, "ready")
 
 
 def _keep(upload: Any) -> None:

@@ -65,7 +65,7 @@ def run_title(run: StoredRun) -> str:
 def follow(run: StoredRun, task: Task = "run", draw: Callable[[list[Event]], None] | None = None) -> None:
     """Show progress, and whatever `draw` makes of the events, until the work ends."""
 
-    @st.fragment(run_every=0.5)
+    @st.fragment(run_every=0.4)
     def refresh() -> None:
         if not is_active(run, task):
             st.rerun()

@@ -57,7 +57,7 @@ class Visitor:
 
     @property
     def figures(self):
-        return len(self.app.get("plotly_chart"))
+        return sum("staticPlot" not in one.proto.config for one in self.app.get("plotly_chart"))
 
 
 @pytest.fixture
