@@ -10,10 +10,10 @@ from benchmarks.cohorts import load
 from benchmarks.measuring import ratio, run_peer, timed
 from benchmarks.selection import Rows
 from cardio_core.evaluation.plan import checked_dataset, plan_folds
-from cardio_core.evaluation.ranks import auc
 from cardio_core.evaluation.runner import run_recipe
 from cardio_core.evaluation.training import Training
 from cardio_core.events import ignore
+from cardio_core.ranks import auc
 from cardio_core.recipe import Recipe
 from cardio_core.warm_up import load_fitting
 

@@ -15,7 +15,7 @@ from cardio_core.recipe import Recipe
 from cardio_core.records import Array
 
 FILES = {"gusto-west": ("GustoW.sav", "DAY30"), "whas500": ("whas500.csv", "fstat"), "gusto": ("gusto.csv", "day30")}
-SHAPES = {"wide": (600, 300), "long": (20_000, 30), "registry": (400_000, 100)}
+SHAPES = {"wide": (500, 150), "long": (10_000, 20)}
 USUAL = ("fujian", "uci", "gusto-west", "whas500", "wide", "long")
 PLANTED = 8
 

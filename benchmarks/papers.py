@@ -93,16 +93,22 @@ def _eight_classes(with_later_columns: bool) -> Cohort:
 
 
 def second_paper() -> Rows:
-    """The second paper's grid on UCI's eight classes, in percent. Always answering "alive" is right for 84.1%."""
+    """The second paper's best cells, all one-vs-one, in percent. Always answering "alive" is right for 84.1%."""
     published = {
-        "svm+none+one-vs-one": 91,
-        "adaboost+none+one-vs-one": 90,
-        "adaboost+mrmr+one-vs-one": 91,
-        "adaboost+boruta+one-vs-one": 91,
-        "adaboost+rfe+one-vs-one": 91,
+        "svm+none": 91,
+        "adaboost+none": 90,
+        "adaboost+mrmr": 91,
+        "adaboost+boruta": 91,
+        "adaboost+rfe": 91,
     }
+    cells = {
+        "selectors": ("none", "mrmr", "boruta", "rfe"),
+        "models": ("svm", "adaboost"),
+        "strategies": ("one-vs-one",),
+    }
+    recipe = load_recipe("multiclass-paper").but(**cells)
     runs = {
-        title: run_recipe(_eight_classes(later), load_recipe("multiclass-paper"))
+        title: run_recipe(_eight_classes(later), recipe)
         for title, later in (("122 columns", True), ("At admission", False))
     }
     for name, theirs in published.items():

@@ -25,7 +25,7 @@ from cardio_core.risk.bedside import assess_patient, example_patients
 
 def registry() -> Rows:
     """`cardio run` with the default recipe on simulated registries of 100 columns, report included."""
-    for rows in (25_000, 100_000, 400_000):
+    for rows in (100_000, 400_000):
         with tempfile.TemporaryDirectory() as folder:
             simulate(rows, 100, seed=2).to_parquet(file := Path(folder) / "registry.parquet")
             command = [sys.executable, "-m", "cardio_core", "run", file, "--outcome", "died", "--out", folder]

@@ -10,13 +10,13 @@ from xgboost import XGBClassifier
 
 from benchmarks.cohorts import PLANTED, SHAPES, filled
 from benchmarks.measuring import ratio, run_peer, timed
-from cardio_core.evaluation.ranks import auc
-from cardio_core.evaluation.splits import Split
 from cardio_core.models.blend import Blend
+from cardio_core.ranks import auc
 from cardio_core.records import Array
 from cardio_core.selection.boruta import Boruta
 from cardio_core.selection.hybrid import Hybrid
 from cardio_core.selection.information import Mrmr
+from cardio_core.splits import Split
 
 Rows = Iterator[dict[str, Any]]
 

@@ -32,6 +32,7 @@ def level_key(value: object) -> str:
     """Equal for "Y", "Yes" and " yes", and for 1, "1" and "1.0"."""
     text = folded(value)
     number = as_number(text)
+    text = text.removesuffix(".") or text
     return _SAME.get(text, text) if number is None else as_text(number)
 
 

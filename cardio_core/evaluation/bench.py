@@ -16,9 +16,9 @@ from cardio_core.models.scorers import Committee, Scorer
 from cardio_core.models.strategies import fit_scorer
 from cardio_core.preprocessing.blanks import MOST_DRAWS, fit_filler
 from cardio_core.preprocessing.design import Design, fit_design
+from cardio_core.preprocessing.pipeline import drawn_columns
 from cardio_core.recipe import REFERENCE, Candidate, Recipe
 from cardio_core.records import Array
-from cardio_core.risk.pipeline import drawn_columns
 from cardio_core.sampling import SAMPLERS
 
 Variables = tuple[int, ...]

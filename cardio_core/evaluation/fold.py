@@ -4,13 +4,13 @@ import numpy as np
 
 from cardio_core.cohort.dataset import Dataset
 from cardio_core.evaluation.bench import Scores
-from cardio_core.evaluation.ranks import mean_auc
 from cardio_core.evaluation.results import Fit, FoldResult, FoldSummary, HeldOut
 from cardio_core.evaluation.training import Trained, Training
 from cardio_core.events import Event, Listener, Scored, SearchPoint
+from cardio_core.models.calibration import Calibration
+from cardio_core.ranks import mean_auc
 from cardio_core.recipe import Recipe
 from cardio_core.records import Array
-from cardio_core.risk.calibration import Calibration
 
 
 def run_fold(data: Dataset, recipe: Recipe, number: int, test: Array, panel: Array, listen: Listener) -> FoldResult:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cardio_core.evaluation.predictions import Sample
-from cardio_core.evaluation.ranks import placements
+from cardio_core.ranks import placements
 from cardio_core.records import Array, Record
 
 Z = 1.959964

@@ -10,17 +10,17 @@ from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import Dataset
 from cardio_core.evaluation.bench import Bench, Order, Rows, orders_for
 from cardio_core.evaluation.plan import checked_dataset, plan_folds
-from cardio_core.evaluation.ranks import mean_auc
 from cardio_core.evaluation.results import Figures, LeakageCheck
 from cardio_core.evaluation.runner import pool, run_folds
 from cardio_core.evaluation.selecting import chosen_by, select
-from cardio_core.evaluation.splits import stratified_folds, stratified_split
 from cardio_core.events import Event, Listener, Progress, ignore
 from cardio_core.models import MODELS
+from cardio_core.models.calibration import Calibration
 from cardio_core.models.strategies import fit_scorer
+from cardio_core.ranks import mean_auc
 from cardio_core.recipe import Recipe
 from cardio_core.records import Array
-from cardio_core.risk.calibration import Calibration
+from cardio_core.splits import stratified_folds, stratified_split
 
 
 def check_leakage(cohort: Cohort, recipe: Recipe, listen: Listener = ignore) -> LeakageCheck:

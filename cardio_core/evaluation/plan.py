@@ -9,9 +9,9 @@ from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import FEWEST_EVENTS, Dataset, dataset_of
 from cardio_core.cohort.dates import as_days
 from cardio_core.errors import InputError, listing
-from cardio_core.evaluation.splits import stratified_folds, stratified_split
 from cardio_core.recipe import Recipe, Validation
 from cardio_core.records import Array
+from cardio_core.splits import stratified_folds, stratified_split
 
 MOST_FOLDS = 5000
 

@@ -2,8 +2,8 @@
 
 from cardio_core.catalogue import Setting
 from cardio_core.events import SearchPoint, Selected
+from cardio_core.models.calibration import Calibration
 from cardio_core.records import Floats, Integers, Record
-from cardio_core.risk.calibration import Calibration
 
 
 class Fit(Record):

@@ -10,11 +10,11 @@ from cardio_core.cohort.dataset import Dataset
 from cardio_core.errors import InputError
 from cardio_core.evaluation.bench import Bench, Fitted, Order, Scores, Variables, orders_for
 from cardio_core.evaluation.selecting import chosen_by, select
-from cardio_core.evaluation.splits import stratified_folds, stratified_split
 from cardio_core.events import Listener, Progress, Selected
+from cardio_core.models.calibration import Calibration
 from cardio_core.recipe import Candidate, Recipe
-from cardio_core.risk.calibration import Calibration
 from cardio_core.selection.base import Selector
+from cardio_core.splits import stratified_folds, stratified_split
 
 _CALIBRATION_FOLDS = 3
 # With this many rows in the smallest class, one split calibrates as well as three folds.

@@ -93,7 +93,7 @@ MODELS = Catalogue(
         "decision-tree",
         "Decision tree",
         "One flow chart of yes/no questions.",
-        "models.trees:DecisionTree",
+        "models.tree:DecisionTree",
         (
             Parameter("depth", "Depth", 5, 1, 60, search=(3, 5, 8)),
             Parameter("leaf_size", "Fewest patients in a leaf", 20, 1, 1000),
@@ -104,15 +104,14 @@ MODELS = Catalogue(
     Method(
         "adaboost",
         "AdaBoost",
-        "Small trees that each attend to the patients misjudged so far.",
-        "models.trees:AdaBoost",
+        "One-question trees that each attend to the patients misjudged so far.",
+        "models.adaboost:AdaBoost",
         (
             Parameter("trees", "Trees", 50, 1, 2000),
-            Parameter("depth", "Depth", 1, 1, 12, search=(1, 2)),
             Parameter("learning_rate", "Learning rate", 1.0, 0.001, 2, search=(0.3, 1.0)),
         ),
         rare=True,
-        cost=0.3,
+        cost=0.03,
     ),
     Method(
         "svm",

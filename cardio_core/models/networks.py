@@ -11,10 +11,10 @@ import optax
 from scipy.special import log_softmax
 
 from cardio_core.errors import InputError
-from cardio_core.evaluation.splits import stratified_split
 from cardio_core.models.base import Classifier
 from cardio_core.models.scorers.network import LayerKind, Network, forward
 from cardio_core.records import Array
+from cardio_core.splits import stratified_split
 
 # Each new shape is compiled again, so columns are padded and every batch is full.
 _WIDTH_STEP = 16

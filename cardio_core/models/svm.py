@@ -11,7 +11,7 @@ from cardio_core.models.scorers.kernel import Kernel
 from cardio_core.records import Array
 
 # Up to this many rows, one matrix product gives the kernel far sooner than libsvm does pair by pair.
-_PRECOMPUTED_UP_TO = 3_500
+_PRECOMPUTED_UP_TO = 5_000
 
 
 class Svm(Classifier):

@@ -11,9 +11,9 @@ from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, listing, not_found
 from cardio_core.evaluation.regression import log_odds
 from cardio_core.evaluation.usefulness import GROUPS, Group, group_limits
+from cardio_core.preprocessing.pipeline import drawn_columns
 from cardio_core.records import Array
 from cardio_core.risk.model import Patient, RiskModel
-from cardio_core.risk.pipeline import drawn_columns
 
 _COMPLETIONS = 200
 _MOST_FIELDS_WEIGHED = 12

@@ -18,16 +18,16 @@ from cardio_core.evaluation.bench import Bench, Fitted, orders_for
 from cardio_core.evaluation.plan import checked_dataset
 from cardio_core.evaluation.predictions import Predictions
 from cardio_core.evaluation.run import Run
-from cardio_core.evaluation.splits import stratified_split
 from cardio_core.evaluation.spreading import spread, usable_cores
 from cardio_core.evaluation.usefulness import Group, bands
 from cardio_core.events import ignore
 from cardio_core.models import MODELS
+from cardio_core.preprocessing.pipeline import Pipeline
 from cardio_core.recipe import Candidate
 from cardio_core.records import Array
 from cardio_core.risk.model import Origin, Profile, RiskModel
 from cardio_core.risk.overlap import Sketch
-from cardio_core.risk.pipeline import Pipeline
+from cardio_core.splits import stratified_split
 
 _MOST_ROWS_REFITTED = 10_000
 _LIBRARIES = (

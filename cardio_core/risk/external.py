@@ -18,10 +18,10 @@ from cardio_core.errors import InputError, listing
 from cardio_core.evaluation.evidence import Evidence
 from cardio_core.evaluation.metrics import assess
 from cardio_core.evaluation.predictions import Predictions
+from cardio_core.models.calibration import Calibration
 from cardio_core.records import Array
 from cardio_core.risk.batch import score_table
 from cardio_core.risk.building import bands_by_class, profile_of
-from cardio_core.risk.calibration import Calibration
 from cardio_core.risk.mapping import ColumnMap, UnmappedError, mapped_frame, suggest_mapping
 from cardio_core.risk.model import Profile, RiskModel
 

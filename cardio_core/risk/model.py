@@ -15,13 +15,13 @@ from cardio_core.cohort.measurements import Measured, identify
 from cardio_core.cohort.variable import Variable
 from cardio_core.evaluation.metrics import Performance
 from cardio_core.evaluation.usefulness import Group
+from cardio_core.models.calibration import Calibration
 from cardio_core.models.scorers import Scorer
 from cardio_core.preprocessing.blanks import MOST_DRAWS
+from cardio_core.preprocessing.pipeline import Pipeline
 from cardio_core.recipe import Recipe
 from cardio_core.records import Array, Record
-from cardio_core.risk.calibration import Calibration
 from cardio_core.risk.overlap import Sketch
-from cardio_core.risk.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from cardio_core.risk.explanation import Explanation

@@ -13,10 +13,10 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cardio_core.evaluation.splits import Split, stratified_folds
 from cardio_core.events import Point, ignore
 from cardio_core.records import Array
 from cardio_core.selection import MOST_ROWS_SEARCHED
+from cardio_core.splits import Split, stratified_folds
 
 
 @dataclass(frozen=True)
@@ -144,8 +144,8 @@ class Selector(SelectorMixin, BaseEstimator):
     ) -> Search:
         y = np.unique(y, return_inverse=True)[1]
         rows: Array | slice = slice(None)
-        if len(y) > MOST_ROWS_SEARCHED:
-            rows = _sample_sparing_rare_classes(y, self.random_state)
+        if len(y) > (most := 2 * MOST_ROWS_SEARCHED // max(y.max() + 1, 2)):  # each class costs as much again
+            rows = _sample_sparing_rare_classes(y, most, self.random_state)
         patients = np.arange(len(y)) if patients is None else patients
         recorded = None if recorded is None else recorded[rows]
         return Search(
@@ -174,9 +174,9 @@ class Selector(SelectorMixin, BaseEstimator):
         return self.support_
 
 
-def _sample_sparing_rare_classes(y: Array, seed: int) -> Array:
+def _sample_sparing_rare_classes(y: Array, most: int, seed: int) -> Array:
     rng, counts = np.random.default_rng(seed), np.bincount(y)
-    shares = np.maximum(counts * MOST_ROWS_SEARCHED // len(y), MOST_ROWS_SEARCHED // (5 * len(counts)))
+    shares = np.maximum(counts * most // len(y), most // (5 * len(counts)))
     return np.sort(np.concatenate([rng.permutation(np.flatnonzero(y == one))[:n] for one, n in enumerate(shares)]))
 
 

@@ -5,12 +5,12 @@ import threading
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from cardio_core.evaluation.ranks import mean_auc
 from cardio_core.models.boosting import GradientBoosting
+from cardio_core.ranks import mean_auc
 from cardio_core.records import Array
 from cardio_core.selection.base import Search, Selector, mean_point
 from cardio_core.selection.cut import Ranking, descending
-from cardio_core.selection.ranker import Ranker
+from cardio_core.selection.ranker import Ranker, eliminate_in_strides
 
 # liblinear has one random generator for the whole process.
 _LIBLINEAR = threading.Lock()
@@ -24,6 +24,9 @@ class Rfe(Ranking):
         for columns, _ in Ranker(search, "fast").eliminate(search.columns, search.keep):
             rounds[columns] += 1
         return descending(rounds)
+
+    def _again(self, search: Search, count: int) -> Array:
+        return eliminate_in_strides(search, "fast", (len(search.columns) + count) // 2, count)
 
 
 class BoostingImportance(Ranking):

@@ -1,13 +1,13 @@
 """The hybrid of an XGBoost gain threshold and recursive elimination, and each stage alone."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from cardio_core.events import Point
 from cardio_core.records import Array
-from cardio_core.selection.base import Search, Selector, forced_first, mean_point, side_by_side
-from cardio_core.selection.ranker import Ranker
+from cardio_core.selection.base import Search, Selector, mean_point, side_by_side
+from cardio_core.selection.ranker import Ranker, eliminate_in_strides
 
 _STEP = 0.001
 
@@ -122,11 +122,7 @@ class Hybrid(Selector):
         return best
 
     def _again(self, search: Search, count: int) -> Array:
-        ranker, columns = Ranker(search, self.ranker), search.columns
-        for size in _sizes(len(self.survivors_), count):
-            gains = ranker.fit(columns).gains[columns]
-            columns = np.sort(forced_first(columns[np.argsort(-gains, kind="stable")], search.keep)[:size])
-        return columns
+        return eliminate_in_strides(search, self.ranker, len(self.survivors_), count)
 
 
 class GainThreshold(Hybrid):
@@ -143,11 +139,6 @@ class Rfecv(Hybrid):
 
 def _scores(rankers: list[Ranker], columns: Array, spread: Callable[..., Iterable[float]]) -> list[float]:
     return list(spread(lambda ranker: ranker.fit(columns).score, rankers))
-
-
-def _sizes(survivors: int, count: int) -> Iterator[int]:
-    """Elimination in a few long strides."""
-    return iter(dict.fromkeys((max(survivors, count), max((survivors + count) // 2, count), count)))
 
 
 def _report(search: Search, stage: str, x: float, size: int, scores: list[float], metric: str = "auc") -> Point:

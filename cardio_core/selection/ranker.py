@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import xgboost
 
-from cardio_core.evaluation.ranks import mean_auc
 from cardio_core.models.xgboost import gain_shares, objective
+from cardio_core.ranks import mean_auc
 from cardio_core.records import Array
-from cardio_core.selection.base import Search
+from cardio_core.selection.base import Search, forced_first
 
 # name: rounds, settings
 RANKERS: dict[str, tuple[int, dict[str, Any]]] = {
@@ -108,6 +108,15 @@ class Ranker:
             if len(columns) <= max(len(keep), 1):
                 return
             columns = np.delete(columns, np.where(np.isin(columns, keep), np.inf, fit.gains[columns]).argmin())
+
+
+def eliminate_in_strides(search: Search, name: str, survivors: int, count: int) -> Array:
+    """Nearly what elimination one by one gives, in three fits."""
+    ranker, columns = Ranker(search, name), search.columns
+    for size in dict.fromkeys((max(survivors, count), max((survivors + count) // 2, count), count)):
+        gains = ranker.fit(columns).gains[columns]
+        columns = np.sort(forced_first(columns[np.argsort(-gains, kind="stable")], search.keep)[:size])
+    return columns
 
 
 def _splits_in(booster: xgboost.Booster) -> float:

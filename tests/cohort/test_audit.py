@@ -81,3 +81,8 @@ def test_personal_details_are_set_aside(as_saved):
     }
     assert personal
     assert not personal & predictors(cohort)
+
+
+def test_dates_saved_as_day_numbers_do_not_predict(patients):
+    patients["seen"] = 44_000 + np.random.default_rng(0).integers(0, 900, len(patients))
+    assert "seen" not in predictors(open_cohort(patients, OUTCOME))

@@ -30,6 +30,8 @@ def frame(content, **options):
         "Registry export\n\n" + CLEAN.replace("55,", ",,,\n55,") + "\n\n",
         CLEAN.replace("55,", "age,sex,Troponin [ng/L],died\n55,"),
         CLEAN.replace(",", " , "),
+        CLEAN.replace("72", "７２").replace("55,male", "55,male."),
+        CLEAN.replace("61,", "-,,-,\n61,"),
         *(CLEAN.replace(",,", f",{blank},") for blank in ("NA", "n/a", "?", "NULL", "#N/A", ".")),
         CLEAN.replace("0.25", "<0.25").replace("80", ">80"),
     ],

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from cardio_core import InputError, Recipe, open_cohort, run_recipe
 from cardio_core.cohort.dataset import dataset_of
 from cardio_core.evaluation.cost import estimate_cost
-from cardio_core.evaluation.splits import stratified_folds, stratified_split
 from cardio_core.events import Progress
-from cardio_core.models.trees import DecisionTree
+from cardio_core.models.tree import DecisionTree
+from cardio_core.splits import stratified_folds, stratified_split
 from tests.making import mixed_cohort, mixed_table, quick
 
 

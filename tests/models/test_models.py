@@ -7,8 +7,8 @@ from sklearn.linear_model import BayesianRidge, LogisticRegression
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from cardio_core.evaluation.ranks import auc
 from cardio_core.models import MODELS, bayesian, svm
+from cardio_core.ranks import auc
 
 
 def data(classes=2, rows=300):
@@ -19,6 +19,7 @@ def data(classes=2, rows=300):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_plain_arrays_predict_as_scikit_learn_does(classes):
     X, y = data(classes)
+    X = (2 * X).round()
     ours = MODELS["gradient-boosting"].build(trees=20, leaf_size=1, row_share=1.0, column_share=1.0).fit(X, y)
     theirs = GradientBoostingClassifier(n_estimators=20, learning_rate=0.1, max_features=1.0, random_state=0).fit(X, y)
     assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X), abs=1e-5)

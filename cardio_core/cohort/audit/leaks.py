@@ -42,13 +42,19 @@ def treatments(variables: list[Variable]) -> list[Variable]:
     return [v for v, words in named if _TREATMENT.search(words) and not re.search(rf"\b({_BEFOREHAND})\b", words)]
 
 
+def _serial(column: Column) -> bool:
+    """A spreadsheet's day numbers, from 1980 to 2050."""
+    return len(column.distinct) > 10 and column.distinct[0] > 29_220 and column.distinct[-1] < 54_790
+
+
 def known_afterwards(subject: Subject) -> Iterator[Problem]:
     remaining = [column for column in subject.suspects("known-later") if not column.named(_BEFOREHAND)]
     for what, pattern in _AFTERWARDS.items():
-        if found := [column for column in remaining if column.named(pattern)]:
+        if found := [column for column in remaining if column.named(pattern) or (what == "a date" and _serial(column))]:
             remaining = [column for column in remaining if column not in found]
             message = (
-                f"{{columns}}: by name, {what}. That is not a fact about a new patient at the moment of prediction."
+                f"{{columns}}: {what}, by the look of it. "
+                "That is not a fact about a new patient at the moment of prediction."
             )
             yield problem("known-later", "serious", found, message, leave_out([c.name for c in found], what), True)
 

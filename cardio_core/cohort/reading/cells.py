@@ -42,6 +42,7 @@ _AS_POINT: dict[str, dict[int, Any]] = {
 _KEPT_AS_TEXT = re.compile(r'="(.*)"|\'(.*)')
 _BAND = re.compile(r"\d[\d.,]* ?(?:-|–|to) ?<?\d")
 _FEW_CODES = 10
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
 @dataclass
@@ -167,7 +168,7 @@ class TextColumn:
         counts: Counter[tuple[str, str]] = Counter()
         for key, cell, count in zip(keys, text, self._counts, strict=True):
             counts[key, cell] += count
-        usual = dict(sorted(counts, key=lambda spelling: (counts[spelling], spelling)))
+        usual = dict(sorted(counts, key=lambda one: (counts[one], not one[1].endswith("."), one)))
         return [usual[key] for key in keys]
 
     def _note(self, parsed: Parsed, which: Array, what: str, lost: bool = False) -> None:
@@ -178,7 +179,9 @@ class TextColumn:
 
 
 def _tidy(cell: str) -> str:
-    """Drop the marks that make a spreadsheet keep a cell as text, and invisible or doubled spaces."""
+    """Drop a spreadsheet's marks for text, and invisible or doubled spaces. Full-width digits become plain."""
     if kept := _KEPT_AS_TEXT.fullmatch(cell):
         cell = kept[1] or kept[2] or ""
-    return " ".join(cell.replace("\u200b", "").replace("\ufeff", "").split())
+    cell = " ".join(cell.replace("\u200b", "").replace("\ufeff", "").split())
+    narrow = cell if cell.isascii() else cell.translate(_FULL_WIDTH)
+    return narrow if narrow != cell and _DRESSED.fullmatch(narrow) else cell

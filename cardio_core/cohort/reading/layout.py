@@ -173,7 +173,7 @@ def _patient_rows(grid: _Grid, header: list[str], notes: list[ReadNote]) -> Arra
         remarks.append(rows[-len(remarks) - 1])
     if any(header) and len(rows) > 3:
         units, *below = grid.rows(rows[:20])
-        if _names_columns(units, below, surely=True):
+        if _names_columns(units, below, surely=True) or set(units) == {"", "-"}:
             remarks.append(rows[0])
     kept[remarks] = False
     for count, what in (

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cardio_core.models.calibration import Calibration
 from cardio_core.models.scorers import Scorer
 from cardio_core.preprocessing.blanks import MOST_DRAWS, Filler
 from cardio_core.preprocessing.design import Design
 from cardio_core.records import Array, Record
-from cardio_core.risk.calibration import Calibration
 
 _NUMBERS_AT_ONCE = 3_000_000
 
