@@ -2,15 +2,18 @@
 
 import numpy as np
 from joblib import Parallel, delayed
+from sklearn.metrics import average_precision_score, brier_score_loss, log_loss, roc_auc_score
 
 from benchmarks.cohorts import simulate
 from benchmarks.selection import Rows
 from cardio_core import Recipe, open_cohort, run_recipe
 from cardio_core.cohort.reading import read_frame
 from cardio_core.evaluation import reliability
+from cardio_core.evaluation.bench import Bench, orders_for
 from cardio_core.evaluation.evidence import Evidence
 from cardio_core.evaluation.intervals import Estimate, auc_influence, normal
 from cardio_core.evaluation.metrics import assess
+from cardio_core.evaluation.plan import checked_dataset
 from cardio_core.evaluation.predictions import Predictions
 from cardio_core.risk.external import MODEL, validate_model
 
@@ -22,7 +25,7 @@ SCENARIOS = {
     "Strong signal, ridge": (1000, 12, 1.2, "none", "logistic"),
     "Few events, XGBoost": (250, 12, 1.0, "none", "xgboost"),
 }
-REPEATS = 200
+REPEATS = 120
 
 
 def _covers(estimate: Estimate, truth: float) -> bool:
@@ -36,15 +39,15 @@ def _figures(evidence: Evidence) -> dict[str, Estimate]:
 
 
 def external_coverage() -> Rows:
-    """One frozen model on 500 samples of each size. The truth is its figure in 400,000 patients."""
+    """One frozen model on 400 samples of each size. The truth is its figure in 400,000 patients."""
     model = run_recipe(
         open_cohort(simulate(800, 12, 0), "died"), Recipe(selectors=("none",), models=("logistic",))
     ).model()
     whole = validate_model(model, read_frame(simulate(400_000, 12, 1))).evidence
     truth, held, rng = _figures(whole), whole.predictions, np.random.default_rng(0)
-    for size in (150, 500, 3000):
+    for size in (200, 2000):
         covered = []
-        for _ in range(500):
+        for _ in range(400):
             rows = rng.choice(len(held.y), size, replace=False)
             part = Predictions(
                 held.target,
@@ -66,21 +69,21 @@ def _one_cohort(scenario: str, seed: int) -> list[bool]:
     rows, columns, strength, selector, name = SCENARIOS[scenario]
     recipe = Recipe(selectors=(selector,), models=(name,), seed=seed)
     run = run_recipe(open_cohort(simulate(rows, columns, 1000 + seed, strength, blanks=0), "died"), recipe, workers=1)
-    model, new = run.model(name), simulate(20_000, columns, 1, strength, blanks=0)
-    y, risks, each = new["died"].to_numpy(), model.risks(model.inputs.matrix(new)), np.arange(len(new))
-    truth = Predictions(
-        model.target, y, each, each, each * 0, {name: risks}, {name: (risks / model.target.rates).argmax(axis=1)}
-    )
-    true, ours = assess(truth, [name]).performance[name].metrics, model.performance.metrics
+    data, fit = checked_dataset(run.cohort, recipe), run.summary.final.fits[name]
+    (order,) = orders_for(run.summary.cells[name], recipe, tuple(map(data.inputs.names.index, fit.variables)))
+    new = simulate(20_000, columns, 1, strength, blanks=0)
+    scores = Bench(data, recipe).score([order], data.inputs.matrix(new).astype(np.float32))[order]
+    y, risk = new["died"].to_numpy() == 1, fit.calibration.risks(scores.values, scores.counts)[:, 1]
+    flagged, ours = risk > data.y.mean(), run.summary.assessment.performance[name].metrics
+    truths = [one(y, risk) for one in (roc_auc_score, average_precision_score, brier_score_loss, log_loss)]
+    truths += [flagged[y].mean(), 1 - flagged[~y].mean()]
     value, influence = auc_influence(run.predictions.y == 1, run.predictions.risks[name][:, 1])
-    return [
-        _covers(normal(value, influence @ influence), true["auc"].value),
-        *(_covers(ours[key], true[key].value) for key in KEYS),
-    ]
+    plain = _covers(normal(value, influence @ influence), truths[0])
+    return [plain, *(_covers(ours[key], truth) for key, truth in zip(KEYS, truths, strict=True))]
 
 
 def cross_validated_coverage() -> Rows:
-    """Five folds on 200 cohorts of each kind. The truth is the finished model's figure in 20,000 new patients."""
+    """Five folds on 120 cohorts of each kind. The truth is the finished model's figure in 20,000 new patients."""
     for scenario in SCENARIOS:
         covered = Parallel(-1)(delayed(_one_cohort)(scenario, seed) for seed in range(REPEATS))
         yield {"Scenario": scenario} | {

@@ -84,7 +84,7 @@ def run_and_write(
             f"Use --drop on any given after {data.target.moment}."
         )
     say(
-        f"Outcome: {data.target.name}. {sample_size(data).sentence}",
+        f"Outcome: {data.target.name}. {sample_size(data, recipe.listed_variables).sentence}",
         *(f"{one.message} {one.remedy}." for one in cost.cautions),
     )
     with _progress(f"Running, for {cost.duration}") as listen:

@@ -15,6 +15,7 @@ from cardio_core.records import Array, Record
 _REPLICATES = 500
 _MOST_UNITS = 2_000
 _MOST_STEPS = 400
+_MOVE_WITH_THRESHOLD = {"sensitivity", "specificity", "accuracy", "weighted_recall"}
 
 
 class Performance(Record):
@@ -99,7 +100,9 @@ def _performance(predictions: Predictions, name: str, resampling: _Resampling) -
         means = summed(y, weights * loss, classes).sum(axis=(1, 2)) / total
         metrics[key] = positive(means[0], spread(means))
     for key, values in from_confusion(confusion).items():
-        metrics[key] = normal(values[0], spread(values)) if key == "mcc" else bounded(values[0], spread(values), fewest)
+        # The finished model's threshold falls a little differently from the folds', as theirs do from each other.
+        variance = spread(values) + predictions.drift.get(name, 0) * (key in _MOVE_WITH_THRESHOLD)
+        metrics[key] = normal(values[0], variance) if key == "mcc" else bounded(values[0], variance, fewest)
     counted = np.bincount(cells, minlength=classes**2).reshape(classes, classes) / predictions.repeats
     performance = Performance(
         patients=round(counted.sum()),

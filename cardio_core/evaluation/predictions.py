@@ -55,6 +55,8 @@ class Predictions:
         The class that each candidate named.
     instability
         For each candidate, from 0 to 1: how much the folds' models disagree. It widens the intervals.
+    drift
+        For each candidate, the variance between the folds' models in the share of patients that they flag.
     """
 
     target: Target
@@ -66,6 +68,7 @@ class Predictions:
     calls: dict[str, Array]
     raw: dict[str, Array] = field(default_factory=dict)
     instability: dict[str, float] = field(default_factory=dict)
+    drift: dict[str, float] = field(default_factory=dict)
 
     @cached_property
     def repeats(self) -> float:

@@ -127,7 +127,7 @@ def pool(
     index = np.concatenate([fold.test for fold in folds])
     starts = np.cumsum([0, *(len(fold.test) for fold in folds)])
     rates = np.repeat([_rates(data, results[fold.number].summary) for fold in folds], np.diff(starts), axis=0)
-    risks, raw, calls, instability = {}, {}, {}, {}
+    risks, raw, calls, instability, drift = {}, {}, {}, {}, {}
     for name in (candidate.name for candidate in recipe.candidates() if candidate.name not in failures):
         parts = [results[fold.number].held_out[name] for fold in folds]
         both = np.full((2, *rates.shape), np.nan)
@@ -140,9 +140,23 @@ def pool(
         risks[name], raw[name] = both
         calls[name] = (raw[name] if recipe.decision == "most-likely" else risks[name] / rates).argmax(axis=1)
         instability[name] = _instability([part.panel for part in parts], len(index) / len(folds) / len(data.y))
+        if len(parts) > 1 and len(parts[0].panel) and recipe.decision == "above-average":
+            flagged = [
+                (part.panel / rates[start]).argmax(axis=1) > 0 for part, start in zip(parts, starts, strict=False)
+            ]
+            drift[name] = float(np.mean(flagged, axis=1).var(ddof=1))
     numbers = np.repeat([fold.number for fold in folds], np.diff(starts))
     return Predictions(
-        data.target, data.y[index], data.rows[index], data.patients[index], numbers, risks, calls, raw, instability
+        data.target,
+        data.y[index],
+        data.rows[index],
+        data.patients[index],
+        numbers,
+        risks,
+        calls,
+        raw,
+        instability,
+        drift,
     )
 
 

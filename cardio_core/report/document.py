@@ -62,7 +62,7 @@ def run_document(
 ) -> Document:
     """`model` is the run's candidate `name`. `supplies` are the confirmed inputs of the established scores."""
     summary, evidence, source = run.summary, run.evidence, run.cohort.source
-    size = sample_size(checked_dataset(run.cohort, summary.recipe))
+    size = sample_size(checked_dataset(run.cohort, summary.recipe), summary.recipe.listed_variables)
     steps = [f"{step.describe()}." for step in run.cohort.steps if step.active and not step.finding]
     tables = [cohort.flow(run.cohort), cohort.table_one(run.cohort), cohort.findings(audit(run.cohort))]
     judged = list(_judged(evidence, name, supplies or {}, model, before=summary.cells[name].sampler != "none"))
@@ -116,7 +116,7 @@ def _finished(title: str, subtitle: str, sections: list[Section], development: b
 
 def _selection(run: Run) -> Iterator[Exhibit]:
     final, variables = run.summary.final, run.cohort.state.variables
-    for selected in final.selections:
+    for selected in (one for one in final.selections if one.selection != "list"):
         own = [*selection.curves(final.points, selected.selection), selection.ranking(selected, variables)]
         for one in (*own, selection.stability(run.summary, selected, variables)):
             yield Exhibit(

@@ -18,6 +18,10 @@ _BLANKS = {
     "complete-cases": "Only patients with no missing predictor were analysed.",
     "available-cases": "Each model used the patients who were complete for its variables.",
 }
+_HYBRID = (
+    "Hybrid selection keeps the variables whose XGBoost gain is above the threshold with the best inner "
+    "cross-validated AUC, and then eliminates among them recursively."
+)
 INTERVALS = (
     "The AUC has DeLong's interval, and other metrics have bootstrap intervals, with patients as the units. "
     "Calibration was assessed by its intercept, slope and a spline curve, and usefulness by net benefit."
@@ -73,6 +77,7 @@ def methods(run: Run, model: RiskModel) -> list[str]:
         f"Scaling: {_lower(SCALINGS[choices.scaling])}.",
     ]
     modelling = [
+        _HYBRID * ("hybrid" in recipe.selectors),
         "No variables were selected."
         if recipe.selectors == ("none",)
         else f"Variables were selected by: {listed(SELECTORS, recipe.selectors)}.",

@@ -61,11 +61,10 @@ def _clean(text: str) -> str:
 def _add_table(word: Any, exhibit: Exhibit, style: str) -> None:
     texts = exhibit.as_text()
     rows = [list(map(str, texts.columns)), *texts.to_numpy().tolist()]
-    needs = [max(max(map(len, [*column[0].split(), *column[1:]])), 4) ** 0.7 for column in zip(*rows, strict=True)]
-    table = word.add_table(0, len(needs), style="Table Grid")
+    table = word.add_table(0, len(rows[0]), style="Table Grid")
     table.autofit = False
-    for column, need in zip(table.columns, needs, strict=True):
-        column.width = Cm(_TEXT_WIDTH * need / sum(needs))
+    for column, width in zip(table.columns, _widths(rows), strict=True):
+        column.width = Cm(width)
     for at, values in enumerate(rows):
         row = table.add_row()
         row._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit" if at else "w:tblHeader"))
@@ -73,3 +72,14 @@ def _add_table(word: Any, exhibit: Exhibit, style: str) -> None:
             paragraph = cell.paragraphs[0]
             paragraph._p.style = style  # by name it is looked up again for every cell
             paragraph.add_run(_clean(value)).bold = at == 0 or None
+            paragraph.paragraph_format.keep_with_next = (at < len(rows) - 1 and (at < 2 or len(rows) < 16)) or None
+
+
+def _widths(rows: list[list[str]]) -> list[float]:
+    """Room for each column's longest word, and the rest shared by the length of its cells."""
+    columns = list(zip(*rows, strict=True))
+    least = [0.45 + 0.145 * min(max(map(len, " ".join(column).split()), default=1), 16) for column in columns]
+    wanted = [min(max(map(len, column[1:]), default=1), 60) ** 1.5 + 1 for column in columns]
+    spare = max(_TEXT_WIDTH - sum(least), 0)
+    widths = [own + spare * more / sum(wanted) for own, more in zip(least, wanted, strict=True)]
+    return [width * _TEXT_WIDTH / sum(widths) for width in widths]

@@ -113,7 +113,7 @@ SELECTORS = Catalogue(
     ),
     Method(
         "list",
-        "My own list",
+        "Prespecified list",
         "The variables that you name beforehand. Best when events are few.",
         "selection.simple:Listed",
         (Parameter("variables", "Variables", ()),),
