@@ -39,7 +39,7 @@ VARIABLES = {
 def true_risk(patients: pd.DataFrame) -> Array:
     """The model behind the deaths, for rows without blanks. The other variables matter only through these."""
     logit = (
-        -4.0
+        -3.9
         + 0.055 * (patients["age"] - 65)
         + 0.65 * patients["killip"].map({"I": 0, "II": 1, "III": 2, "IV": 3})
         + 0.012 * (patients["heart_rate"] - 78)

@@ -87,4 +87,4 @@ class Variable(Record):
         """An encoded value in clinical terms."""
         if self.categorical:
             return self.levels[int(value)].label
-        return f"{value:.6g} {self.unit}".strip()
+        return f"{value:.6g}" + (self.unit if self.unit[:1] in {"", "%", "/"} else f" {self.unit}")

@@ -24,7 +24,7 @@ def waterfall(start: str, base: float, terms: Sequence[tuple[str, float]]) -> Fi
         "measure": ["absolute", *["relative"] * len(terms), "total"],
         "x": [ends[0], *effects.tolist(), 0],
         "y": list(range(len(terms) + 2)),
-        "text": [f"{ends[0]:.1f}%", *(f"{effect:+.1f}" for effect in effects), f"<b>{ends[-1]:.1f}%</b>"],
+        "text": [f"{ends[0]:.1f}%", *(f"{effect:+z.1f}" for effect in effects), f"<b>{ends[-1]:.1f}%</b>"],
         "textposition": "outside",
         "cliponaxis": False,
         "hoverinfo": "skip",

@@ -44,7 +44,8 @@ def score_table(model: RiskModel, table: Table, mapping: Mapping[str, ColumnMap]
     frame = mapped_frame(table, model.fields, mapping)
     X = mapped_inputs(model, frame, mapping)
     risks = model.risks(X)
-    flags, remarks = _flags(model, table, frame, mapping), []
+    flags = _flags(model, table, frame, mapping)
+    remarks = [note.text for note in table.notes if note.count and not note.column]  # skipped rows are not numbered
     if model.recipe.preprocessing.blanks.endswith("-cases"):
         flags["no risk", "this model needs every field"] = blank = np.isnan(X).any(axis=1)
         risks[blank] = np.nan

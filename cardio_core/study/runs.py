@@ -39,6 +39,8 @@ class StoredRun:
 
     def being_worked_on(self, task: Task = "run") -> bool:
         """By any process: the system frees the lock of one that dies."""
+        if not self.folder.exists():  # locking would bring a deleted study's folder back
+            return False
         try:
             with FileLock(self.folder / f".{task}.lock", blocking=False):
                 return False

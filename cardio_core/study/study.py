@@ -93,6 +93,8 @@ class Study:
         return _replayed(self.folder, STEP_LIST.dump_json(self.state.steps if steps is None else steps))
 
     def change(self, change: Callable[[State], State]) -> None:
+        if not self.folder.exists():  # locking would bring it back
+            raise InputError("This study has been deleted.")
         with storing(), FileLock(self.folder / ".lock"):
             write_atomically(self.folder / "state.json", change(self.state).model_dump_json())
 

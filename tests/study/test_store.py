@@ -46,7 +46,11 @@ def test_naming_copying_and_deleting(store, study, home):
     store.touch(study.id, "../ My <study>")
     copy = store.duplicate(study.id)
     assert [card.name for card in store.cards()] == ["../ My <study> (copy)", "../ My <study>"]
+    run = StoredRun(study.new_run())
     store.delete(study.id)
+    assert not run.being_worked_on()
+    with pytest.raises(InputError, match="deleted"):
+        study.update(run=None)
     assert Study(store.path(copy)).cohort().fingerprint == mixed_cohort().fingerprint
     store.delete(copy)
     assert not [path for path in home.rglob("*") if path.is_file()]

@@ -39,9 +39,10 @@ def show_checks(study: Study, cohort: Cohort) -> None:
     if len(entries) > _MOST_SHOWN and not st.toggle(f"Show all {len(entries)}"):
         entries = entries[:_MOST_SHOWN]
     for at, entry in enumerate(entries):
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        words, button = st.container(border=True).columns([9, 1], vertical_alignment="center")
+        with button:
             action = f"  \n:{'green' if entry.applied else 'gray'}[{plain(entry.action)}]" if entry.action else ""
-            st.markdown(f"{_BADGES[entry.finding.severity]} {plain(entry.finding.message)}{action}", width="stretch")
+            words.markdown(f"{_BADGES[entry.finding.severity]} {plain(entry.finding.message)}{action}")
             key = f"remedy {at} {cohort.fingerprint}"
             if entry.applied:
                 act("Undo", study.change_seen, cohort, partial(Cohort.undo, position=entry.position or 0), key=key)

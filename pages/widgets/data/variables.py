@@ -15,7 +15,7 @@ from pages.widgets.showing import download, remember
 
 _COLUMNS = {
     "column": st.column_config.TextColumn("Column", disabled=True, pinned=True),
-    "label": st.column_config.TextColumn("Label"),
+    "label": st.column_config.TextColumn("Label", width="medium"),
     "unit": st.column_config.TextColumn("Unit"),
     "kind": st.column_config.SelectboxColumn("Kind", options=KINDS, required=True),
     "role": st.column_config.SelectboxColumn("Role", options=ROLES, required=True),
