@@ -1,6 +1,7 @@
 """Estimates with 95% intervals. Patients, not rows, are the units that vary."""
 
 import numpy as np
+from scipy.special import stdtrit
 
 from cardio_core.evaluation.predictions import Sample
 from cardio_core.ranks import placements
@@ -65,10 +66,15 @@ def mean_auc_influence(y: Array, risks: Array) -> tuple[float, Array]:
     return float(np.mean([value for value, _ in parts])), np.mean([influence for _, influence in parts], axis=0)
 
 
+def auc_interval(value: float, variance: float, fewest: float) -> Estimate:
+    """The variance rests on the `fewest` patients of a class, so the interval reaches as far as Student's t does."""
+    return bounded(value, variance * (stdtrit(max(fewest - 1, 1), 0.975) / Z) ** 2, fewest)
+
+
 def auc_estimate(sample: Sample) -> Estimate:
     value, influence = auc_influence(sample.event, sample.risk)
     fewest = min(len(np.unique(sample.patients[rows])) for rows in (sample.event, ~sample.event))
-    return bounded(value, variance_of(influence, sample.patients) * sample.widening, fewest)
+    return auc_interval(value, variance_of(influence, sample.patients) * sample.widening, fewest)
 
 
 def rate_estimate(sample: Sample) -> Estimate:

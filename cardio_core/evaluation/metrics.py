@@ -8,7 +8,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from cardio_core.evaluation.intervals import Estimate, bounded, mean_auc_influence, normal, positive, variance_of
+from cardio_core.evaluation.intervals import (
+    Estimate,
+    auc_interval,
+    bounded,
+    mean_auc_influence,
+    normal,
+    positive,
+    variance_of,
+)
 from cardio_core.evaluation.predictions import Predictions
 from cardio_core.records import Array, Record
 
@@ -93,7 +101,7 @@ def _performance(predictions: Predictions, name: str, resampling: _Resampling) -
 
     value, influence = mean_auc_influence(y, risks)
     metrics = {
-        "auc": bounded(value, variance_of(influence, predictions.patients[rows]) * widening, fewest),
+        "auc": auc_interval(value, variance_of(influence, predictions.patients[rows]) * widening, fewest),
         "pr_auc": bounded(_average_precision(y, risks, weights), spread(precisions), fewest),
     }
     for key, loss in losses.items():

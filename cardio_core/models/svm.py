@@ -1,11 +1,13 @@
 """Support vector machines."""
 
+from contextlib import suppress
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 from sklearn.svm import SVC, NuSVC
 
+from cardio_core.errors import InputError
 from cardio_core.models.base import Classifier
 from cardio_core.models.scorers.kernel import Kernel
 from cardio_core.records import Array
@@ -39,6 +41,7 @@ class NuSvm(Classifier):
     ----------
     nu
         Lowered to 95% of twice the rarer class's share where it is above that, since no solution exists there.
+        Raised to that where it leaves no margin.
     """
 
     def __init__(self, *, nu: float = 0.5, gamma: float = 0.2, random_state: int = 0) -> None:
@@ -48,8 +51,11 @@ class NuSvm(Classifier):
 
     def _fit(self, X: Array, y: Array, weights: Array | None) -> Kernel:
         sizes = np.bincount(y, weights)
-        self.nu_ = min(self.nu, 0.95 * 2 * sizes.min() / (sizes.min() + sizes.max()))
-        return _fit_machine(NuSVC(nu=self.nu_, kernel="sigmoid"), self.gamma, X, y, weights)
+        most = 0.95 * 2 * sizes.min() / (sizes.min() + sizes.max())
+        for self.nu_ in dict.fromkeys((min(self.nu, most), most)):
+            with suppress(ValueError):  # where classes overlap, a small nu leaves no margin
+                return _fit_machine(NuSVC(nu=self.nu_, kernel="sigmoid"), self.gamma, X, y, weights)
+        raise InputError("No feasible nu leaves a margin between these classes. Try the other support vector machine.")
 
 
 def _fit_machine(machine: Any, sharpness: float, X: Array, y: Array, weights: Array | None) -> Kernel:

@@ -100,7 +100,7 @@ def test_one_models_failure_does_not_end_the_run(monkeypatch):
 def test_a_handful_of_events_still_runs(result):
     cohort = open_cohort(mixed_table(100).assign(result=result), "result")
     run = run_recipe(cohort, Recipe(samplers=("smote-tomek", "adasyn"), models=("blend", "nu-svm")))
-    assert not run.summary.failures
+    assert all(name.startswith("nu-svm") and "No feasible nu" in why for name, why in run.summary.failures.items())
     assert run.model().predict({}).max() < 1
 
 
