@@ -75,7 +75,8 @@ class Perceptron(Classifier):
         layers = _start(shapes, truth.sum(axis=0), rng)
         state, best, lowest, stale = _ADAM.init(layers), None, np.inf, 0
         batches = min(-(-len(train) // self.batch_size), _MOST_BATCHES_IN_EPOCH)
-        for self.epochs_ in range(1, self.epochs + 1):  # noqa: B020
+        for epoch in range(1, self.epochs + 1):
+            self.epochs_ = epoch
             for rows in np.resize(rng.permutation(train), (batches, self.batch_size)):
                 layers, state = _step(kinds, layers, state, self.learning_rate, X[rows], truth[rows])
             if len(test) or self.epochs_ == self.epochs:

@@ -52,7 +52,8 @@ class NuSvm(Classifier):
     def _fit(self, X: Array, y: Array, weights: Array | None) -> Kernel:
         sizes = np.bincount(y, weights)
         most = 0.95 * 2 * sizes.min() / (sizes.min() + sizes.max())
-        for self.nu_ in dict.fromkeys((min(self.nu, most), most)):
+        for nu in dict.fromkeys((min(self.nu, most), most)):
+            self.nu_ = nu
             with suppress(ValueError):  # where classes overlap, a small nu leaves no margin
                 return _fit_machine(NuSVC(nu=self.nu_, kernel="sigmoid"), self.gamma, X, y, weights)
         raise InputError("No feasible nu leaves a margin between these classes. Try the other support vector machine.")
