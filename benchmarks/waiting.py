@@ -126,7 +126,7 @@ def _tour(page: Any, patient: str) -> dict[str, float]:
 
 
 def twenty_browsers() -> Rows:
-    """Twenty browsers each score ten patients while GUSTO runs. They share the server's cores."""
+    """Twenty browsers each score five patients while GUSTO runs. They share the server's cores."""
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         home, cohort = Path(folder) / "home", load("gusto")
         with serving(home) as server:
@@ -146,30 +146,19 @@ def twenty_browsers() -> Rows:
             owner.get_by_role("button", name="Run").last.click()
             owner.get_by_text("Running").wait_for()
             owner.close()
-            for gap, manner in ((250, "One every quarter of a second"), (0, "All at once")):
-                laps = []
-                for turn in range(5):
-                    for at, page in enumerate(pages):
-                        enter(page, "Age", 40 + 5 * turn + at + gap / 1000)
-                        page.wait_for_timeout(gap)
-                    laps += [page.wait_for_function("lap.seconds").json_value() for page in pages]
-                errors = sum(
-                    page.locator("[data-testid=stAlertContentError], [data-testid=stException]").count()
-                    for page in pages
-                )
-                figures = dict(
-                    zip(
-                        ("Median (s)", "95th centile (s)"),
-                        np.quantile(laps, [0.5, 0.95]).round(2).tolist(),
-                        strict=True,
-                    )
-                )
-                yield {
-                    "Requests": manner,
-                    **figures,
-                    "Errors": errors,
-                    "Run still going": not any(study.folder.glob("runs/*/run.json")),
-                }
+            laps = []
+            for turn in range(5):
+                for at, page in enumerate(pages):
+                    enter(page, "Age", 40.25 + 5 * turn + at)
+                    page.wait_for_timeout(250)
+                laps += [page.wait_for_function("lap.seconds").json_value() for page in pages]
+            faults = "[data-testid=stAlertContentError], [data-testid=stException]"
+            yield {
+                "Median (s)": f"{np.median(laps):.2f}",
+                "95th centile (s)": f"{np.quantile(laps, 0.95):.2f}",
+                "Errors": sum(page.locator(faults).count() for page in pages),
+                "Run still going": not any(study.folder.glob("runs/*/run.json")),
+            }
 
 
 def command_line() -> Rows:

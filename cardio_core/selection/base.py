@@ -1,8 +1,8 @@
 """What every selector has."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -184,14 +184,15 @@ def forced_first(order: Array, keep: Sequence[int]) -> Array:
     return np.array([*keep, *order[~np.isin(order, keep)]], dtype=int)
 
 
-@contextmanager
-def side_by_side(n_jobs: int | None, tasks: int) -> Iterator[Callable[..., Iterable[Any]]]:
-    """A `map` for a few tasks at a time. With several jobs each gets a thread, so that no core waits for an odd one."""
+def abreast(paths: Sequence[Iterator[Any]], length: int, n_jobs: int | None) -> Iterator[list[Any]]:
+    """The next item of every path, `length` times. With several jobs, each path runs ahead on a thread of its own."""
     if effective_n_jobs(n_jobs or 1) == 1:
-        yield map
+        yield from ([next(path) for path in paths] for _ in range(length))
         return
-    with ThreadPoolExecutor(tasks) as pool:
-        yield pool.map
+    with ExitStack() as stack:
+        threads = [(stack.enter_context(ThreadPoolExecutor(1)), path) for path in paths]
+        for row in [[thread.submit(next, path) for thread, path in threads] for _ in range(length)]:
+            yield [item.result() for item in row]
 
 
 def mean_point(stage: str, x: float, variables: int, scores: Sequence[float], metric: str = "AUC") -> Point:

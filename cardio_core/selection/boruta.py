@@ -1,6 +1,7 @@
 """Boruta: which variables beat shuffled copies of themselves more often than chance."""
 
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from scipy.stats import binom
@@ -9,7 +10,7 @@ from cardio_core.events import Point
 from cardio_core.models.forest import grow_forest
 from cardio_core.models.xgboost import gain_shares
 from cardio_core.records import Array
-from cardio_core.selection.base import Search, Selector, forced_first, side_by_side
+from cardio_core.selection.base import Search, Selector, abreast, forced_first
 
 _FEWEST_SHADOWS = 5
 _ROUNDS_AT_ONCE = 4
@@ -49,22 +50,22 @@ class Boruta(Selector):
     def _select(self, search: Search) -> Array:
         size, number = len(search.columns), 0
         hits, played, totals, verdicts = np.zeros(size, int), np.zeros(size), np.zeros(size), np.zeros(size, int)
-        with side_by_side(self.n_jobs, _ROUNDS_AT_ONCE) as spread:
-            while number < self.rounds and not verdicts.all():
-                alive, numbers = (
-                    np.flatnonzero(verdicts >= 0),
-                    range(number, min(number + _ROUNDS_AT_ONCE, self.rounds)),
+        while number < self.rounds and not verdicts.all():
+            alive, numbers = (
+                np.flatnonzero(verdicts >= 0),
+                range(number, min(number + _ROUNDS_AT_ONCE, self.rounds)),
+            )
+            rounds = [map(partial(_round, search, alive), [one]) for one in numbers]
+            for gains in chain.from_iterable(abreast(rounds, 1, self.n_jobs)):
+                number += 1
+                hits[alive] += gains[: len(alive)] > gains[len(alive) :].max()
+                played[alive] += 1
+                totals[alive] += gains[: len(alive)]
+                verdicts = np.where(verdicts == 0, decide(hits, number, size, self.alpha), verdicts)
+                left = int((verdicts >= 0).sum())
+                search.report(
+                    Point(stage="round", x=number, variables=left, score=left, metric="Variables not rejected")
                 )
-                for gains in spread(partial(_round, search, alive), numbers):
-                    number += 1
-                    hits[alive] += gains[: len(alive)] > gains[len(alive) :].max()
-                    played[alive] += 1
-                    totals[alive] += gains[: len(alive)]
-                    verdicts = np.where(verdicts == 0, decide(hits, number, size, self.alpha), verdicts)
-                    left = int((verdicts >= 0).sum())
-                    search.report(
-                        Point(stage="round", x=number, variables=left, score=left, metric="Variables not rejected")
-                    )
         self.scores_ = hits / played
         self.order_ = np.lexsort((-totals, -self.scores_, -verdicts))
         self.verdicts_ = [("tentative", "confirmed", "rejected")[verdict] for verdict in verdicts]

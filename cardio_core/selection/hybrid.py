@@ -1,12 +1,12 @@
 """The hybrid of an XGBoost gain threshold and recursive elimination, and each stage alone."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
 
 import numpy as np
 
 from cardio_core.events import Point
 from cardio_core.records import Array
-from cardio_core.selection.base import Search, Selector, mean_point, side_by_side
+from cardio_core.selection.base import Search, Selector, abreast, mean_point
 from cardio_core.selection.ranker import Ranker, eliminate_in_strides
 
 _STEP = 0.001
@@ -62,18 +62,19 @@ class Hybrid(Selector):
         if not splits:
             return self._again(search, max(int(np.count_nonzero(self.scores_)), 1))
         rankers = [Ranker(search, self.ranker, "auc", split) for split in splits]
-        with side_by_side(self.n_jobs, len(rankers)) as spread:
-            if self.sweeps:
-                self.survivors_ = self._sweep(search, rankers, spread)
-            if not self.eliminates:
-                return self.survivors_
-            if self.metric != "auc":
-                rankers = [Ranker(search, self.ranker, self.metric, split) for split in splits]
-            if self.elimination == "each":
-                return self._try_each(search, rankers, spread)
-            return self._rfecv(search, whole, rankers, spread)
+        if self.sweeps:
+            self.survivors_ = self._sweep(search, rankers)
+        if not self.eliminates:
+            return self.survivors_
+        if self.metric != "auc":
+            rankers = [Ranker(search, self.ranker, self.metric, split) for split in splits]
+        return self._try_each(search, rankers) if self.elimination == "each" else self._rfecv(search, whole, rankers)
 
-    def _sweep(self, search: Search, rankers: list[Ranker], spread: Callable[..., Iterable[float]]) -> Array:
+    def _scores(self, rankers: list[Ranker], subsets: list[Array]) -> Iterator[list[float]]:
+        for fits in abreast([map(ranker.fit, subsets) for ranker in rankers], len(subsets), self.n_jobs):
+            yield [fit.score for fit in fits]
+
+    def _sweep(self, search: Search, rankers: list[Ranker]) -> Array:
         forced = np.isin(search.columns, search.keep)
         subsets: dict[int, tuple[float, Array]] = {}
         for threshold in np.arange(int(self.scores_.max() / _STEP) + 1) * _STEP:
@@ -81,29 +82,26 @@ class Hybrid(Selector):
             columns = np.flatnonzero((self.scores_ >= threshold) | forced)
             subsets.setdefault(len(columns), (round(threshold, 3), columns))
         tried = [subset for size, subset in subsets.items() if size >= np.clip(self.count, 1, len(forced))]
-        points = [
-            _report(search, "threshold", x, len(columns), _scores(rankers, columns, spread)) for x, columns in tried
-        ]
+        scored = zip(tried, self._scores(rankers, [columns for _, columns in tried]), strict=True)
+        points = [_report(search, "threshold", x, len(columns), scores) for (x, columns), scores in scored]
         best = int(np.argmax([point.score for point in points]))
         search.report(points[best].but(chosen=True))
         return tried[best][1]
 
-    def _rfecv(
-        self, search: Search, whole: Ranker, rankers: list[Ranker], spread: Callable[..., Iterable[float]]
-    ) -> Array:
+    def _rfecv(self, search: Search, whole: Ranker, rankers: list[Ranker]) -> Array:
         paths = [ranker.eliminate(self.survivors_, search.keep) for ranker in rankers]
         points = []
-        for size in range(len(self.survivors_), max(len(search.keep), 1) - 1, -1):
-            scores = list(spread(lambda path: next(path)[1].score, paths))
-            points.append(_report(search, "elimination", size, size, scores, self.metric))
+        for steps in abreast(paths, len(self.survivors_) - max(len(search.keep), 1) + 1, self.n_jobs):
+            size = len(steps[0][0])
+            points.append(_report(search, "elimination", size, size, [fit.score for _, fit in steps], self.metric))
         size = self._choose(search, points).variables
         return next(columns for columns, _ in whole.eliminate(self.survivors_, search.keep) if len(columns) == size)
 
-    def _try_each(self, search: Search, rankers: list[Ranker], spread: Callable[..., Iterable[float]]) -> Array:
+    def _try_each(self, search: Search, rankers: list[Ranker]) -> Array:
         subsets, points = {}, []
         trials = [self.survivors_]
         while trials:
-            scores = [_scores(rankers, columns, spread) for columns in trials]
+            scores = list(self._scores(rankers, trials))
             best = int(np.mean(scores, axis=1).argmax())
             columns = subsets[len(trials[best])] = trials[best]
             points.append(_report(search, "elimination", len(columns), len(columns), scores[best], self.metric))
@@ -135,10 +133,6 @@ class Rfecv(Hybrid):
     """The second stage alone, on all variables."""
 
     sweeps = False
-
-
-def _scores(rankers: list[Ranker], columns: Array, spread: Callable[..., Iterable[float]]) -> list[float]:
-    return list(spread(lambda ranker: ranker.fit(columns).score, rankers))
 
 
 def _report(search: Search, stage: str, x: float, size: int, scores: list[float], metric: str = "auc") -> Point:
