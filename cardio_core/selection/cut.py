@@ -1,8 +1,10 @@
 """Selectors that rank, and the three ways to cut a ranking."""
 
 import numpy as np
+from sklearn.dummy import DummyClassifier
 from sklearn.metrics import matthews_corrcoef
 
+from cardio_core.errors import InputError
 from cardio_core.events import Point
 from cardio_core.models import MODELS
 from cardio_core.ranks import mean_auc
@@ -69,7 +71,10 @@ class Ranking(Selector):
         if len(np.unique(search.y[train])) < search.classes or len(np.unique(search.y[test])) < 2:
             return None
         X = search.standardised(columns)
-        model = MODELS[self.model].build(search.seed).fit(X[train], search.y[train])
+        try:
+            model = MODELS[self.model].build(search.seed).fit(X[train], search.y[train])
+        except InputError:  # a short prefix may give a model nothing to learn, and a longer one enough
+            model = DummyClassifier().fit(X[train], search.y[train])
         risks = model.predict_proba(X[test])
         calls = risks.argmax(axis=1)
         if self.cut == "forward" and search.classes == 2:

@@ -90,6 +90,12 @@ def test_the_forward_wrapper_tries_six_and_keeps_the_best(planted):
     assert chosen.variables == selector.support_.sum() == max(tried, key=lambda point: point.score).variables
 
 
+def test_the_wrapper_goes_on_past_a_prefix_that_its_model_cannot_fit(planted):
+    X, y = planted
+    even = np.column_stack([np.zeros(len(y)), X[:, :3]])
+    assert MutualInformation(cut="forward", model="nu-svm").fit(even, y, keep=[0]).support_.all()
+
+
 def test_variance_is_in_the_variables_own_units():
     assert Variance().fit(np.array([[0, 0], [0.1, 10], [0.2, 20], [0.3, 30]]), [0, 0, 1, 1]).support_.tolist() == [
         False,
