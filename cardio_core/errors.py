@@ -19,6 +19,10 @@ class AmbiguousFileError(InputError):
         self.choices = list(choices)
 
 
+class UnmappedError(InputError):
+    """A file has no column for one of a model's fields."""
+
+
 def listing(items: Sequence[object], most: int = 6) -> str:
     """Quote the first few items, and count the rest."""
     shown = ", ".join(f'"{item}"' for item in items[:most])

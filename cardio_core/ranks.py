@@ -21,8 +21,11 @@ def auc(event: Array, score: Array) -> float:
     return float(placements(event, score)[0].mean()) if 0 < event.sum() < len(event) else np.nan
 
 
+def judged_classes(y: Array, risks: Array) -> Array:
+    """The event; or, of several classes, each that is present."""
+    return np.array([1]) if risks.shape[1] == 2 else np.unique(y)
+
+
 def mean_auc(y: Array, risks: Array) -> float:
-    """The AUC of the event, or the mean over the classes present of each against the rest."""
-    if risks.shape[1] == 2:
-        return auc(y == 1, risks[:, 1])
-    return float(np.mean([auc(y == one, risks[:, one]) for one in np.unique(y)]))
+    """The mean AUC of the judged classes, each against the rest."""
+    return float(np.mean([auc(y == one, risks[:, one]) for one in judged_classes(y, risks)]))

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from pydantic import ValidationError
 from typer import Argument, Option
 
-from cardio_core.errors import InputError
+from cardio_core.errors import AmbiguousFileError, InputError, UnmappedError, first_problem
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -208,11 +209,14 @@ def validate(
     )
 
 
+def _hint(error: InputError) -> str:
+    """The options that would settle it."""
+    if isinstance(error, AmbiguousFileError):
+        return f" Use --{error.option.replace('_', '-')}."
+    return " Use --map FIELD=COLUMN or --unknown FIELD." if isinstance(error, UnmappedError) else ""
+
+
 def main(arguments: list[str] | None = None) -> None:
-    from pydantic import ValidationError
-
-    from cardio_core.errors import AmbiguousFileError, first_problem
-
     arguments = sys.argv[1:] if arguments is None else arguments
     if (
         not arguments
@@ -226,6 +230,5 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="cardio")
     except (InputError, ValidationError) as error:
-        hint = f" Use --{error.option.replace('_', '-')}." if isinstance(error, AmbiguousFileError) else ""
-        print(first_problem(error) if isinstance(error, ValidationError) else f"{error}{hint}", file=sys.stderr)
+        print(first_problem(error) if isinstance(error, ValidationError) else f"{error}{_hint(error)}", file=sys.stderr)
         sys.exit(2)

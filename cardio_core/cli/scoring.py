@@ -13,7 +13,7 @@ from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError
 from cardio_core.report.spreadsheets import csv_text
 from cardio_core.risk.batch import score_table
-from cardio_core.risk.mapping import ColumnMap, UnmappedError, suggest_mapping
+from cardio_core.risk.mapping import ColumnMap, suggest_mapping
 from cardio_core.risk.model import RiskModel
 
 
@@ -49,16 +49,9 @@ def _split(wish: str, mark: str, fields: dict[str, Variable] | dict[str, ColumnM
     )
 
 
-def _with_options(error: UnmappedError) -> InputError:
-    return InputError(f"{error} Use --map FIELD=COLUMN or --unknown FIELD.")
-
-
 def predict(path: Path, file: Path, reading: ReadOptions, wishes: Wishes) -> None:
     model, table = RiskModel.load(path), read_table(file, reading)
-    try:
-        batch = score_table(model, table, wishes.mapping(model, table, model.fields))
-    except UnmappedError as error:
-        raise _with_options(error) from error
+    batch = score_table(model, table, wishes.mapping(model, table, model.fields))
     say(*batch.remarks)
     sys.stdout.write(csv_text(batch.table()))
 
@@ -76,10 +69,7 @@ def validate(
     if update not in {None, "intercept", "slope"}:
         raise InputError('--update takes "intercept" or "slope".')
     model, table = RiskModel.load(path), read_table(file, reading)
-    try:
-        external = validate_model(model, table, file.name, wishes.mapping(model, table, needed_fields(model)), rate)
-    except UnmappedError as error:
-        raise _with_options(error) from error
+    external = validate_model(model, table, file.name, wishes.mapping(model, table, needed_fields(model)), rate)
     evidence, figures = external.evidence, {}
     if model.target.binary:
         sample = evidence.predictions.sample(MODEL)

@@ -40,8 +40,11 @@ def difference(y: Array, first: Array, second: Array, patients: Array, widening:
     return Difference(normal(one - other, variance), float(p), int(np.count_nonzero(np.bincount(patients[both]))))
 
 
-def compare(predictions: Predictions, first: str, second: str) -> Difference:
+def lead_over(predictions: Predictions, name: str, rival: Array) -> Difference:
+    """A candidate against any other scores for the same rows."""
     widening = _CROSS_VALIDATED if predictions.cross_validated else 1.0
-    return difference(
-        predictions.y, predictions.risks[first], predictions.risks[second], predictions.patients, widening
-    )
+    return difference(predictions.y, predictions.risks[name], rival, predictions.patients, widening)
+
+
+def compare(predictions: Predictions, first: str, second: str) -> Difference:
+    return lead_over(predictions, first, predictions.risks[second])

@@ -13,6 +13,7 @@ from cardio_core.selection import MOST_ROWS_SEARCHED, SELECTORS
 
 _MEMORY_BUDGET = 2.6e9
 _SLOW_SECONDS = 300
+_ADD_NO_ROWS = {"none", "class-weights", "under"}
 _PAIRWISE = {"svm": "xgboost", "nu-svm": "xgboost", "czcl": "disagreement", "inverse-czcl": "inverse-disagreement"}
 
 
@@ -44,7 +45,7 @@ def duration(seconds: float) -> str:
 
 
 def _fold_memory(data: Dataset, recipe: Recipe) -> float:
-    sampled = any(name not in {"none", "class-weights", "under"} for name in recipe.samplers)
+    sampled = any(name not in _ADD_NO_ROWS for name in recipe.samplers)
     return data.X.nbytes * 7 * (len(data.target.classes) if sampled else 1) + 5e7
 
 
@@ -102,7 +103,7 @@ def _fold_seconds(data: Dataset, recipe: Recipe) -> dict[str, float]:
     (rows, columns), classes = data.X.shape, len(data.target.classes)
     seconds, fitted = {"preparing": 0.15 + rows * columns * 1.2e-6}, set()
     for cell in recipe.candidates():
-        grown = np.bincount(data.y).max() * classes if cell.sampler not in {"none", "class-weights", "under"} else rows
+        grown = np.bincount(data.y).max() * classes if cell.sampler not in _ADD_NO_ROWS else rows
         kept = columns if cell.selector == "none" else min(columns, 20)
         settings = SELECTORS[cell.selector].settings(recipe.settings.get(cell.selector, {}))
         searched = grown if cell.sample_first else rows

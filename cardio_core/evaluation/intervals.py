@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from cardio_core.evaluation.predictions import Sample
-from cardio_core.ranks import placements
+from cardio_core.ranks import judged_classes, placements
 from cardio_core.records import Array, Record
 
 Z = 1.959964
@@ -62,7 +62,7 @@ def auc_influence(event: Array, score: Array) -> tuple[float, Array]:
 
 def mean_auc_influence(y: Array, risks: Array) -> tuple[float, Array]:
     """For the event, or averaged over each class against the rest."""
-    parts = [auc_influence(y == one, risks[:, one]) for one in ([1] if risks.shape[1] == 2 else np.unique(y))]
+    parts = [auc_influence(y == one, risks[:, one]) for one in judged_classes(y, risks)]
     return float(np.mean([value for value, _ in parts])), np.mean([influence for _, influence in parts], axis=0)
 
 
@@ -81,4 +81,4 @@ def rate_estimate(sample: Sample) -> Estimate:
     if not len(sample.event):
         return Estimate(value=np.nan)
     influence = sample.weights * (sample.event - sample.rate) / sample.weights.sum()
-    return bounded(sample.rate, variance_of(influence, sample.patients), sample.clusters.max() + 1)
+    return bounded(sample.rate, variance_of(influence, sample.patients), len(np.unique(sample.patients)))

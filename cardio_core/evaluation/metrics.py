@@ -18,6 +18,7 @@ from cardio_core.evaluation.intervals import (
     variance_of,
 )
 from cardio_core.evaluation.predictions import Predictions
+from cardio_core.ranks import judged_classes
 from cardio_core.records import Array, Record
 
 _REPLICATES = 500
@@ -158,13 +159,9 @@ def from_confusion(confusion: Array) -> dict[str, Array]:
     return metrics
 
 
-def _classes(y: Array, risks: Array) -> Array:
-    return np.array([1]) if risks.shape[1] == 2 else np.unique(y)
-
-
 def _average_precision(y: Array, risks: Array, weights: Array) -> float:
     values = []
-    for one in _classes(y, risks):
+    for one in judged_classes(y, risks):
         step = np.unique(-risks[:, one], return_inverse=True)[1]
         events = np.bincount(step, weights * (y == one))
         values.append(events @ (np.cumsum(events) / np.cumsum(np.bincount(step, weights))) / events.sum())
@@ -178,7 +175,7 @@ def _ranking_metrics(
     rows = predictions.scored(name)
     y, risks, weights = predictions.y[rows], predictions.risks[name][rows], predictions.weights(rows)
     results = []
-    for one in _classes(y, risks):
+    for one in judged_classes(y, risks):
         score = -risks[:, one]
         steps = np.unique(score[y == one])
         steps = steps[:: len(steps) // _MOST_STEPS + 1]

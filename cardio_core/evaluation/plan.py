@@ -21,7 +21,6 @@ class Fold:
     """`number` counts from 1 across repeats. Every row outside `test` is trained on."""
 
     number: int
-    repeat: int
     label: str
     test: Array
 
@@ -54,24 +53,22 @@ def checked_dataset(cohort: Cohort, recipe: Recipe) -> Dataset:
 
 
 def plan_folds(cohort: Cohort, data: Dataset, validation: Validation, seed: int) -> list[Fold]:
-    labelled: list[tuple[int, str, Array]]
+    labelled: list[tuple[str, Array]]
     if validation.scheme in {"k-fold", "repeated"}:
         labelled = [
-            (repeat, "", test)
+            ("", test)
             for repeat in range(validation.repeats if validation.scheme == "repeated" else 1)
             for _, test in stratified_folds(data.y, data.patients, validation.folds, seed + repeat)
         ]
     elif validation.scheme == "split":
-        labelled = [(0, "", stratified_split(data.y, data.patients, validation.test_share, seed)[1])]
+        labelled = [("", stratified_split(data.y, data.patients, validation.test_share, seed)[1])]
     elif validation.scheme == "time":
-        labelled = [(0, "", _latest(cohort, data, str(validation.column), validation.test_share))]
+        labelled = [("", _latest(cohort, data, str(validation.column), validation.test_share))]
     elif validation.scheme == "column":
-        labelled = [(0, label, test) for label, test in _by_column(cohort, data, str(validation.column)).items()]
+        labelled = list(_by_column(cohort, data, str(validation.column)).items())
     else:
-        labelled = [(0, "", test) for test in _groups(data.patients).values()]
-    folds = [
-        Fold(number, repeat, label or str(number), test) for number, (repeat, label, test) in enumerate(labelled, 1)
-    ]
+        labelled = [("", test) for test in _groups(data.patients).values()]
+    folds = [Fold(number, label or str(number), test) for number, (label, test) in enumerate(labelled, 1)]
     totals = np.bincount(data.y, minlength=len(data.target.classes))
     for fold in folds:
         left = totals - np.bincount(data.y[fold.test], minlength=len(totals))

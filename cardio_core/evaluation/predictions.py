@@ -27,10 +27,6 @@ class Sample:
     def rate(self) -> float:
         return float(np.average(self.event, weights=self.weights))
 
-    @cached_property
-    def clusters(self) -> Array:
-        return np.unique(self.patients, return_inverse=True)[1]
-
     def take(self, which: Array) -> Self:
         return replace(
             self,

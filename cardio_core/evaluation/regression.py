@@ -1,4 +1,4 @@
-"""Unpenalised logistic regression, for calibration and odds ratios. statsmodels gives the same, ten times slower."""
+"""Unpenalised logistic regression, for calibration and odds ratios. The tests check it against statsmodels."""
 
 from dataclasses import dataclass
 

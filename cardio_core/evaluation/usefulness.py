@@ -77,14 +77,9 @@ def group_limits(rate: float) -> tuple[float, float]:
     return low, high
 
 
-def groups_between(
-    sample: Sample, limits: Sequence[float], repeats: float = 1, names: Sequence[str] = ()
-) -> list[Group]:
+def groups_between(sample: Sample, limits: Sequence[float], repeats: float = 1) -> list[Group]:
     place, edges = np.digitize(sample.risk, limits), [0, *limits, 1]
-    return [
-        _group(sample, place == at, repeats, name=names[at] if names else "", low=edges[at], high=edges[at + 1])
-        for at in range(len(edges) - 1)
-    ]
+    return [_group(sample, place == at, repeats, low=edges[at], high=edges[at + 1]) for at in range(len(edges) - 1)]
 
 
 def bands(sample: Sample, repeats: float) -> list[Group]:

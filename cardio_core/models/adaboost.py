@@ -1,4 +1,4 @@
-"""AdaBoost on stumps. scikit-learn sorts every column again for each stump; binning once is twenty times faster."""
+"""AdaBoost on stumps. scikit-learn sorts every column again for each stump; this bins them once."""
 
 import numpy as np
 from scipy.sparse import csc_array

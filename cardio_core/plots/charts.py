@@ -98,7 +98,6 @@ def heatmap(
     texts: Sequence[Sequence[str]] | None = None,
     titles: tuple[str, str] = ("", ""),
     limits: tuple[float, float] = (0, 1),
-    form: str = "",
 ) -> Figure:
     """Limits on both sides of zero get two colours. Cells that carry `texts` need no colour bar."""
     middle = [[0.5, "#f2f4f6"]] if limits[0] < 0 else []
@@ -114,7 +113,7 @@ def heatmap(
         "xgap": 1,
         "ygap": 1,
         "showscale": not texts,
-        "colorbar": {"thickness": 12, "tickformat": form},
+        "colorbar": {"thickness": 12},
         "hoverinfo": "z",
     }
     if texts:

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable, Sequence
+from itertools import cycle
 from typing import Any
 
 from plotly.graph_objects import Figure
@@ -35,7 +36,9 @@ SERIES = (
     "#77aa44",
 )
 DASHES = ("solid", "dash", "dashdot", "longdash", "dot")
-_MODEL_COLOURS = dict(zip(MODELS, (BLUE, GREEN, ORANGE, PURPLE, RED, *SERIES[5:]), strict=True)) | {"risk": BLUE}
+_MODEL_COLOURS = dict(zip(MODELS, cycle((BLUE, GREEN, ORANGE, PURPLE, RED, *SERIES[5:])), strict=False)) | {
+    "risk": BLUE
+}
 
 Trace = dict[str, Any]
 

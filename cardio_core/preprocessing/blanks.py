@@ -167,6 +167,13 @@ def _fixed_draws(variables: int) -> Array:
     return np.stack([half, -half], axis=1).reshape(MOST_DRAWS, variables)
 
 
+def distinct_patterns(flags: Array) -> tuple[Array, Array]:
+    """The first row with each pattern of flags, and each row's pattern."""
+    packed = np.ascontiguousarray(np.packbits(flags, axis=1))
+    _, first, pattern = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
+    return first, pattern
+
+
 def _conditionals(scores: Array, precision: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
     """Rows with equally many blanks: their blank columns, and the mean and Cholesky factor of the scores there."""
     blank = np.isnan(scores)
@@ -177,8 +184,7 @@ def _conditionals(scores: Array, precision: Array) -> Iterator[tuple[Array, Arra
         for rows in np.array_split(alike, min(len(alike), len(alike) * count**2 // _NUMBERS_AT_ONCE + 1)):
             columns = np.nonzero(blank[rows])[1].reshape(len(rows), count)
             # Patterns of blanks repeat, in a cohort and all the more in an explanation.
-            packed = np.packbits(blank[rows], axis=1)
-            _, first, pattern = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
+            first, pattern = distinct_patterns(blank[rows])
             covariance = np.linalg.inv(precision[columns[first, :, None], columns[first, None, :]])
             mean = -(covariance[pattern] @ pull[rows[:, None], columns, None])[..., 0]
             yield rows, columns, mean, np.linalg.cholesky(covariance)[pattern]

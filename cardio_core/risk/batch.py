@@ -9,9 +9,10 @@ import pandas as pd
 from cardio_core.cohort.encoding import encode
 from cardio_core.cohort.reading import Table
 from cardio_core.errors import listing
+from cardio_core.preprocessing.blanks import distinct_patterns
 from cardio_core.records import Array
 from cardio_core.risk.bedside import outside_training
-from cardio_core.risk.mapping import ColumnMap, mapped_frame, mapped_inputs, require_all, suggest_mapping
+from cardio_core.risk.mapping import ColumnMap, column_of, mapped_frame, mapped_inputs, require_all, suggest_mapping
 from cardio_core.risk.model import RiskModel
 
 
@@ -49,7 +50,7 @@ def score_table(model: RiskModel, table: Table, mapping: Mapping[str, ColumnMap]
     if model.recipe.preprocessing.blanks.endswith("-cases"):
         flags["no risk", "this model needs every field"] = blank = np.isnan(X).any(axis=1)
         risks[blank] = np.nan
-    if absent := [field.name for field in model.fields if not getattr(mapping.get(field.name), "column", None)]:
+    if absent := [field.name for field in model.fields if not column_of(field, mapping)]:
         remarks.append(f"Not in the file, so unknown for every patient: {listing(absent, 100)}.")
     for field in model.fields:
         if (one := mapping.get(field.name)) and one.factor != 1:
@@ -69,7 +70,7 @@ def _flags(
 ) -> dict[tuple[str, str], Array]:
     flags = {}
     for field in model.fields:
-        encoded, column = encode(field, frame), getattr(mapping.get(field.name), "column", None)
+        encoded, column = encode(field, frame), column_of(field, mapping)
         unreadable = encoded.unreadable | frame.index.isin(table.unreadable.get(str(column), ()))
         flags["unseen level" if field.categorical else "not a number", field.label] = unreadable
         flags["impossible value", field.label] = encoded.implausible
@@ -83,8 +84,7 @@ def _notes(flags: dict[tuple[str, str], Array], rows: int) -> Array:
     if not flags:
         return np.full(rows, "", dtype=object)
     keys, matrix = list(flags), np.column_stack(list(flags.values()))
-    packed = np.ascontiguousarray(np.packbits(matrix, axis=1))
-    _, first, pattern = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
+    first, pattern = distinct_patterns(matrix)
     notes = []
     for row in matrix[first]:
         by_problem: dict[str, list[str]] = {}

@@ -14,7 +14,7 @@ from cardio_core.cohort.opening import cohort_from
 from cardio_core.cohort.reading import Table
 from cardio_core.cohort.repeats import patient_numbers
 from cardio_core.cohort.variable import Variable
-from cardio_core.errors import InputError, listing
+from cardio_core.errors import InputError, UnmappedError, listing
 from cardio_core.evaluation.evidence import Evidence
 from cardio_core.evaluation.metrics import assess
 from cardio_core.evaluation.predictions import Predictions
@@ -22,7 +22,7 @@ from cardio_core.models.calibration import Calibration
 from cardio_core.records import Array
 from cardio_core.risk.batch import score_table
 from cardio_core.risk.building import bands_by_class, profile_of
-from cardio_core.risk.mapping import ColumnMap, UnmappedError, mapped_frame, suggest_mapping
+from cardio_core.risk.mapping import ColumnMap, column_of, mapped_frame, suggest_mapping
 from cardio_core.risk.model import Profile, RiskModel
 
 MODEL = "risk"
@@ -123,7 +123,7 @@ def _outcomes(
     model: RiskModel, table: Table, mapping: Mapping[str, ColumnMap], rate: float | None
 ) -> tuple[Array, Target]:
     inputs, outcome = model.target.inputs, model.target.outcome.but(population_rate=rate)
-    if absent := [field.name for field in inputs.fields() if not getattr(mapping.get(field.name), "column", None)]:
+    if absent := [field.name for field in inputs.fields() if not column_of(field, mapping)]:
         raise UnmappedError(f"The file has no column {listing(absent)}, which the outcome needs.")
     frame = inputs.completed(mapped_frame(table, inputs.fields(), mapping))
     for field in inputs.fields():

@@ -12,15 +12,11 @@ from cardio_core.cohort.public import recognise
 from cardio_core.cohort.reading import Table
 from cardio_core.cohort.spelling import as_text, folded, level_key
 from cardio_core.cohort.variable import MOST_LEVELS, Variable
-from cardio_core.errors import InputError, not_found
+from cardio_core.errors import UnmappedError, not_found
 from cardio_core.records import Record
 from cardio_core.risk.model import RiskModel
 
 _YES_AND_NO = {"1": "yes", "0": "no", "yes": "1", "no": "0"}
-
-
-class UnmappedError(InputError):
-    """A field has no column."""
 
 
 class ColumnMap(Record):
@@ -29,6 +25,10 @@ class ColumnMap(Record):
     column: str | None
     factor: float = 1.0
     levels: dict[str, str] = {}  # noqa: RUF012
+
+
+def column_of(field: Variable, mapping: Mapping[str, ColumnMap]) -> str | None:
+    return mapping[field.name].column if field.name in mapping else None
 
 
 def suggest_mapping(
@@ -60,7 +60,7 @@ def map_column(model: RiskModel, field: Variable, table: Table, column: str | No
         return ColumnMap(column=None)
     if field.categorical:
         return ColumnMap(column=column, levels=_levels(field, table, column))
-    measured = model.measured(field.name) if field.name in model.profiles else None
+    measured = model.measured(field.name)
     return ColumnMap(column=column, factor=_factor(field, measured, table, column) if measured else 1.0)
 
 
@@ -129,8 +129,6 @@ def mapped_frame(table: Table, fields: Iterable[Variable], mapping: Mapping[str,
 
 def mapped_inputs(model: RiskModel, frame: pd.DataFrame, mapping: Mapping[str, ColumnMap]) -> np.ndarray:
     """In a column that is not there, an empty cell stands for no level."""
-    absent = [
-        field for field in model.fields if field.blank_means and not getattr(mapping.get(field.name), "column", None)
-    ]
+    absent = [field for field in model.fields if field.blank_means and not column_of(field, mapping)]
     variables = model.inputs.variables | {field.name: field.but(blank_means=None) for field in absent}
     return model.inputs.but(variables=variables).matrix(frame)

@@ -107,7 +107,8 @@ class RiskModel(Record):
         )
 
     def measured(self, name: str) -> Measured | None:
-        return identify(self.inputs.variables[name], self.profiles[name].median)
+        """The known measurement that a field is, if any. An outcome's fields have no profile, and are none."""
+        return identify(self.inputs.variables[name], self.profiles[name].median) if name in self.profiles else None
 
     def risks(self, X: Array, most_draws: int = MOST_DRAWS) -> Array:
         """From encoded predictors, with NaN for unknown, to a column of risks for each class."""

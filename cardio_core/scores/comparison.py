@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cardio_core.evaluation.comparison import Difference, difference
+from cardio_core.evaluation.comparison import Difference, lead_over
 from cardio_core.evaluation.evidence import Evidence
 from cardio_core.evaluation.intervals import Estimate, auc_estimate
 from cardio_core.evaluation.predictions import Sample
@@ -42,9 +42,7 @@ def rivals(evidence: Evidence, name: str, supplies: Mapping[str, Supply]) -> tup
             continue
         event, rest = held.y[rows] == 1, (held.weights(rows), held.patients[rows])
         ranks = Sample(event, rank[rows], *rest)
-        lead = difference(
-            held.y, held.risks[name], np.column_stack([rank, rank]), held.patients, 2 if held.cross_validated else 1
-        )
+        lead = lead_over(held, name, np.column_stack([rank, rank]))
         counts = round(rows.sum() / held.repeats), round(event.sum() / held.repeats)
         found.append(
             Rival(

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import streamlit as st
+from pydantic import ValidationError
 
-from cardio_core.errors import InputError
+from cardio_core.errors import InputError, first_problem
 from pages.widgets import server, visit
 from pages.widgets.text import plain
 
@@ -48,11 +49,7 @@ def explained(error: Exception) -> str:
     """An unforeseen error's message may quote a patient's value, so only where it happened is logged."""
     if isinstance(error, InputError):
         return str(error)
-    from pydantic import ValidationError
-
     if isinstance(error, ValidationError):
-        from cardio_core.errors import first_problem
-
         return first_problem(error)
     log.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
     return f"Something went wrong here ({type(error).__name__}). Your work is saved."

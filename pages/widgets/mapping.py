@@ -64,7 +64,7 @@ def _converted(model: RiskModel, field: Variable, table: Table, one: ColumnMap, 
                 plain(f'There, "{cell}" means'), index=index, placeholder="Unknown", key=f"{key} {cell}", **levels
             )
         return one.but(levels=one.levels | {cell: level for cell, level in answers.items() if level is not None})
-    measured = model.measured(field.name) if field.name in model.profiles else None
+    measured = model.measured(field.name)
     if measured and len(units := list(measured.measurement.units)) > 1:
         index = [measured.factor_from(unit) for unit in units].index(one.factor)
         return one.but(factor=measured.factor_from(st.selectbox("Its unit there", units, index, key=f"{key} unit")))

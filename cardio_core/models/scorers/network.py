@@ -41,7 +41,7 @@ class Network(BaseScorer):
 
     @cached_property
     def _layers(self) -> tuple[list[Array], list[Array]]:
-        # Single precision halves a convolution's time; elsewhere double keeps a row's risk the same in any batch.
+        # Single precision is quicker for convolutions; elsewhere double keeps a row's risk the same in any batch.
         precision = np.float32 if "convolution" in self.kinds else np.float64
         return [one.astype(precision) for one in self.weights], [one.astype(precision) for one in self.biases]
 
