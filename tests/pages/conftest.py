@@ -1,4 +1,5 @@
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,8 @@ class Visitor:
 @pytest.fixture
 def visit(monkeypatch):
     """Work is done on the spot here; the browser tests use the real worker."""
+    # AppTest leaves app.py as __main__, which a later test's spawned processes would run.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     monkeypatch.setattr(server.jobs, "warm", lambda: None)
     monkeypatch.setattr(server.jobs, "submit", lambda folder, task="run", memory=0: StoredRun(folder).execute(task))
     return Visitor
