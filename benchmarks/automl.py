@@ -12,7 +12,6 @@ from benchmarks.selection import Rows
 from cardio_core.evaluation.plan import checked_dataset, plan_folds
 from cardio_core.evaluation.runner import run_recipe
 from cardio_core.evaluation.training import Training
-from cardio_core.events import ignore
 from cardio_core.ranks import auc
 from cardio_core.recipe import Recipe
 from cardio_core.warm_up import load_fitting
@@ -49,7 +48,7 @@ def autogluon(cohort: str) -> Rows:
     peer = run_peer("autogluon", "autogluon", **given)
     run, training = run_recipe(load(cohort), BLEND), checked_dataset(load(cohort), BLEND).take(given["folds"] != 1)
     with threadpool_limits(1):
-        seconds, _ = timed(Training, training, BLEND, 1, ignore)
+        seconds, _ = timed(Training, training, BLEND, BLEND.candidates()[:1], 1)
     theirs, metrics = log_loss(given["y"], peer["risks"]), run.summary.assessment.performance["blend"].metrics
     yield ratio(peer["seconds"], seconds) | {
         "Peer's log loss": f"{theirs:.4f}",

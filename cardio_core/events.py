@@ -9,10 +9,10 @@ from cardio_core.records import Record
 
 
 class Progress(Record):
-    """The `share` of the work that is done, and the fold that moved it."""
+    """The `share` of the work that is done, and the task that moved it."""
 
     event: Literal["progress"] = "progress"
-    fold: int
+    task: int = 0
     share: float
 
 

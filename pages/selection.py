@@ -16,10 +16,13 @@ def live(run: StoredRun, events: list[Event]) -> None:
     points = [event for event in events if isinstance(event, SearchPoint)]
     done = [event for event in events if isinstance(event, Selected) and event.fold == 0]
     if searches := [event.selection for event in events if isinstance(event, SearchPoint) or event in done]:
-        st.caption(f"{selection_label(searches[-1])}, on all patients. It is then repeated within each fold.")
+        # Several may be searching at once, so the page stays with the earliest until it ends.
+        ended = {one.selection for one in done}
+        name = next((one for one in searches if one not in ended), searches[-1])
+        st.caption(f"{selection_label(name)}, on all patients. It is then repeated within each fold.")
         variables = run.study.cohort(run.request.steps).state.variables
-        rankings = [selection.ranking(one, variables) for one in done if one.selection == searches[-1]]
-        side_by_side([*selection.curves(points, searches[-1]), *rankings])
+        rankings = [selection.ranking(one, variables) for one in done if one.selection == name]
+        side_by_side([*selection.curves(points, name), *rankings])
 
 
 top = heading("Selection")

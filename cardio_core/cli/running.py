@@ -98,7 +98,7 @@ def run_and_write(
             "steps.json": STEP_LIST.dump_json(cohort.steps, indent=1),
         },
     )
-    model, check = run.model(), None
+    model, check = run.model(workers=workers), None
     if refusal := export_refusal(model):
         (out / "model.cardio").unlink(missing_ok=True)  # an earlier run's would pass for this one's
         say(refusal)
@@ -130,7 +130,7 @@ def _summary(run: Run) -> dict[str, Any]:
         "classes": summary.target.classes,
         "counts": summary.final.training,
         "best": run.best,
-        "selected": summary.final.fits[run.best].variables,
+        "selected": summary.variables(run.best),
         "selections": {one.selection: one.chosen for one in summary.final.selections},
         "times_chosen": {one.selection: summary.times_chosen(one.selection) for one in summary.final.selections},
         "models": {

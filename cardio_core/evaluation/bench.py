@@ -48,9 +48,9 @@ def orders_for(candidate: Candidate, recipe: Recipe, variables: Variables) -> li
         grid = {p.name: p.search for p in method.parameters if tune and p.search and p.name not in given}
         members = tuple(orders(member, False)[0] for member in method.members)
         settings = (method.settings(given | dict(zip(grid, values, strict=True))) for values in product(*grid.values()))
-        return [
-            Order(variables, candidate.sampler, candidate.strategy, model, tuple(s.items()), members) for s in settings
-        ]
+        # libsvm fits several classes in pairs anyway, so those two cells share one fit.
+        strategy = "ordinary" if (model, candidate.strategy) == ("svm", "one-vs-one") else candidate.strategy
+        return [Order(variables, candidate.sampler, strategy, model, tuple(s.items()), members) for s in settings]
 
     return orders(candidate.model, recipe.tune and candidate.name != REFERENCE)
 

@@ -58,8 +58,12 @@ def workers_that_fit(data: Dataset, recipe: Recipe) -> int:
 
 def estimate_cost(data: Dataset, recipe: Recipe, folds: int, cores: int) -> Cost:
     """A rough figure, from each method's catalogued cost."""
-    workers = min(cores, workers_that_fit(data, recipe), folds + 1)
-    by_method = {name: seconds * (folds + 1) / workers**0.8 for name, seconds in _fold_seconds(data, recipe).items()}
+    selections = len({cell.selection for cell in recipe.candidates()[:-1]})
+    workers = min(cores, workers_that_fit(data, recipe), (folds + 1) * selections)
+    by_method = {
+        name: seconds * (folds + (name not in MODELS or not recipe.is_experiment)) / workers**0.8
+        for name, seconds in _fold_seconds(data, recipe).items()
+    }
     seconds, cautions = 1 + sum(by_method.values()), []
     if folds > 50 and seconds > _SLOW_SECONDS:
         alternative = recipe.but(validation=recipe.validation.but(scheme="k-fold", folds=10))

@@ -18,7 +18,11 @@ class Fit(Record):
 
 
 class FoldSummary(Record):
-    """`training` and `held_out` count each class. Fold 0 is the fit on all patients."""
+    """`training` and `held_out` count each class. Fold 0 is all patients.
+
+    An experiment's fold 0 has no `fits`. It has `rechosen`, what each selection chose in each calibration split, from
+    which a cell is fitted when it is first used.
+    """
 
     number: int
     training: tuple[int, ...]
@@ -27,6 +31,10 @@ class FoldSummary(Record):
     failures: dict[str, str]
     selections: tuple[Selected, ...]
     points: tuple[SearchPoint, ...]
+    rechosen: dict[str, tuple[tuple[int, ...], ...]] = {}  # noqa: RUF012
+
+    def chosen(self, selection: str) -> tuple[str, ...]:
+        return next(one.chosen for one in self.selections if one.selection == selection)
 
 
 class HeldOut(Record):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class RunSummary(Record):
-    """`candidates` are the predictors on offer. `folds` starts with the fit on all patients."""
+    """`candidates` are the predictors on offer. `folds` starts with all patients."""
 
     format: Literal[1] = 1
     created: datetime
@@ -42,6 +42,18 @@ class RunSummary(Record):
     @property
     def final(self) -> FoldSummary:
         return self.folds[0]
+
+    def variables(self, name: str) -> tuple[str, ...]:
+        """What a candidate uses when it is fitted to all patients."""
+        cell = self.cells[name]
+        return self.candidates if cell.selector == "none" else self.final.chosen(cell.selection)
+
+    def gains(self, name: str) -> dict[str, float]:
+        """Each variable's share of a tree model's gain, averaged over the validation folds."""
+        shares = Counter[str]()
+        for fold in self.folds[1:]:
+            shares.update(fold.fits[name].gains)
+        return {variable: share / (len(self.folds) - 1) for variable, share in shares.items()}
 
     def times_chosen(self, selection: str) -> Counter[str]:
         """In how many validation folds each variable was chosen."""
@@ -75,8 +87,8 @@ class Run:
             self.predictions, self.summary.assessment, labels, self.cohort, self.summary.recipe.validation.describe()
         )
 
-    def model(self, name: str | None = None) -> "RiskModel":
+    def model(self, name: str | None = None, workers: int | None = None) -> "RiskModel":
         """A candidate fitted to all patients; by default the best."""
         from cardio_core.risk.building import build_model
 
-        return build_model(self, name or self.best)
+        return build_model(self, name or self.best, workers)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import Dataset
 from cardio_core.errors import InputError
 from cardio_core.evaluation.cost import workers_that_fit
-from cardio_core.evaluation.fold import run_fold
+from cardio_core.evaluation.fold import Task, joined, run_task, shares_of_a_fold
 from cardio_core.evaluation.metrics import assess
 from cardio_core.evaluation.plan import Fold, checked_dataset, plan_folds
 from cardio_core.evaluation.predictions import Predictions
@@ -37,14 +38,14 @@ def run_recipe(
     scheduler: str | None = None,
     checkpoints: Path | None = None,
 ) -> Run:
-    """Validate every candidate, and fit each to all patients.
+    """Validate every candidate, and select variables on all patients.
 
     Parameters
     ----------
     listen
         Called with each progress event.
     workers, scheduler
-        How many folds run at once here, or the address of a Dask scheduler. Neither changes the result.
+        How many processors to use here, or the address of a Dask scheduler. Neither changes the result.
     checkpoints
         A folder that keeps each finished fold, from which the same run resumes.
     """
@@ -90,27 +91,31 @@ def run_folds(
         else ()
     )
     results = {result.summary.number: result for result in saved}
-    shares = {number: float(number in results) for number in tests}
+    for result in results.values():
+        earlier: list[Event] = [*result.summary.points, *result.summary.selections]
+        for event in earlier:
+            listen(event)
+    workers = min(workers or usable_cores(), workers_that_fit(data, recipe))
+    # Each task prepares its rows again, so folds are divided only if they would leave processors idle.
+    parts = shares_of_a_fold(recipe) if scheduler or len(tests) < 2 * workers else [recipe.candidates()]
+    tasks = [Task(at, fold, tests[fold], part) for at, (fold, part) in enumerate(product(tests, parts))]
+    shares = [float(task.fold in results) for task in tasks]
 
     def hear(event: Event) -> None:
         if isinstance(event, Progress):
-            shares[event.fold] = max(event.share, shares[event.fold])
-            event = event.but(share=sum(shares.values()) / len(shares))
+            shares[event.task] = max(event.share, shares[event.task])
+            event = event.but(share=sum(shares) / len(shares))
         listen(event)
 
-    for result in results.values():
-        earlier: list[Event] = [*result.summary.points, *result.summary.selections]
-        for event in (*earlier, Progress(fold=result.summary.number, share=1)):
-            hear(event)
-    panel = _panel(data)
-    tasks = [
-        partial(run_fold, data, recipe, number, test, panel) for number, test in tests.items() if number not in results
-    ]
-    for result in spread(tasks, hear, min(workers or usable_cores(), workers_that_fit(data, recipe)), scheduler):
-        results[number := result.summary.number] = result
-        if checkpoints:
-            write_atomically(checkpoints / f"{number}.json", result.model_dump_json())
-        hear(Progress(fold=number, share=1))
+    panel, ended = _panel(data), dict[int, list[FoldResult]]()
+    work = [partial(run_task, data, recipe, task, panel) for task in tasks if task.fold not in results]
+    for part in spread(work, hear, workers, scheduler):
+        ended.setdefault(number := part.summary.number, []).append(part)
+        if len(ended[number]) == len(parts):
+            results[number] = joined(ended.pop(number), recipe)
+            if checkpoints:
+                write_atomically(checkpoints / f"{number}.json", results[number].model_dump_json())
+    listen(Progress(share=1))
     return results
 
 

@@ -1,16 +1,18 @@
 """The work on one set of training rows: prepare, select, sample, fit and calibrate every candidate."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from cardio_core.cohort.dataset import Dataset
 from cardio_core.errors import InputError
 from cardio_core.evaluation.bench import Bench, Fitted, Order, Scores, Variables, orders_for
+from cardio_core.evaluation.results import FoldSummary
 from cardio_core.evaluation.selecting import chosen_by, select
-from cardio_core.events import Listener, Progress, Selected
+from cardio_core.events import Listener, Progress, Selected, ignore
 from cardio_core.models.calibration import Calibration
 from cardio_core.recipe import Candidate, Recipe
 from cardio_core.selection.base import Selector
@@ -43,34 +45,48 @@ def reason_for(error: Exception) -> str:
 
 
 class Training:
-    """`trained` holds the candidates that could be fitted, and `failures` the reasons of the rest."""
+    """`trained` holds the candidates that could be fitted, and `failures` the reasons of the rest.
 
-    def __init__(self, data: Dataset, recipe: Recipe, fold: int, listen: Listener) -> None:
+    With `choose_only`, it selects and fits nothing. Given the summary of such an `earlier` pass, it does the rest.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        recipe: Recipe,
+        candidates: Sequence[Candidate],
+        fold: int = 0,
+        listen: Listener = ignore,
+        *,
+        choose_only: bool = False,
+        earlier: FoldSummary | None = None,
+    ) -> None:
         self.data, self.recipe, self.fold, self._listen = data, recipe, fold, listen
         self.bench = Bench(data, recipe)
         self.failures: dict[str, str] = {}
         self.selections: list[Selected] = []
+        self.rechosen: dict[str, list[Variables]] = {}
         self.trained: dict[str, Trained] = {}
-        self._candidates = recipe.candidates()
+        self._candidates, self._choose_only, self._earlier = candidates, choose_only, earlier
         self._selectors: dict[str, Selector] = {}
-        self._chosen = self._for_each_selection(self.bench, self._select)
-        self._reached(0.3)
+        self._chosen = self._for_each_selection(self._select)
+        listen(Progress(share=0.3))
         held_out = self._held_out_scores()
-        for candidate in self._remaining():
+        for candidate in self._to_fit():
             try:
                 self.trained[candidate.name] = self._finish(candidate, held_out)
             except Exception as error:
                 self.failures[candidate.name] = reason_for(error)
-        self._reached(0.95)
-
-    def _reached(self, share: float) -> None:
-        self._listen(Progress(fold=self.fold, share=share))
+        listen(Progress(share=0.95))
 
     def _remaining(self) -> list[Candidate]:
         return [candidate for candidate in self._candidates if candidate.name not in self.failures]
 
-    def _for_each_selection(self, bench: Bench, choose: Callable[[str], Variables]) -> dict[str, Variables]:
-        chosen = {"none": bench.everything}
+    def _to_fit(self) -> list[Candidate]:
+        return [] if self._choose_only else self._remaining()
+
+    def _for_each_selection(self, choose: Callable[[str], Variables]) -> dict[str, Variables]:
+        chosen = {"none": self.bench.everything}
         for name in dict.fromkeys(one.selection for one in self._remaining() if one.selector != "none"):
             try:
                 chosen[name] = choose(name)
@@ -80,9 +96,19 @@ class Training:
         return chosen
 
     def _select(self, name: str) -> Variables:
+        if self._earlier:
+            return tuple(map(self.data.inputs.names.index, self._earlier.chosen(name)))
         self._selectors[name], selected = select(self.bench, name, self.fold, self._listen)
         self.selections.append(selected)
         return chosen_by(self._selectors[name].support_)
+
+    def _select_again(self, bench: Bench, name: str) -> Variables:
+        done = self.rechosen.setdefault(name, [])
+        if self._earlier:
+            done.append(self._earlier.rechosen[name][len(done)])
+        else:
+            done.append(chosen_by(self._selectors[name].choose_again(*bench.for_selection(name.partition("+")[2]))))
+        return done[-1]
 
     def _held_out_scores(self) -> dict[tuple[str, Order], list[Scores]]:
         """Repeat every step, selection included, on part of the training rows, and score the unsampled rest."""
@@ -96,15 +122,12 @@ class Training:
             if len(np.unique(y[train])) == len(self.data.target.classes):
                 for key, scores in self._score_inner(Bench(self.data.take(train), self.recipe), test).items():
                     held_out.setdefault(key, []).append(Scores(scores.values, scores.counts, test[scores.rows]))
-            self._reached(0.3 + 0.45 * done / len(splits))
+            self._listen(Progress(share=0.3 + 0.45 * done / len(splits)))
         return held_out
 
     def _score_inner(self, bench: Bench, test: np.ndarray) -> dict[tuple[str, Order], Scores]:
-        def again(name: str) -> Variables:
-            return chosen_by(self._selectors[name].choose_again(*bench.for_selection(name.partition("+")[2])))
-
-        chosen, inner = self._for_each_selection(bench, again), {}
-        for candidate in self._remaining():
+        chosen, inner = self._for_each_selection(partial(self._select_again, bench)), {}
+        for candidate in self._to_fit():
             try:
                 for order in orders_for(candidate, self.recipe, self._chosen[candidate.selection]):
                     bench.fitted(order.on(chosen[candidate.selection]))

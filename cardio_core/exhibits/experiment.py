@@ -73,10 +73,9 @@ def class_counts(summary: RunSummary, name: str) -> Exhibit:
     def counts(values: Sequence[int]) -> str:
         return " / ".join(f"{value:,}" for value in values)
 
-    labels = ("All patients", *summary.fold_labels)
     rows = [
         (label, counts(f.training), counts(f.fits[name].classes), counts(f.held_out))
-        for label, f in zip(labels, summary.folds[:51], strict=False)
+        for label, f in zip(summary.fold_labels, summary.folds[1:51], strict=False)
     ]
     table = pd.DataFrame(rows, columns=["Fold", "Training", "After sampling", "Held out"])
     caption = (

@@ -95,12 +95,7 @@ def metrics_table(
         row |= {METRICS[key][0]: performance.metrics[key].value for key in _keys(evidence, papers)}
         row |= {"Majority class": performance.majority, "Patients": performance.patients}
         rows.append(
-            row
-            | (
-                {"Variables": len(summary.final.fits[name].variables), "Fit (s)": summary.fit_seconds(name)}
-                if summary
-                else {}
-            )
+            row | ({"Variables": len(summary.variables(name)), "Fit (s)": summary.fit_seconds(name)} if summary else {})
         )
     for one in rivals:
         rows.append(

@@ -169,13 +169,14 @@ def _explanations(run: Run, name: str, model: RiskModel) -> Iterator[Exhibit]:
     yield from filter(None, [explanation.equation_table(model)])
     if model.gains:
         yield explanation.gains(model.gains, variables)
-    for other in run.summary.cells.values():
+    for other in (run.summary.cells[one] for one in run.predictions.risks):
         if (
             other.model in {"random-forest", "gradient-boosting"}
             and other.but(name=name, label=cell.label, model=cell.model) == cell
+            and (shares := run.summary.gains(other.name))
         ):
-            fit = run.summary.final.fits.get(other.name)
-            yield from [explanation.gains(fit.gains, variables, other.label, other.model)] if fit and fit.gains else []
+            label = f"{other.label}, averaged over the folds"
+            yield explanation.gains(shares, run.cohort.state.variables, label, other.model)
     # Dots for real patients would put their values in the report.
     yield from explanation.shap_summary(
         explain_cohort(model),

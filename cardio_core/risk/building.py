@@ -6,6 +6,7 @@ from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import Dataset
@@ -14,14 +15,16 @@ from cardio_core.cohort.measurements import identify
 from cardio_core.cohort.steps import KeepEligible
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, not_found
-from cardio_core.evaluation.bench import Bench, Fitted, orders_for
+from cardio_core.evaluation.bench import Bench, Fitted, Order, orders_for
 from cardio_core.evaluation.plan import checked_dataset
 from cardio_core.evaluation.predictions import Predictions
 from cardio_core.evaluation.run import Run
 from cardio_core.evaluation.spreading import spread, usable_cores
+from cardio_core.evaluation.training import Training
 from cardio_core.evaluation.usefulness import Group, bands
 from cardio_core.events import ignore
 from cardio_core.models import MODELS
+from cardio_core.models.calibration import Calibration
 from cardio_core.preprocessing.pipeline import Pipeline
 from cardio_core.recipe import Candidate
 from cardio_core.records import Array
@@ -43,16 +46,28 @@ _LIBRARIES = (
 )
 
 
-def build_model(run: Run, name: str) -> RiskModel:
-    """Fitting is repeatable, so a run keeps each candidate's variables, settings and calibration, and no more."""
+def _recipe_applied(run: Run, name: str) -> tuple[Bench, Order, Calibration]:
+    """Fitting is repeatable, so a run keeps a candidate's variables, settings and calibration, and no more."""
+    summary, recipe = run.summary, run.summary.recipe
+    data, cell = checked_dataset(run.cohort, recipe), summary.cells[name]
+    with threadpool_limits(1):
+        if fit := summary.final.fits.get(name):
+            tried = orders_for(cell, recipe, tuple(map(data.inputs.names.index, fit.variables)))
+            order = next((one for one in tried if dict(one.settings) == fit.settings), tried[0])
+            return Bench(data, recipe), order, fit.calibration
+        training = Training(data, recipe, [cell], earlier=summary.final)
+    if name in training.failures:
+        raise InputError(f"{cell.label} could not be fitted to all patients. {training.failures[name]}")
+    return training.bench, training.trained[name].order, training.trained[name].calibration
+
+
+def build_model(run: Run, name: str, workers: int | None = None) -> RiskModel:
     summary, recipe, cohort = run.summary, run.summary.recipe, run.cohort
     if name not in run.predictions.risks:
         raise not_found("fitted model", name, list(run.predictions.risks))
-    data, fit, cell = checked_dataset(cohort, recipe), summary.final.fits[name], summary.cells[name]
-    variables = tuple(data.inputs.names.index(one) for one in fit.variables)
-    tried = orders_for(cell, recipe, variables)
-    order = next((one for one in tried if dict(one.settings) == fit.settings), tried[0])
-    bench, share = Bench(data, recipe), min(0.5, _MOST_ROWS_REFITTED / len(data.y))
+    bench, order, calibration = _recipe_applied(run, name)
+    data, cell, variables = bench.data, summary.cells[name], order.variables
+    share = min(0.5, _MOST_ROWS_REFITTED / len(data.y))
     design, own = bench.design.subset(variables), data.narrowed(variables)
     boosted = orders_for(Candidate(name="", label="", model="xgboost"), recipe.but(tune=False), variables)[0]
 
@@ -61,17 +76,15 @@ def build_model(run: Run, name: str) -> RiskModel:
         return Bench(part, recipe.but(sample_first=False), design).fitted(order.on(tuple(range(len(variables)))))
 
     count = 12 if MODELS[cell.model].cost < 1 and data.target.binary else 6
-    whole, gains, *refits = _side_by_side(
-        [
-            partial(bench.fitted, order),
-            partial(bench.fitted, boosted),
-            *(partial(refit, number) for number in range(count)),
-        ]
-    )
+    # A model that is XGBoost, or holds it, has its gains once it is fitted.
+    shared = boosted in (order, *order.members)
+    fits = [partial(bench.fitted, one) for one in ([order] if shared else [order, boosted])]
+    whole, *others = _side_by_side([*fits, *(partial(refit, number) for number in range(count))], workers)
+    gains, refits = bench.fitted(boosted) if shared and whole else others[0], others[-count:]
     if whole is None:
         raise InputError(f"{cell.label} could not be fitted again.")
     pipeline = Pipeline(
-        filler=bench.filler.subset(variables), design=design, scorer=whole.scorer, calibration=fit.calibration
+        filler=bench.filler.subset(variables), design=design, scorer=whole.scorer, calibration=calibration
     )
     profiles = {one.name: profile_of(one, cohort.values(one.name)) for one in own.inputs.variables.values()}
     return RiskModel(
@@ -92,14 +105,14 @@ def build_model(run: Run, name: str) -> RiskModel:
     )
 
 
-def _side_by_side(fits: list[Callable[[], Fitted]]) -> list[Fitted | None]:
+def _side_by_side(fits: list[Callable[[], Fitted]], workers: int | None) -> list[Fitted | None]:
     def attempt(at: int, _: object) -> tuple[int, Fitted | None]:
         try:
             return at, fits[at]()
         except ValueError:  # half of a small cohort may be too few
             return at, None
 
-    done = dict(spread([partial(attempt, at) for at in range(len(fits))], ignore, usable_cores()))
+    done = dict(spread([partial(attempt, at) for at in range(len(fits))], ignore, workers or usable_cores()))
     return [done[at] for at in range(len(fits))]
 
 

@@ -97,7 +97,7 @@ class StoredRun:
                 cohort, recipe, listen, workers=workers, scheduler=scheduler, checkpoints=self.folder / "folds"
             )
             write_atomically(self.folder / "predictions.parquet", run.predictions.stored().to_parquet())
-            write_atomically(_model_path(self.folder, run.best), pack_model(run.model()))
+            write_atomically(_model_path(self.folder, run.best), pack_model(run.model(workers=workers)))
             write_atomically(self.folder / "run.json", run.summary.model_dump_json())
             shutil.rmtree(self.folder / "folds", ignore_errors=True)
             (self.folder / "run.events").unlink(missing_ok=True)

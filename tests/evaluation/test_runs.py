@@ -64,14 +64,31 @@ def test_wide_pure_noise_scores_as_chance():
 
 
 def test_any_number_of_workers_gives_the_same_numbers():
+    """Four workers divide each fold by selection, and one does not."""
     recipe = quick(
-        selectors=("hybrid", "lasso"),
+        selectors=("lasso", "hybrid"),
         samplers=("smote",),
         models=("blend", "gradient-boosting", "svm"),
         validation={"folds": 3},
     )
     one, four = (run_recipe(mixed_cohort(), recipe, workers=workers) for workers in (1, 4))
     pd.testing.assert_frame_equal(one.predictions.table(), four.predictions.table(), check_exact=True)
+    assert one.summary.final.points == four.summary.final.points
+    assert [selected.selection for selected in four.summary.final.selections] == ["lasso", "hybrid"]
+
+
+@pytest.mark.parametrize("sample_first", [False, True])
+def test_a_cell_of_an_experiment_is_the_model_that_it_would_be_alone(sample_first):
+    alone = quick(
+        selectors=("hybrid",), samplers=("smote",), models=("decision-tree",), tune=True, sample_first=sample_first
+    )
+    experiment = run_recipe(mixed_cohort(), alone.but(selectors=("none", "hybrid")))
+    assert not experiment.summary.final.fits
+    patients = mixed_table(seed=1)
+    np.testing.assert_array_equal(
+        experiment.model("decision-tree+hybrid").predict(patients),
+        run_recipe(mixed_cohort(), alone).model().predict(patients),
+    )
 
 
 def test_a_run_resumes_from_its_finished_folds(tmp_path):

@@ -15,7 +15,7 @@ _MOST_AT_FIRST = 25
 
 def show_odds(view: View, summary: RunSummary) -> None:
     cohort, event = view.evidence.cohort, ask_class(summary.target)
-    own = summary.final.fits[view.name].variables[:_MOST_AT_FIRST]
+    own = summary.variables(view.name)[:_MOST_AT_FIRST]
     options = variables_named(cohort.state.variables[name] for name in summary.candidates)
     names = st.multiselect("Variables", default=own, key=f"odds {view.key} {view.name}", **options)
     steps, references = {}, {}
