@@ -12,7 +12,10 @@ Setting = bool | int | float | str | tuple[str, ...]
 
 @dataclass(frozen=True)
 class Parameter:
-    """A setting of a method. `search` lists the values that tuning tries; a tuple default is a list of variables."""
+    """A setting of a method. A tuple default is a list of variables.
+
+    `search` lists the values that tuning tries. If 0 leaves the value to the method, `at_zero` says how it is found.
+    """
 
     name: str
     label: str
@@ -21,6 +24,7 @@ class Parameter:
     high: float = 1e6
     choices: Mapping[str, str] | None = None
     search: tuple[Setting, ...] = ()
+    at_zero: str = ""
 
     def check(self, value: Setting, method: str) -> Setting:
         where = f'The setting "{self.name}" of "{method}"'

@@ -78,7 +78,7 @@ def test_the_second_papers_grid_has_72_cells():
     ("text", "words"),
     [
         ('models = ["xgbost"]', 'Did you mean "xgboost"'),
-        ("[settings.xgboost]\ndepth = 99", "from 1 to 12"),
+        ("[settings.xgboost]\ndepth = 99", "from 0 to 12"),
         ("sed = 1", "sed"),
         ("[", "not a TOML"),
     ],

@@ -4,7 +4,15 @@ from cardio_core.catalogue import Catalogue, Method, Parameter
 
 STRATEGIES = {"ordinary": "Ordinary", "one-vs-all": "One-vs-all", "one-vs-one": "One-vs-one"}
 
-_PENALTY = Parameter("penalty", "Penalty (0 learns it from the data)", 0.0, high=1e5, search=(0.0, 10.0, 100.0, 1000.0))
+_PENALTY = Parameter(
+    "penalty",
+    "Penalty (0 learns it from the data)",
+    0.0,
+    high=1e5,
+    search=(0.0, 10.0, 100.0, 1000.0),
+    at_zero="set by the marginal likelihood",
+)
+_BY_EVENTS = "set by the number of events"
 
 _GAMMA = "Sharpness of the kernel (1 is usual)"
 _TRAINING = (
@@ -57,8 +65,9 @@ MODELS = Catalogue(
         "models.xgboost:XGBoost",
         (
             Parameter("trees", "Trees", 200, 1, 3000),
-            Parameter("learning_rate", "Learning rate", 0.035, 0.001, 1),
-            Parameter("depth", "Depth", 3, 1, 12, search=(2, 3, 5)),
+            Parameter("learning_rate", "Learning rate (0 suits it to the cohort)", 0.0, 0, 1, at_zero=_BY_EVENTS),
+            Parameter("depth", "Depth (0 suits it to the cohort)", 0, 0, 12, search=(2, 3, 5), at_zero=_BY_EVENTS),
+            Parameter("penalty", "Penalty on leaves", 5.0, 0, 1000),
             Parameter("gamma", "Least gain for a split", 0.0, 0, 100),
             Parameter("row_share", "Share of patients for each tree", 0.7, 0.05, 1),
             Parameter("column_share", "Share of variables for each tree", 0.4, 0.01, 1),
@@ -68,9 +77,9 @@ MODELS = Catalogue(
     Method(
         "blend",
         "Blend",
-        "The average log odds of logistic regression, the forest and XGBoost.",
+        "The average log odds of logistic regression with splines, the forest and XGBoost.",
         "models.blend:Blend",
-        members=("logistic", "random-forest", "xgboost"),
+        members=("logistic-splines", "random-forest", "xgboost"),
     ),
     Method(
         "logistic-splines",

@@ -22,7 +22,7 @@ class SplineLogistic(RidgeLogistic):
             at for at in _by_strength(X, y) if (np.diff(knots[:, at]) > 0).all() and len(np.unique(some[:, at])) > 8
         ]
         curves = tuple(Curve(column=at, knots=knots[:, at].tolist()) for at in sorted(bendable[:_MOST_CURVED]))
-        return _fit_expanded(X, y, weights, self.penalty, curves, (), spread=0.5)
+        return _fit_expanded(X, y, weights, self.penalty, curves, (), spread=0.35)
 
 
 class InteractionLogistic(RidgeLogistic):
@@ -56,5 +56,5 @@ def _fit_expanded(
         root = np.linalg.cholesky(np.cov(columns[:, own].T) + 1e-6 * np.eye(len(own)))
         change[np.ix_(own, own[1:])] = spread * np.linalg.inv(root).T[:, 1:]
     change[start:, start:] *= spread / np.maximum(columns[:, start:].std(axis=0), 0.5)
-    fitted = fit_ridge(columns @ change.astype(np.float32), y, weights, penalty)
+    fitted = fit_ridge(columns @ change.astype(np.float32), y, weights, penalty, heavy_tails=True)
     return Linear(weights=change @ fitted.weights, intercepts=fitted.intercepts, curves=curves, pairs=pairs)

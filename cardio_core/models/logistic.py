@@ -13,6 +13,8 @@ from cardio_core.records import Array
 
 _NEWTON_UP_TO = 300
 _PENALTIES = (0.1, 1e5)
+_MOST_ROUNDS = 8
+_DEGREES_OF_FREEDOM = 3
 
 # A penalty that is still moving needs no exact fit. Set once, since catch_warnings is not safe across threads.
 for _category in (ConvergenceWarning, LinAlgWarning):
@@ -37,27 +39,41 @@ class RidgeLogistic(Classifier):
         return fit_ridge(X, y, weights, self.penalty)
 
 
-def fit_ridge(X: Array, y: Array, weights: Array | None, penalty: float) -> Linear:
+def fit_ridge(X: Array, y: Array, weights: Array | None, penalty: float, heavy_tails: bool = False) -> Linear:
+    """With `heavy_tails`, the learnt prior is Student's t, which shrinks weak columns more and strong ones less."""
     small = X.shape[1] * y.max() <= _NEWTON_UP_TO
     X = X.astype(float) if X.size < 5e6 else X
     model = LogisticRegression(solver="newton-cholesky" if small else "lbfgs", warm_start=True, max_iter=300)
-    learnt = penalty or float(X.shape[1])
-    for _ in range(1 if penalty else 8):
-        model.set_params(C=1 / learnt).fit(X, y, sample_weight=weights)
-        previous, learnt = learnt, penalty or _evidence_penalty(model, X, weights, learnt)
-        if abs(np.log(learnt / previous)) < 0.15:
+    # A column's own prior is given by scaling it, since scikit-learn has one penalty for all.
+    learnt, scales, scaled = penalty or float(X.shape[1]), np.ones(X.shape[1]), X
+    for rounds_left in reversed(range(1 if penalty else _MOST_ROUNDS)):
+        model.set_params(C=1 / learnt).fit(scaled, y, sample_weight=weights)
+        if not rounds_left:
             break
-    return Linear(weights=model.coef_.T, intercepts=model.intercept_)
+        squares, determined = model.coef_**2, _determined(model, scaled, weights, learnt)
+        previous, learnt = learnt, float(np.clip(determined.sum() / max(squares.sum(), 1e-12), *_PENALTIES))
+        change = np.ones(1)
+        if heavy_tails:
+            expected = scales**2 * (learnt * squares + 1 - determined).sum(axis=0)
+            change = np.sqrt((_DEGREES_OF_FREEDOM + expected) / (_DEGREES_OF_FREEDOM + len(squares))) / scales
+        if np.abs(np.log([learnt / previous, *change**2])).max() < 0.15:
+            break
+        if heavy_tails:
+            scales, model.coef_ = scales * change, model.coef_ / change
+            scaled = X * scales.astype(X.dtype)
+    return Linear(weights=(model.coef_ * scales).T, intercepts=model.intercept_)
 
 
-def _evidence_penalty(model: LogisticRegression, X: Array, weights: Array | None, penalty: float) -> float:
-    """The number of weights that the data determine, over their sum of squares."""
+def _determined(model: LogisticRegression, X: Array, weights: Array | None, penalty: float) -> Array:
+    """For each weight, from 0 to 1, how far the data and not the penalty determine it."""
     every = len(X) // 20_000 + 1
     X, weights = X[::every], np.full(len(X), float(every))[::every] * (1 if weights is None else weights[::every])
-    risks = model.predict_proba(X)[:, -len(model.coef_) :]
-    determined = 0.0
+    risks, shares = model.predict_proba(X)[:, -len(model.coef_) :], []
     for curvature in (risks * (1 - risks) * weights[:, None]).T:
         scaled = (X - curvature @ X / curvature.sum()) * np.sqrt(curvature)[:, None]
-        sizes = np.linalg.eigvalsh(scaled.T @ scaled if len(X) > X.shape[1] else scaled @ scaled.T)
-        determined += (sizes / (sizes + penalty)).sum()
-    return float(np.clip(determined / max((model.coef_**2).sum(), 1e-12), *_PENALTIES))
+        ridge = penalty * np.eye(min(X.shape))
+        if len(X) > X.shape[1]:
+            shares.append(1 - penalty * np.diag(np.linalg.inv(scaled.T @ scaled + ridge)))
+        else:
+            shares.append((scaled * np.linalg.solve(scaled @ scaled.T + ridge, scaled)).sum(axis=0))
+    return np.array(shares)

@@ -32,14 +32,21 @@ def gain_shares(booster: xgboost.Booster, columns: int, kind: str = "gain") -> A
 
 
 class XGBoost(Classifier):
-    """Boosted trees on binned columns."""
+    """Boosted trees on binned columns.
+
+    Parameters
+    ----------
+    learning_rate, depth
+        With 0 they grow with the number of events, since more events can support more detail.
+    """
 
     def __init__(
         self,
         *,
         trees: int = 200,
-        learning_rate: float = 0.035,
-        depth: int = 3,
+        learning_rate: float = 0.0,
+        depth: int = 0,
+        penalty: float = 5.0,
         gamma: float = 0.0,
         row_share: float = 0.7,
         column_share: float = 0.4,
@@ -48,15 +55,18 @@ class XGBoost(Classifier):
         self.trees = trees
         self.learning_rate = learning_rate
         self.depth = depth
+        self.penalty = penalty
         self.gamma = gamma
         self.row_share = row_share
         self.column_share = column_share
         self.random_state = random_state
 
     def _fit(self, X: Array, y: Array, weights: Array | None) -> Booster:
+        events = len(y) - np.bincount(y).max()
         settings = objective(y.max() + 1) | {
-            "eta": self.learning_rate,
-            "max_depth": self.depth,
+            "eta": self.learning_rate or float(np.clip(0.045 * (events / 150) ** 0.35, 0.025, 0.2)),
+            "max_depth": self.depth or (2 if events <= 500 else 3),
+            "lambda": self.penalty,
             "gamma": self.gamma,
             "subsample": self.row_share,
             "colsample_bytree": self.column_share,

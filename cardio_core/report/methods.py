@@ -37,8 +37,8 @@ def _described(method: Method, recipe: Recipe) -> str:
         )
         if recipe.tune and parameter.search and parameter.name not in recipe.settings.get(method.name, {}):
             value = f"tuned among {', '.join(map(str, parameter.search))}"
-        elif parameter.name == "penalty" and not value:
-            value = "set by the marginal likelihood"
+        elif parameter.at_zero and not value:
+            value = parameter.at_zero
         elif isinstance(value, tuple):
             value = ", ".join(value)
         if not unused:

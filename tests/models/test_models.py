@@ -8,6 +8,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from cardio_core.models import MODELS, bayesian, svm
+from cardio_core.models.logistic import fit_ridge
 from cardio_core.ranks import auc
 
 
@@ -80,6 +81,16 @@ def test_splines_learn_a_u_shape_and_end_straight():
     left, middle, right, *beyond = logit(model.predict_proba([[-2], [0], [2], [3], [4], [5]])[:, 1])
     assert min(left, right) - middle > 1.5
     assert np.diff(beyond, 2)[0] == pytest.approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize("rows", [150, 600])
+def test_heavy_tails_let_a_strong_weight_stand_out_from_noise(rows):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, 200))
+    y = (rng.logistic(size=rows) < 2 * X[:, 0]).astype(int)
+    ridge, heavy = (fit_ridge(X, y, None, 0, heavy_tails).weights[:, 0] for heavy_tails in (False, True))
+    assert abs(heavy[0] - 2) < abs(ridge[0] - 2) / 2
+    assert np.abs(heavy[1:]).mean() / heavy[0] < np.abs(ridge[1:]).mean() / ridge[0] / 2
 
 
 def test_networks_stop_early():
