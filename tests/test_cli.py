@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from cardio_core.cli import main
+from cardio_core.cohort.simulated import simulate_patients
 from tests.making import cardio, mixed_table
 
 
@@ -123,3 +124,34 @@ def test_help_and_the_first_page_import_no_data_library():
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.strip()
         == "set()"
     )
+
+
+def test_a_file_named_like_a_command_does_not_hide_it(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "list").touch()
+    assert "hybrid" in cardio(capsys, "list")[1]
+
+
+def test_established_scores_join_a_run_and_a_validation(capsys, tmp_path):
+    table = simulate_patients(500).rename(columns={"heart_rate": "x: 1"})
+    table.to_csv(file := tmp_path / "cohort.csv", index=False)
+    run = ["run", file, "--outcome", "death_30d", "--selector", "none", "--model", "logistic", "--out", tmp_path]
+    validate = ["validate", tmp_path / "model.cardio", file, "--out", tmp_path]
+    known = table.dropna(subset=["x: 1", "systolic_bp"])
+    for command in (run, validate):
+        code, _, said = cardio(
+            capsys, *command, "--scores", "--score-input", "heart rate=x: 1", "--score-input", "killip="
+        )
+        scores = json.loads((tmp_path / "summary.json").read_bytes())["scores"]
+        assert (code, "systolic=systolic_bp:mmHg" in said) == (0, True)
+        assert "Killip" in scores["GRACE"]["reason"]
+        assert scores["Shock index"]["auc"]["value"] == pytest.approx(
+            roc_auc_score(known["death_30d"] == "yes", known["x: 1"] / known["systolic_bp"])
+        )
+    for wish, words in (
+        ("pulse=age", "not an input"),
+        ("creatinine=creatinine", "mg/dL"),
+        ("systolic=killip", "cannot"),
+    ):
+        code, _, said = cardio(capsys, *validate, "--score-input", wish)
+        assert (code, words in said) == (2, True)

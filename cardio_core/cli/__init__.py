@@ -30,6 +30,11 @@ Factors = Annotated[
     list[str] | None, Option("--factor", metavar="FIELD=NUMBER", help="Multiply a field, to change its unit.")
 ]
 Rate = Annotated[float | None, Option(help="The true event rate behind a case-control sample, from 0 to 1.")]
+Scores = Annotated[bool, Option("--scores", help="Compare with GRACE and TIMI, from the columns that seem to fit.")]
+ScoreInputs = Annotated[
+    list[str] | None,
+    Option("--score-input", metavar="INPUT=COLUMN[:UNIT]", help="The column that holds an input of those scores."),
+]
 Sheet = Annotated[str | None, Option(help="The workbook's sheet of patients.")]
 HeaderRow = Annotated[int | None, Option(min=0, help="The row of column names; 0 if there is none.")]
 Separator = Annotated[str | None, Option(help="The character between columns.")]
@@ -131,7 +136,9 @@ def run(
     ] = None,
     leakage: Annotated[bool, Option("--leakage-check", help="Add the leakage check to the report.")] = False,
     pack: Annotated[bool, Option("--manuscript", help="Also write the Word manuscript pack.")] = False,
-    workers: Annotated[int | None, Option(min=1, help="Folds to run at once.")] = None,
+    scores: Scores = False,
+    score_inputs: ScoreInputs = None,
+    workers: Annotated[int | None, Option(min=1, help="How many processors to use.")] = None,
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler.")] = None,
     sheet: Sheet = None,
     header_row: HeaderRow = None,
@@ -140,7 +147,7 @@ def run(
     encoding: Encoding = None,
 ) -> None:
     """Validate models on a cohort, and write predictions, a summary, the best model and a report."""
-    from cardio_core.cli import cohorts, running
+    from cardio_core.cli import cohorts, established, running
 
     methods = {"selectors": selector, "samplers": sampler, "models": model, "strategies": strategy, "seed": seed}
     chosen = running.recipe_from(recipe, methods, setting or [], blanks, fold_column)
@@ -149,9 +156,11 @@ def run(
         {"events": ()} if classes else {}
     )
     cohort = cohorts.define(file, reading, dictionary, outcome, event or [], horizon, steps)
-    running.run_and_write(
-        cohorts.adjusted(cohort, drop or [], keep or [], moment), chosen, out, leakage, pack, workers, scheduler
+    cohort, rivals = (
+        cohorts.adjusted(cohort, drop or [], keep or [], moment),
+        established.ScoreWishes(scores, score_inputs or []),
     )
+    running.run_and_write(cohort, chosen, out, leakage, pack, rivals, workers, scheduler)
 
 
 @app.command()
@@ -188,6 +197,8 @@ def validate(
     update: Annotated[
         str | None, Option(help='Also write a model with its "intercept" or its "slope" and intercept updated.')
     ] = None,
+    scores: Scores = False,
+    score_inputs: ScoreInputs = None,
     sheet: Sheet = None,
     header_row: HeaderRow = None,
     separator: Separator = None,
@@ -195,18 +206,12 @@ def validate(
     encoding: Encoding = None,
 ) -> None:
     """Test a frozen model on another hospital's patients."""
-    from cardio_core.cli import cohorts, scoring
+    from cardio_core.cli import cohorts, established, scoring
 
+    reading = cohorts.options(sheet, header_row, separator, decimal, encoding)
     wishes = scoring.Wishes(maps or [], unknown or [], levels or [], factors or [])
-    scoring.validate(
-        model,
-        file,
-        cohorts.options(sheet, header_row, separator, decimal, encoding),
-        wishes,
-        out,
-        population_rate,
-        update,
-    )
+    rivals = established.ScoreWishes(scores, score_inputs or [])
+    scoring.validate(model, file, reading, wishes, rivals, out, population_rate, update)
 
 
 def _hint(error: InputError) -> str:
@@ -216,14 +221,16 @@ def _hint(error: InputError) -> str:
     return " Use --map FIELD=COLUMN or --unknown FIELD." if isinstance(error, UnmappedError) else ""
 
 
+def _is_for_the_dashboard(first: str) -> bool:
+    """An option or a model file. A file that happens to be called "run" does not hide that command."""
+    if first == "--help" or first in typer.main.get_group(app).commands:
+        return False
+    return first.startswith("-") or bool(Path(first).suffix) or Path(first).is_file()
+
+
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    if (
-        not arguments
-        or (arguments[0].startswith("-") and arguments[0] != "--help")
-        or Path(arguments[0]).suffix
-        or Path(arguments[0]).is_file()
-    ):
+    if not arguments or _is_for_the_dashboard(arguments[0]):
         arguments = ["dashboard", *arguments]
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", dict)(encoding="utf-8")

@@ -10,7 +10,8 @@ from typing import Any
 
 import typer
 
-from cardio_core.cli.output import say, write_files
+from cardio_core.cli.established import ScoreWishes, summary_of
+from cardio_core.cli.output import plain_json, say, write_files
 from cardio_core.cohort.audit import audit
 from cardio_core.cohort.audit.leaks import treatments
 from cardio_core.cohort.cohort import Cohort
@@ -63,12 +64,20 @@ def _progress(label: str) -> Iterator[Listener]:
 
 
 def run_and_write(
-    cohort: Cohort, recipe: Recipe, out: Path, leakage: bool, pack: bool, workers: int | None, scheduler: str | None
+    cohort: Cohort,
+    recipe: Recipe,
+    out: Path,
+    leakage: bool,
+    pack: bool,
+    scores: ScoreWishes,
+    workers: int | None,
+    scheduler: str | None,
 ) -> None:
     data = checked_dataset(cohort, recipe)
     cost = estimate_cost(
         data, recipe, len(plan_folds(cohort, data, recipe.validation, recipe.seed)), workers or usable_cores()
     )
+    supplies = scores.supplies(cohort, data.target.binary)
     write_files(out, {})
     entries = audit(cohort)
     say(
@@ -93,7 +102,9 @@ def run_and_write(
         out,
         {
             "predictions.csv": csv_text(run.predictions.table()),
-            "summary.json": json.dumps(_summary(run), ensure_ascii=False, indent=1),
+            "summary.json": json.dumps(
+                _summary(run) | summary_of(run.evidence, run.best, supplies), ensure_ascii=False, indent=1
+            ),
             "recipe.toml": recipe.to_toml(),
             "steps.json": STEP_LIST.dump_json(cohort.steps, indent=1),
         },
@@ -108,7 +119,7 @@ def run_and_write(
         with _progress("Checking leakage") as listen:
             check = check_leakage(cohort, recipe, listen)
         write_files(out, {"leakage.json": check.model_dump_json(indent=1)})
-    document = run_document(run, run.best, model, leakage=check)
+    document = run_document(run, run.best, model, supplies, check)
     write_files(out, {"report.html": report_html(document)})
     if pack:
         from cardio_core.report.pack import manuscript_pack
@@ -124,7 +135,7 @@ def run_and_write(
 
 def _summary(run: Run) -> dict[str, Any]:
     summary = run.summary
-    assessment = json.loads(summary.assessment.model_dump_json(), parse_constant=lambda _: None)
+    assessment = plain_json(summary.assessment)
     return {
         "outcome": summary.target.name,
         "classes": summary.target.classes,

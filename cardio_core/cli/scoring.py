@@ -5,7 +5,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from cardio_core.cli.output import say, write_files
+from cardio_core.cli.established import ScoreWishes, summary_of
+from cardio_core.cli.output import plain_json, say, write_files
 from cardio_core.cohort.derivations import level_positions
 from cardio_core.cohort.reading import ReadOptions, Table, read_table
 from cardio_core.cohort.spelling import as_number
@@ -57,7 +58,14 @@ def predict(path: Path, file: Path, reading: ReadOptions, wishes: Wishes) -> Non
 
 
 def validate(
-    path: Path, file: Path, reading: ReadOptions, wishes: Wishes, out: Path, rate: float | None, update: str | None
+    path: Path,
+    file: Path,
+    reading: ReadOptions,
+    wishes: Wishes,
+    scores: ScoreWishes,
+    out: Path,
+    rate: float | None,
+    update: str | None,
 ) -> None:
     from cardio_core.evaluation import reliability
     from cardio_core.exhibits.verdict import verdict
@@ -71,6 +79,7 @@ def validate(
     model, table = RiskModel.load(path), read_table(file, reading)
     external = validate_model(model, table, file.name, wishes.mapping(model, table, needed_fields(model)), rate)
     evidence, figures = external.evidence, {}
+    supplies = scores.supplies(evidence.cohort, model.target.binary)
     if model.target.binary:
         sample = evidence.predictions.sample(MODEL)
         figures = {
@@ -79,14 +88,12 @@ def validate(
         }
         figures["ici"] = reliability.smooth(sample).ici
     performance = evidence.assessment.performance[MODEL]
-    summary = json.loads(
-        performance.but(metrics=performance.metrics | figures).model_dump_json(), parse_constant=lambda _: None
-    )
+    summary = plain_json(performance.but(metrics=performance.metrics | figures)) | summary_of(evidence, MODEL, supplies)
     summary |= {"outcome": model.target.name, "repeated_share": external.repeated_share, "remarks": external.remarks}
     files: dict[str, bytes | str] = {
         "predictions.csv": csv_text(evidence.predictions.table().drop(columns="fold")),
         "summary.json": json.dumps(summary, ensure_ascii=False, indent=1),
-        "report.html": report_html(external_document(external)),
+        "report.html": report_html(external_document(external, supplies)),
     }
     write_files(
         out, files | ({"updated.cardio": export_model(external.updated(slope=update == "slope"))} if update else {})
