@@ -1,22 +1,9 @@
 """The three papers' experiments, with their own figures beside ours."""
 
-from itertools import product
-
 import numpy as np
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline
-from joblib import Parallel, delayed
-from sklearn.ensemble import AdaBoostClassifier
-from sklearn.feature_selection import RFE, SelectKBest, VarianceThreshold, mutual_info_classif
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
-from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.cohorts import load
-from benchmarks.measuring import ratio, timed
+from benchmarks.measuring import ratio, run_peer, timed
 from benchmarks.selection import Rows
 from cardio_core import Outcome, load_recipe, run_recipe
 from cardio_core.cohort.cohort import Cohort
@@ -132,38 +119,18 @@ def third_paper() -> Rows:
         }
 
 
-def _plain_cell(selector: str, model: str, strategy: str, X: np.ndarray, y: np.ndarray, held_out: np.ndarray) -> object:
-    # scikit-learn has no mRMR or Boruta, so those cells use ours, which flatters the peer.
-    selection = {
-        "none": "passthrough",
-        "variance": VarianceThreshold(0.2),
-        "mutual-information": SelectKBest(mutual_info_classif, k=50),
-        "mrmr": SELECTORS["mrmr"].build(count=56),
-        "boruta": SELECTORS["boruta"].build(keep="majority", rounds=100),
-        "rfe": RFE(DecisionTreeClassifier(), n_features_to_select=58),
-    }[selector]
-    estimator = {
-        "logistic": LogisticRegression(max_iter=300),
-        "svm": SVC(),
-        "decision-tree": DecisionTreeClassifier(),
-        "adaboost": AdaBoostClassifier(),
-    }[model]
-    estimator = {"one-vs-all": OneVsRestClassifier, "one-vs-one": OneVsOneClassifier}.get(strategy, lambda own: own)(
-        estimator
-    )
-    steps = SimpleImputer(strategy="median"), SMOTE(random_state=0), selection, StandardScaler(), estimator
-    return make_pipeline(*steps).fit(X, y).predict(held_out)
-
-
 def grid() -> Rows:
-    """The second paper's 72 cells on UCI, against an imbalanced-learn pipeline for each cell, both on every core.
+    """The second paper's grid on UCI, against an imbalanced-learn pipeline for each cell, both on every core.
 
-    Ours also calibrates each cell, and fits it again to all patients. The peer fits each cell once.
+    Ours fits each cell four times, to calibrate it, and selects again on all patients. The peer fits each cell once.
     """
-    cohort, recipe = _eight_classes(False), load_recipe("multiclass-paper")
-    data = checked_dataset(cohort, recipe)
-    (fold,) = plan_folds(cohort, data, recipe.validation, recipe.seed)
-    given = np.delete(data.X, fold.test, axis=0), np.delete(data.y, fold.test), data.X[fold.test]
-    cells = product(recipe.selectors, recipe.models, recipe.strategies)
-    theirs, _ = timed(Parallel(-1), (delayed(_plain_cell)(*cell, *given) for cell in cells))
-    yield ratio(theirs, timed(run_recipe, cohort, recipe)[0])
+    cohort, whole = _eight_classes(False), load_recipe("multiclass-paper")
+    data = checked_dataset(cohort, whole)
+    (fold,) = plan_folds(cohort, data, whole.validation, whole.seed)
+    given = {"X": np.delete(data.X, fold.test, axis=0), "y": np.delete(data.y, fold.test), "new": data.X[fold.test]}
+    others = tuple(name for name in whole.selectors if name != "boruta")
+    theirs = [run_peer("selectors", "grid", **given, selectors=part)["seconds"] for part in (others, ["boruta"])]
+    yield {"Cells": "All 72"} | ratio(sum(theirs), timed(run_recipe, cohort, whole)[0])
+    yield {"Cells": "The 60 without Boruta"} | ratio(
+        theirs[0], timed(run_recipe, cohort, whole.but(selectors=others))[0]
+    )

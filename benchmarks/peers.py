@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,46 @@ def mrmr(given):
             pd.DataFrame(given["X"].astype(float)), pd.Series(given["y"]), int(given["count"]), show_progress=False
         )
     return {"seconds": time.perf_counter() - started, "order": [int(column) for column in order]}
+
+
+def grid_cell(selector, model, strategy, X, y, new):
+    from boruta import BorutaPy
+    from imblearn.over_sampling import SMOTE
+    from imblearn.pipeline import make_pipeline
+    from mrmr import mrmr_classif
+    from sklearn import ensemble, feature_selection, impute, linear_model, multiclass, preprocessing, svm, tree
+
+    def by_mrmr(X, y):
+        return np.isin(
+            range(X.shape[1]), mrmr_classif(pd.DataFrame(X), pd.Series(y), 56, show_progress=False, n_jobs=1)
+        )
+
+    selection = {
+        "none": "passthrough",
+        "variance": feature_selection.VarianceThreshold(0.2),
+        "mutual-information": feature_selection.SelectKBest(feature_selection.mutual_info_classif, k=50),
+        "mrmr": feature_selection.SelectKBest(by_mrmr, k=56),
+        "boruta": BorutaPy(ensemble.RandomForestClassifier(max_depth=5), n_estimators="auto", random_state=0),
+        "rfe": feature_selection.RFE(tree.DecisionTreeClassifier(), n_features_to_select=58),
+    }[selector]
+    estimator = {
+        "logistic": linear_model.LogisticRegression(max_iter=300),
+        "svm": svm.SVC(),
+        "decision-tree": tree.DecisionTreeClassifier(),
+        "adaboost": ensemble.AdaBoostClassifier(),
+    }[model]
+    wrap = {"one-vs-all": multiclass.OneVsRestClassifier, "one-vs-one": multiclass.OneVsOneClassifier}.get(strategy)
+    steps = impute.SimpleImputer(strategy="median"), SMOTE(random_state=0), selection, preprocessing.StandardScaler()
+    return make_pipeline(*steps, wrap(estimator) if wrap else estimator).fit(X, y).predict(new)
+
+
+def grid(given):
+    from joblib import Parallel, delayed
+
+    models, strategies = ("logistic", "svm", "decision-tree", "adaboost"), ("ordinary", "one-vs-all", "one-vs-one")
+    cells, started = product(given["selectors"], models, strategies), time.perf_counter()
+    Parallel(-1)(delayed(grid_cell)(*cell, given["X"], given["y"], given["new"]) for cell in cells)
+    return {"seconds": time.perf_counter() - started}
 
 
 if __name__ == "__main__":
