@@ -72,6 +72,12 @@ def expire_visitors(stop_work: Callable[[Path], None]) -> int:
     return len(idle)
 
 
+def sweep_stores() -> None:
+    """A crash during an upload leaves patients in a hidden folder, which no user could find to delete."""
+    for folder in (owner_store().folder, *data_home().glob("users/*"), *data_home().glob("visitors/*")):
+        Store(folder).sweep()
+
+
 def publish_calculator(study: Path, model: bytes) -> str:
     """A token that opens this model, and nothing else. It lives in its study's folder, and ends with it."""
     token = new_token()

@@ -1,4 +1,4 @@
-"""What lives as long as the server: the queue of jobs, and the thread that loads libraries and expires visitors."""
+"""What lives as long as the server: the queue of jobs, and the thread that loads libraries and clears up."""
 
 import atexit
 import sys
@@ -9,7 +9,7 @@ from functools import cache
 
 import streamlit as st
 
-from cardio_core.study.access import expire_visitors, expiry_hours
+from cardio_core.study.access import expire_visitors, expiry_hours, sweep_stores
 from cardio_core.study.jobs import Jobs
 from cardio_core.warm_up import load_pages
 
@@ -50,6 +50,7 @@ def _load_then_expire() -> None:
         _loaded.set()
     while True:
         with suppress(OSError):
+            sweep_stores()
             if expire_visitors(jobs.cancel):
                 forget()
         time.sleep(min(300, 3600 * expiry_hours() / 4))

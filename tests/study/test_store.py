@@ -129,6 +129,15 @@ def test_a_header_names_a_user_only_if_the_host_said_so(monkeypatch):
     assert access.signed_in_store({"X-User": "a"}).folder != access.signed_in_store({"X-User": "../b"}).folder
 
 
+def test_an_upload_that_a_crash_cut_off_is_swept_away(study):
+    store = access.owner_store()
+    for name in (".new-abandoned", ".new-going"):
+        shutil.copytree(study.folder, store.folder / name)
+        os.utime(store.folder / name, (0, 0) if "abandoned" in name else None)
+    access.sweep_stores()
+    assert {path.name for path in store.folder.iterdir()} == {".new-going", study.id}
+
+
 def test_only_idle_visitors_expire(study):
     idle, active = (Study.create(access.visitor_store(access.new_token()), mixed_cohort()) for _ in range(2))
     token, stopped = access.publish_calculator(idle.folder, b"model"), []
