@@ -1,5 +1,6 @@
 """Risks for every row of a file."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -52,30 +53,34 @@ def score_table(model: RiskModel, table: Table, mapping: Mapping[str, ColumnMap]
         risks[blank] = np.nan
     if absent := [field.name for field in model.fields if not column_of(field, mapping)]:
         remarks.append(f"Not in the file, so unknown for every patient: {listing(absent, 100)}.")
+    labels = _distinct_labels(model)
     for field in model.fields:
         if (one := mapping.get(field.name)) and one.factor != 1:
             remarks.append(
                 f'"{one.column}" was multiplied by {one.factor:.4g} to give {field.unit or "the training unit"}.'
             )
         for problem in ("unseen level", "not a number", "impossible value"):
-            if (problem, field.label) in flags:
-                remarks.append(
-                    f"{field.label}: {problem} in {flags[problem, field.label].sum():,} rows, taken as unknown."
-                )
+            if (key := (problem, labels[field.name])) in flags:
+                remarks.append(f"{key[1]}: {problem} in {flags[key].sum():,} rows, taken as unknown.")
     return Batch(model, frame, X, risks, _notes(flags, len(X)), remarks)
+
+
+def _distinct_labels(model: RiskModel) -> dict[str, str]:
+    uses = Counter(field.label for field in model.fields)
+    return {one.name: one.label if uses[one.label] == 1 else f"{one.label} ({one.name})" for one in model.fields}
 
 
 def _flags(
     model: RiskModel, table: Table, frame: pd.DataFrame, mapping: Mapping[str, ColumnMap]
 ) -> dict[tuple[str, str], Array]:
-    flags = {}
+    flags, labels = {}, _distinct_labels(model)
     for field in model.fields:
-        encoded, column = encode(field, frame), column_of(field, mapping)
+        encoded, column, label = encode(field, frame), column_of(field, mapping), labels[field.name]
         unreadable = encoded.unreadable | frame.index.isin(table.unreadable.get(str(column), ()))
-        flags["unseen level" if field.categorical else "not a number", field.label] = unreadable
-        flags["impossible value", field.label] = encoded.implausible
-        flags["outside the training range", field.label] = outside_training(model, field, encoded.values)
-        flags["blank", field.label] = (np.isnan(encoded.values) | (column is None)) & ~unreadable & ~encoded.implausible
+        flags["unseen level" if field.categorical else "not a number", label] = unreadable
+        flags["impossible value", label] = encoded.implausible
+        flags["outside the training range", label] = outside_training(model, field, encoded.values)
+        flags["blank", label] = (np.isnan(encoded.values) | (column is None)) & ~unreadable & ~encoded.implausible
     return {key: rows for key, rows in flags.items() if rows.any()}
 
 

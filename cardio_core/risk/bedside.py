@@ -66,9 +66,9 @@ def in_hundred(risk: float) -> str:
     )
 
 
-def patient_table(model: RiskModel, patient: Patient) -> pd.DataFrame:
-    """One row, with every value checked."""
-    names = [field.name for field in model.fields]
+def _checked(model: RiskModel, patient: Patient) -> tuple[pd.DataFrame, dict[str, Array]]:
+    """One row, and each field's encoded value."""
+    names, values = [field.name for field in model.fields], {}
     if strange := [name for name in patient if name not in names]:
         raise not_found("field", strange[0], names)
     table = pd.DataFrame({name: [patient.get(name)] for name in names})
@@ -79,37 +79,33 @@ def patient_table(model: RiskModel, patient: Patient) -> pd.DataFrame:
                 f"one of {listing([level.label for level in field.levels], 12)}" if field.categorical else "a number"
             )
             raise InputError(f'{field.label} must be {expected}, not "{value}".')
-        negative = (
-            not field.categorical
-            and encoded.values[0] < 0 <= model.profiles[field.name].low
-            and _never_negative(model, field)
-        )
-        if encoded.implausible[0] or negative:
-            low, high = (
-                "" if field.low is None and not negative else f"{field.low or 0:g}",
-                "" if field.high is None else f"{field.high:g}",
-            )
+        if encoded.implausible[0]:
+            low, high = ("" if limit is None else f"{limit:g}" for limit in (field.low, field.high))
             limits = f"from {low} to {high}" if low and high else f"at least {low}" if low else f"at most {high}"
             raise InputError(
                 f"{field.label} must be {limits} {field.unit}".strip() + f"; {float(str(value)):g} is not possible."
             )
-    return table
+        values[field.name] = encoded.values
+    return table, values
 
 
-def _never_negative(model: RiskModel, field: Variable) -> bool:
-    return bool(field.unit) or (model.profiles[field.name].median > 0 and model.profiles[field.name].low == 0)
+def patient_table(model: RiskModel, patient: Patient) -> pd.DataFrame:
+    """One row, with every value checked."""
+    return _checked(model, patient)[0]
 
 
 def patient_row(model: RiskModel, patient: Patient) -> Array:
-    return _row(model, patient, patient_table(model, patient))
+    return _row(model, patient, *_checked(model, patient))
 
 
-def _row(model: RiskModel, patient: Patient, table: pd.DataFrame) -> Array:
+def _row(model: RiskModel, patient: Patient, table: pd.DataFrame, encoded: dict[str, Array]) -> Array:
     if not model.allows_unknown and (
         blank := [field.label for field in model.fields if patient.get(field.name) is None]
     ):
         raise InputError(f"This model cannot leave a field unknown. Fill in {listing(blank)}.")
-    return model.inputs.matrix(table)
+    if model.inputs.derivations:
+        return model.inputs.matrix(table)
+    return np.column_stack([encoded[name] for name in model.inputs.names])
 
 
 def outside_training(model: RiskModel, field: Variable, values: Array) -> Array:
@@ -120,11 +116,11 @@ def outside_training(model: RiskModel, field: Variable, values: Array) -> Array:
 
 
 def assess_patient(model: RiskModel, patient: Patient, event: int = 1) -> Answer:
-    table = patient_table(model, patient)
-    X = _row(model, patient, table)
+    table, encoded = _checked(model, patient)
+    X = _row(model, patient, table, encoded)
     risk, average, unusual = float(model.risks(X)[0, event]), model.target.rates[event], []
     for field in model.fields:
-        values, profile = encode(field, table).values, model.profiles[field.name]
+        values, profile = encoded[field.name], model.profiles[field.name]
         if outside_training(model, field, values)[0]:
             seen = "" if field.categorical else f" ({profile.low:g} to {profile.high:g})"
             unusual.append(

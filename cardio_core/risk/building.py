@@ -153,8 +153,8 @@ def profile_of(variable: Variable, values: Array) -> Profile:
 
 
 def _with_possible_ranges(inputs: Inputs, profiles: dict[str, Profile]) -> Inputs:
-    """A known measurement refuses impossible values even if the training file held none."""
-    variables = dict(inputs.variables)
+    """Impossible values are refused even if the training file held none."""
+    variables, asked = dict(inputs.variables), {field.name for field in inputs.fields()}
     for name, variable in inputs.variables.items():
         if (found := identify(variable, profiles[name].median)) and variable.low is None and variable.high is None:
             # The profile's rounding may pass below what is possible, but no recorded value is refused.
@@ -163,7 +163,14 @@ def _with_possible_ranges(inputs: Inputs, profiles: dict[str, Profile]) -> Input
             variables[name] = variable.but(
                 low=low, high=max(high, profiles[name].high), unit=variable.unit or found.unit
             )
+        elif name in asked and _never_negative(variable, profiles[name]):
+            variables[name] = variable.but(low=0)
     return inputs.but(variables=variables)
+
+
+def _never_negative(variable: Variable, profile: Profile) -> bool:
+    amount = bool(variable.unit) or (profile.median > 0 and profile.low == 0)
+    return amount and not variable.categorical and variable.low is None and profile.low >= 0
 
 
 def library_versions() -> dict[str, str]:

@@ -4,12 +4,14 @@ import numpy as np
 import pyreadstat
 import pytest
 
-from cardio_core import InputError, RiskModel, read_table, validate_model
+from cardio_core import InputError, RiskModel, read_table, run_recipe, validate_model
 from cardio_core.cohort.reading import read_frame
 from cardio_core.cohort.simulated import OUTCOME, simulate_patients, true_risk
+from cardio_core.cohort.steps import EditVariables
 from cardio_core.evaluation import reliability
 from cardio_core.risk.batch import score_table
 from cardio_core.risk.model_file import export_model
+from tests.making import mixed_cohort, mixed_table, quick
 
 
 @pytest.fixture
@@ -37,6 +39,17 @@ def test_each_troubled_row_gets_a_note(model):
         "Blank",
         "",
     ]
+
+
+def test_a_batch_and_the_form_agree_on_what_is_impossible():
+    same_label = EditVariables(changes={name: {"label": "Test", "unit": "U"} for name in ("marker", "noise")})
+    model = run_recipe(mixed_cohort().then(same_label), quick()).model()
+    with pytest.raises(InputError, match="at least 0"):
+        model.predict({"marker": -1})
+    table = mixed_table(20, blanks=0)
+    table.loc[0, "marker"] = table.loc[1, "noise"] = -1
+    notes = score_table(model, read_frame(table)).notes
+    assert notes[:2].tolist() == ["Impossible value: Test (marker).", "Impossible value: Test (noise)."]
 
 
 def test_a_misspelt_column_is_never_taken_as_unknown(model, others):
