@@ -1,9 +1,9 @@
 """Which model is best, how sure is that, and is it useful?"""
 
 from pages.widgets import working
+from pages.widgets.ahead import prepare_run
 from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import heading, next_page
-from pages.widgets.model_choice import get_ready
 from pages.widgets.results import evidence, odds, runs, scores
 from pages.widgets.results.view import View
 
@@ -11,7 +11,7 @@ top = heading("Models")
 study = working.need_study()
 run = working.need_result(study, runs.live_table)
 summary = run.summary
-view = View(run.run().evidence, f"{study.id} {run.id}", working.picked_model(run), run.usable_supplies())
+view = View.of(run, working.picked_model(run))
 with top:
     runs.pick(run, view)
     next_page("Patient", "Score a patient")
@@ -31,5 +31,4 @@ lazy_tabs(
         "Leakage check": lambda: runs.show_leakage(run),
     },
 )
-if view.name == summary.assessment.best:
-    get_ready(f"{view.key} {view.name}", lambda: run.model(view.name))
+prepare_run(run)

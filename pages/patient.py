@@ -4,9 +4,10 @@ import streamlit as st
 
 from cardio_core.risk.model import DISCLAIMER
 from pages.widgets import visit
+from pages.widgets.ahead import prepare_model
 from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import guarded, heading
-from pages.widgets.model_choice import get_ready, need_model
+from pages.widgets.model_choice import need_model
 from pages.widgets.patient import cohort, form, result, scores
 from pages.widgets.results.view import ask_class
 from pages.widgets.showing import preload_plots
@@ -22,11 +23,12 @@ event = ask_class(model.target)
 def one_patient() -> None:
     left, right = st.columns([5, 6], gap="large")
     with left:
-        patient = form.ask_patient(chosen)
+        patient = form.ask_patient(chosen, event)
     with right, guarded():
         answer = result.show_result(model, patient, event)
-        with left:
-            scores.show_scores(chosen, patient)
+        if model.target.binary:
+            with left:
+                scores.show_scores(chosen, patient)
         if answer and (fold := st.expander("What if a value were different?", key="what if", on_change="rerun")).open:
             with fold:
                 result.what_if(model, patient, answer, event)
@@ -45,4 +47,4 @@ else:
     )
 st.caption(plain(f"{model.description} What is typed here is not stored. {DISCLAIMER}"))
 preload_plots()
-get_ready(chosen.key, lambda: model)
+prepare_model(chosen)

@@ -7,6 +7,7 @@ from cardio_core.exhibits import selection
 from cardio_core.recipe import selection_label
 from cardio_core.study.runs import StoredRun
 from pages.widgets import working
+from pages.widgets.ahead import prepare_run
 from pages.widgets.controls import named
 from pages.widgets.frame import heading, next_page
 from pages.widgets.showing import remember, show, side_by_side
@@ -54,3 +55,4 @@ side_by_side(
 if len(selections) > 1:
     show(selection.side_by_side(summary.final.selections, variables))
     show(selection.selection_times(summary))
+prepare_run(run)

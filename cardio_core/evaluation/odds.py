@@ -1,6 +1,6 @@
 """Crude and adjusted odds ratios, with blanks filled many times and pooled by Rubin's rules."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from cardio_core.cohort.derivations import level_positions
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, listing
 from cardio_core.evaluation.intervals import Estimate
-from cardio_core.evaluation.regression import regress
+from cardio_core.evaluation.regression import Regression, log_odds, regress
 from cardio_core.preprocessing.blanks import fit_filler
 from cardio_core.records import Array
 
@@ -71,12 +71,16 @@ def odds_ratios(
     if len(terms) > _MOST_TERMS:
         raise InputError(f"That is {len(terms)} odds ratios, and the limit is {_MOST_TERMS}. Choose fewer variables.")
     groups = [[at for at, term in enumerate(terms) if term.column == column] for column in range(data.X.shape[1])]
-    fits = []
+    fits, crude, adjusted = [], dict[int, Regression](), None
     for X in _completions(data, seed):
         columns = np.column_stack([term.values(X) for term in terms])
-        crude = np.hstack([_fit(columns[:, group], data, event) for group in groups])
-        fits.append([crude, _fit(columns, data, event)])
-    stacked, predictors = np.array(fits), data.inputs.predictors
+        for at, group in enumerate(groups):
+            if at not in crude or np.isnan(data.X[:, at]).any():
+                crude[at] = _fit(columns[:, group], data, event, crude.get(at))
+        adjusted, spans = _fit(columns, data, event, adjusted), np.ptp(columns, axis=0)
+        fits.append([_finite(crude.values(), spans), _finite([adjusted], spans)])
+    stacked: Array = np.array(fits)
+    predictors = data.inputs.predictors
     rows = [
         OddsRatio(predictors[term.column], term.contrast, *(_ratio(*stacked[:, kind, :, at].T) for kind in range(2)))
         for at, term in enumerate(terms)
@@ -115,11 +119,18 @@ def _completions(data: Dataset, seed: int) -> Iterator[Array]:
         yield filler.fill_once(data.X, rng, replace(outcome, y=data.y))
 
 
-def _fit(columns: Array, data: Dataset, event: int) -> Array:
-    fit = regress(np.column_stack([np.ones(len(columns)), columns]), data.y == event, data.patients)
-    # A level in which all or none had the event has no finite ratio.
-    variances = np.diag(fit.covariance)[1:]
-    return np.array([np.where(variances * np.ptp(columns, axis=0) ** 2 < 1e4, fit.coefficients[1:], np.nan), variances])
+def _fit(columns: Array, data: Dataset, event: int, before: Regression | None) -> Regression:
+    """The fit to the completion `before` is a near start, unless it ran off towards infinity."""
+    start = np.r_[log_odds(np.mean(data.y == event)), np.zeros(columns.shape[1])]
+    if before and (np.diag(before.covariance) < 100).all():
+        start = before.coefficients
+    return regress(np.column_stack([np.ones(len(columns)), columns]), data.y == event, data.patients, start=start)
+
+
+def _finite(fits: Iterable[Regression], spans: Array) -> Array:
+    """Coefficients and variances. A level in which all or none had the event has no finite ratio."""
+    coefficients, variances = np.hstack([np.array([fit.coefficients, np.diag(fit.covariance)])[:, 1:] for fit in fits])
+    return np.array([np.where(variances * spans**2 < 1e4, coefficients, np.nan), variances])
 
 
 def pooled(estimates: Array, variances: Array) -> Estimate:

@@ -20,18 +20,24 @@ def log_odds(risk: Array) -> Array:
 
 
 def regress(
-    X: Array, event: Array, patients: Array, weights: Array | None = None, offset: Array | float = 0.0
+    X: Array,
+    event: Array,
+    patients: Array,
+    weights: Array | None = None,
+    offset: Array | float = 0.0,
+    start: Array | None = None,
 ) -> Regression:
     """With weights or repeated patients the covariance is a sandwich. What cannot be estimated gets a huge variance."""
     weights = np.ones(len(X)) if weights is None else weights
-    coefficients, ridge = np.zeros(X.shape[1]), 1e-8 * np.eye(X.shape[1])
+    coefficients, ridge = np.zeros(X.shape[1]) if start is None else start.copy(), 1e-8 * np.eye(X.shape[1])
     for _ in range(40):
         risk = expit(X @ coefficients + offset)
         information = X.T @ (X * (weights * risk * (1 - risk))[:, None]) + ridge
-        step = np.linalg.solve(information, X.T @ (weights * (event - risk)) - ridge @ coefficients)
+        gradient = X.T @ (weights * (event - risk)) - ridge @ coefficients
+        step = np.linalg.solve(information, gradient)
         reach = np.abs(X @ step).max()
         coefficients += step / max(reach / 6, 1)  # a full step from far away can overshoot
-        if reach < 1e-6:
+        if step @ gradient < 1e-9:  # the likelihood settles even where a coefficient runs off
             break
     covariance = np.linalg.inv(information)
     if (weights != 1).any() or np.bincount(patients).max() > 1:

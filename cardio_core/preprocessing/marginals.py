@@ -31,7 +31,7 @@ class Marginal(Record):
             return cls(values=np.zeros(len(_GRID)))
         # Draws get the precision of the records, so that nothing sets them apart.
         some = recorded[:500].astype(float)
-        exact = (n for n in range(_MOST_DECIMALS + 1) if np.allclose(some, some.round(n), rtol=1e-6, atol=0))
+        exact = (n for n in range(_MOST_DECIMALS + 1) if (np.abs(some - some.round(n)) <= 1e-6 * np.abs(some)).all())
         return cls(values=rounded(np.quantile(recorded, ndtr(_GRID)), 5), decimals=next(exact, 12))
 
     @classmethod

@@ -1,17 +1,13 @@
 """Which model the Patient and Validate pages use."""
 
-import threading
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import streamlit as st
 
 from cardio_core.errors import InputError
 from cardio_core.files import storing, write_atomically
-from cardio_core.risk.bedside import assess_patient, example_patients
 from cardio_core.risk.model import RiskModel
 from cardio_core.study.access import find_calculator
 from cardio_core.study.runs import StoredRun
@@ -29,21 +25,14 @@ class Chosen:
     key: str
     run: StoredRun | None = None
 
+    @classmethod
+    def of(cls, run: StoredRun, name: str) -> Self:
+        return cls(run.model(name), f"{run.study.id} {run.id} {name}", run)
+
 
 def _from_file(path: Path) -> Chosen:
     key = f"{path} {path.stat().st_mtime_ns}"
     return Chosen(remember(lambda: RiskModel.load(path), key), str(hash(key)))
-
-
-def get_ready(key: str, load: Callable[[], RiskModel]) -> None:
-    """A model sets up its trees on first use, so it meets a made-up patient while the user reads."""
-
-    def rehearse() -> None:
-        with suppress(InputError, OSError):  # its study may be deleted meanwhile
-            model = load()
-            assess_patient(model, next(iter(example_patients(model).values())))
-
-    remember(threading.Thread(target=rehearse).start, key, "ready")
 
 
 def _keep(upload: Any) -> None:
@@ -81,4 +70,4 @@ def need_model(heading: Any) -> Chosen:
     run = working.need_result(study)
     name = working.picked_model(run)
     with st.spinner("Fitting this model to all patients…"):
-        return Chosen(run.model(name), f"{study.id} {run.id} {name}", run)
+        return Chosen.of(run, name)

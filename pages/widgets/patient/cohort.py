@@ -15,7 +15,11 @@ from pages.widgets.showing import download, remember, show, side_by_side
 from pages.widgets.text import plain
 
 
-def _explained(chosen: Chosen) -> Explanation:
+def explained(chosen: Chosen) -> Explanation:
+    return remember(lambda: _explain(chosen), chosen.key, "cohort")
+
+
+def _explain(chosen: Chosen) -> Explanation:
     if chosen.run is None:
         return explain_cohort(chosen.model)
     data = checked_dataset(chosen.run.run().cohort, chosen.model.recipe)
@@ -27,7 +31,7 @@ def _explained(chosen: Chosen) -> Explanation:
 def show_cohort(chosen: Chosen, event: int) -> None:
     model = chosen.model
     with st.spinner("Explaining a sample of patients…"):
-        explanation = remember(lambda: _explained(chosen), chosen.key, "cohort")
+        explanation = explained(chosen)
     bar, beeswarm = exhibits.shap_summary(
         explanation, event, "patients of the cohort" if chosen.run else "made-up patients"
     )

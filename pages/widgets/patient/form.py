@@ -56,13 +56,12 @@ def _ask(chosen: Chosen, field: Variable) -> float | str | None:
     return None if value is None else value * measured.factor_from(unit)
 
 
-def ask_patient(chosen: Chosen) -> dict[str, float | str | None]:
+def ask_patient(chosen: Chosen, event: int) -> dict[str, float | str | None]:
     """What is typed lives in this browser session's memory, and nowhere else."""
     model, patient = chosen.model, dict[str, float | str | None]()
-    event = 1 if model.target.binary else sorted(range(len(model.target.rates)), key=model.target.rates.__getitem__)[-2]
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption("Made-up examples:", width="content")
-        for title, example in remember(lambda: example_patients(model, event), chosen.key, "examples").items():
+        for title, example in remember(lambda: example_patients(model, event), chosen.key, "examples", event).items():
             st.button(title, on_click=_fill, args=(chosen, example), size="small")
         st.button("Reset", on_click=_fill, args=(chosen, {}), icon=":material/restart_alt:", size="small")
     first, rest = model.fields[:_FIELDS_IN_SIGHT], model.fields[_FIELDS_IN_SIGHT:]

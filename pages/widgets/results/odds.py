@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from cardio_core.evaluation.odds import odds_ratios, usual_reference, usual_step
+from cardio_core.evaluation.odds import OddsRatios, odds_ratios, usual_reference, usual_step
 from cardio_core.evaluation.run import RunSummary
 from cardio_core.exhibits import clinical
 from pages.widgets.controls import levels_named, variables_named
@@ -13,31 +13,37 @@ from pages.widgets.text import plain
 _MOST_AT_FIRST = 25
 
 
+def _odds(view: View, names: list[str], steps: dict[str, float], references: dict[str, str], event: int) -> OddsRatios:
+    key = repr((names, steps, references))
+    return view.made(lambda: odds_ratios(view.evidence.cohort, names, steps, references, event), "odds", event, key)
+
+
+def usual_odds(view: View, summary: RunSummary) -> OddsRatios:
+    """What the tab opens with."""
+    return _odds(view, list(summary.variables(view.name)[:_MOST_AT_FIRST]), {}, {}, 1)
+
+
 def show_odds(view: View, summary: RunSummary) -> None:
     cohort, event = view.evidence.cohort, ask_class(summary.target)
     own = summary.variables(view.name)[:_MOST_AT_FIRST]
     options = variables_named(cohort.state.variables[name] for name in summary.candidates)
     names = st.multiselect("Variables", default=own, key=f"odds {view.key} {view.name}", **options)
-    steps, references = {}, {}
+    steps, references = dict[str, float](), dict[str, str]()
     with st.expander("Units and reference levels"), st.grid(4):
         for variable in map(cohort.state.variable, names):
             values, key = cohort.values(variable.name), f"contrast {view.key} {variable.name}"
             if variable.categorical:
                 index = usual_reference(variable, values)
-                references[variable.name] = st.selectbox(
+                level = st.selectbox(
                     plain(f"{variable.label}, against"), index=index, key=key, **levels_named(variable)
                 )
+                references |= {variable.name: level} if level != variable.levels[index].value else {}
             else:
-                steps[variable.name] = st.number_input(
-                    plain(f"{variable.title}, per"), 1e-12, None, usual_step(values), format="%g", key=key
-                )
+                usual = usual_step(values)
+                step = st.number_input(plain(f"{variable.title}, per"), 1e-12, None, usual, format="%g", key=key)
+                steps |= {variable.name: step} if step != usual else {}
     selected = bool(set(summary.recipe.selectors) - {"none", "list"})
     if names:
         with st.spinner("Fitting…"):
-            odds = view.made(
-                lambda: odds_ratios(cohort, names, steps, references, event),
-                "odds",
-                event,
-                repr((names, steps, references)),
-            )
+            odds = _odds(view, names, steps, references, event)
         show_all(clinical.odds_exhibits(odds, selected))

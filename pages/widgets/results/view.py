@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import streamlit as st
 
@@ -10,6 +10,7 @@ from cardio_core.cohort.dataset import Target
 from cardio_core.evaluation.evidence import Evidence
 from cardio_core.scores.comparison import Rival, rivals
 from cardio_core.scores.mapping import Supply
+from cardio_core.study.runs import StoredRun
 from pages.widgets.controls import named
 from pages.widgets.showing import remember
 
@@ -24,6 +25,10 @@ class View:
     key: str
     name: str
     supplies: dict[str, Supply]
+
+    @classmethod
+    def of(cls, run: StoredRun, name: str) -> Self:
+        return cls(run.run().evidence, f"{run.study.id} {run.id}", name, run.usable_supplies())
 
     @property
     def binary(self) -> bool:
