@@ -17,6 +17,8 @@ from cardio_core.preprocessing.blanks import fit_filler
 from cardio_core.records import Array
 
 _MOST_TERMS = 150
+# A value is wild if it lies outside the middle 98% by this many times their range.
+_WILD = 5
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,11 @@ class OddsRatio:
 
 @dataclass(frozen=True)
 class OddsRatios:
+    """`capped` counts, by label, the values that were pulled in for lying very far from the rest."""
+
     rows: list[OddsRatio]
     imputations: int
+    capped: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,19 @@ class _Term:
 
 def usual_step(values: Array) -> float:
     """The power of ten nearest below the spread: 10 years, 10 mmHg, 1 mmol/L."""
-    return float(10 ** np.floor(np.log10(max(float(np.nanstd(values)), 1e-12) * 1.5)))
+    middle = np.clip(values, *np.nanquantile(values, [0.01, 0.99]))
+    return float(10 ** np.floor(np.log10(max(float(np.nanstd(middle) or np.nanstd(values)), 1e-12) * 1.5)))
+
+
+def _without_wild_values(data: Dataset) -> tuple[Dataset, dict[str, int]]:
+    """One slipped decimal point would otherwise decide a slope."""
+    X, capped = data.X.copy(), {}
+    for variable, values in zip(data.inputs.predictors, X.T, strict=True):
+        low, high = np.nanquantile(values, [0.01, 0.99])
+        wild = (values < low - _WILD * (high - low)) | (values > high + _WILD * (high - low))
+        if not variable.categorical and high > low and wild.any():
+            values[wild], capped[variable.label] = np.clip(values[wild], low, high), int(wild.sum())
+    return replace(data, X=X), capped
 
 
 def usual_reference(variable: Variable, values: Array) -> int:
@@ -68,6 +85,7 @@ def odds_ratios(
     if absent := [name for name in names if name not in data.inputs.names]:
         raise InputError(f"{listing(absent)} is not a predictor that varies in this cohort.")
     terms = list(_terms(data, steps or {}, references or {}))
+    data, capped = _without_wild_values(data)
     if len(terms) > _MOST_TERMS:
         raise InputError(f"That is {len(terms)} odds ratios, and the limit is {_MOST_TERMS}. Choose fewer variables.")
     groups = [[at for at, term in enumerate(terms) if term.column == column] for column in range(data.X.shape[1])]
@@ -85,7 +103,7 @@ def odds_ratios(
         OddsRatio(predictors[term.column], term.contrast, *(_ratio(*stacked[:, kind, :, at].T) for kind in range(2)))
         for at, term in enumerate(terms)
     ]
-    return OddsRatios(sorted(rows, key=lambda row: list(names).index(row.variable.name)), len(fits))
+    return OddsRatios(sorted(rows, key=lambda row: list(names).index(row.variable.name)), len(fits), capped)
 
 
 def _terms(data: Dataset, steps: Mapping[str, float], references: Mapping[str, str]) -> Iterator[_Term]:

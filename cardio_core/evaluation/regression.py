@@ -30,15 +30,23 @@ def regress(
     """With weights or repeated patients the covariance is a sandwich. What cannot be estimated gets a huge variance."""
     weights = np.ones(len(X)) if weights is None else weights
     coefficients, ridge = np.zeros(X.shape[1]) if start is None else start.copy(), 1e-8 * np.eye(X.shape[1])
-    for _ in range(40):
-        risk = expit(X @ coefficients + offset)
+
+    def loss(point: Array) -> tuple[float, Array]:
+        scores = X @ point + offset
+        return weights @ (np.logaddexp(0, scores) - event * scores) + point @ ridge @ point / 2, scores
+
+    lowest, scores = loss(coefficients)
+    for _ in range(100):
+        risk = expit(scores)
         information = X.T @ (X * (weights * risk * (1 - risk))[:, None]) + ridge
         gradient = X.T @ (weights * (event - risk)) - ridge @ coefficients
         step = np.linalg.solve(information, gradient)
-        reach = np.abs(X @ step).max()
-        coefficients += step / max(reach / 6, 1)  # a full step from far away can overshoot
         if step @ gradient < 1e-9:  # the likelihood settles even where a coefficient runs off
+            coefficients += step
             break
+        while (trial := loss(coefficients + step))[0] > lowest:  # a full step from far away can overshoot
+            step /= 2
+        coefficients, (lowest, scores) = coefficients + step, trial
     covariance = np.linalg.inv(information)
     if (weights != 1).any() or np.bincount(patients).max() > 1:
         pulls = np.array([np.bincount(patients, column * weights * (event - risk)) for column in X.T])

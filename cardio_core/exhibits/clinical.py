@@ -119,6 +119,9 @@ def odds_exhibits(odds: OddsRatios, selected: bool) -> list[Exhibit]:
     )
     caption = "Each is adjusted for the others shown."
     caption += f" Blanks were filled {odds.imputations} times, and pooled by Rubin's rules." * (odds.imputations > 1)
+    if odds.capped:
+        counts = ", ".join(f"{label} ({count:,})" for label, count in odds.capped.items())
+        caption += f" Values very far from the rest were capped at the 1st or 99th percentile: {counts}."
     caption += " These variables were selected on the same patients, so the intervals are optimistic." * selected
     caption += " A dash is a ratio that cannot be estimated." * any(
         np.isnan(one.value) for column in series.values() for one in column

@@ -20,7 +20,7 @@ from cardio_core.evaluation.predictions import Predictions, Sample
 from cardio_core.evaluation.regression import regress
 from cardio_core.evaluation.sample_size import r_squared_from_auc, required_patients
 from cardio_core.evaluation.usefulness import Thresholds, agreement_groups
-from tests.making import mixed_cohort, sample
+from tests.making import mixed_cohort, mixed_table, sample
 
 TEN = sample([0, 0, 1, 0, 0, 0, 1, 0, 1, 1], [0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.9])
 
@@ -177,6 +177,26 @@ def test_odds_ratios_are_statsmodels():
     assert np.array([(row.adjusted.low, row.adjusted.high) for row in ours]) == pytest.approx(
         np.exp(theirs.conf_int()[1:].to_numpy()), rel=1e-4
     )
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.filterwarnings("ignore:overflow::statsmodels")
+def test_a_regression_converges_despite_huge_values(seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([np.ones(1000), rng.normal(size=(1000, 2))])
+    event = rng.logistic(size=1000) < -2 - X[:, 1]
+    X[np.flatnonzero(~event)[:2], 1] = 5000
+    theirs = sm.GLM(event, X, family=sm.families.Binomial()).fit()
+    assert regress(X, event, np.arange(1000)).coefficients == pytest.approx(theirs.params, abs=1e-4)
+
+
+def test_one_typing_error_does_not_decide_an_odds_ratio():
+    table = mixed_table(rows=500, blanks=0)
+    clean = odds_ratios(open_cohort(table, "result"), ["marker"])
+    table.loc[table["result"].idxmin(), "marker"] *= 37
+    mistyped = odds_ratios(open_cohort(table, "result"), ["marker"])
+    assert (clean.capped, mistyped.capped, mistyped.rows[0].contrast) == ({}, {"marker": 1}, clean.rows[0].contrast)
+    assert mistyped.rows[0].crude.value == pytest.approx(clean.rows[0].crude.value, rel=0.1)
 
 
 def test_rubins_rules_by_hand():
