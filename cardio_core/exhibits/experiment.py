@@ -114,20 +114,24 @@ def leakage(check: LeakageCheck) -> list[Exhibit]:
         "Before the split, shuffled": check.leaky_shuffled,
     }
     labels = list(check.honest)
-    aucs = {title: [getattr(part.get(label), "auc", np.nan) for label in labels] for title, part in parts.items()}
-    accuracies = {
-        f"{title}: accuracy": [getattr(part.get(label), "accuracy", np.nan) for label in labels]
-        for title, part in parts.items()
-    }
-    table = pd.DataFrame({"Model": labels} | {f"{title}: AUC": values for title, values in aucs.items()} | accuracies)
+    aucs, accuracies = (
+        {title: [getattr(part.get(label), key, np.nan) for label in labels] for title, part in parts.items()}
+        for key in ("auc", "accuracy")
+    )
     highest = max((one.auc for one in check.leaky_shuffled.values()), default=np.nan)
     caption = (
-        "With outcomes shuffled there is nothing to find, yet selecting and "
-        f"sampling before the split gives an AUC of up to {highest:.2f}."
+        "With outcomes shuffled there is nothing to find, so the AUC should be near 0.5. Selecting and "
+        f"sampling before the split then gives up to {highest:.2f}."
     )
+
+    def table(title: str, caption: str, figures: dict[str, list[float]], form: str) -> Exhibit:
+        return Exhibit(
+            title, caption, table=pd.DataFrame({"Model": labels} | figures), formats=dict.fromkeys(parts, form)
+        )
+
     figure = charts.grouped_bars(labels, aucs, "AUC", colours=(style.BLUE, style.RED, style.SKY, style.ORANGE))
-    formats = {name: ".1%" if name in accuracies else ".3f" for name in table.columns[1:]}
     return [
         Exhibit("Leakage check", caption, figure),
-        Exhibit("Leakage check in figures", "Accuracy is for the most likely class.", table=table, formats=formats),
+        table("Leakage check: AUC", "The figures of the chart.", aucs, ".3f"),
+        table("Leakage check: accuracy", "Each patient is put in their most likely class.", accuracies, ".1%"),
     ]

@@ -50,7 +50,8 @@ def show(exhibit: Exhibit | None, key: str = "") -> None:
         return
     key = f"{exhibit.title} {key}"
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.markdown(f"**{plain(exhibit.title)}**", width="stretch")
+        # The buttons stay beside the title, since a table's own toolbar covers its top right.
+        st.markdown(f"**{plain(exhibit.title)}**", width="content")
         if (table := exhibit.table) is not None:
             files = {"csv": lambda: csv_file(table), "xlsx": lambda: workbook({"Table": (exhibit.title, table)})}
             for suffix, label in (("csv", "CSV"), ("xlsx", "Excel")):
@@ -96,7 +97,7 @@ def show_all(exhibits: Iterable[Exhibit | None], key: str = "") -> None:
 
 
 def side_by_side(exhibits: Iterable[Exhibit | None], key: str = "") -> None:
-    grid = st.grid(2, min_column_width=420, gap="medium")
+    grid = st.grid(2, min_column_width=400, gap="medium")
     for exhibit in filter(None, exhibits):
         with grid.container():
             show(exhibit, key)

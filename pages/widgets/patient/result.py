@@ -24,12 +24,12 @@ def show_result(model: RiskModel, patient: Patient, event: int) -> Answer | None
     answer, explanation = assess_patient(model, patient, event), model.explain(patient)
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-            with st.container(width=270, gap="xxsmall"):
+            with st.container(width=235, gap="xxsmall"):
                 st.metric(plain(answer.outcome), percent(answer.risk))
                 st.markdown(
                     f"{in_hundred(answer.risk).capitalize()} :{_COLOURS[answer.group]}-badge[{answer.group} risk]"
                 )
-            st.image(icon_array(answer.risk), width=290, alt=f"{in_hundred(answer.risk)} figures are marked")
+            st.image(icon_array(answer.risk), width=270, alt=f"{in_hundred(answer.risk)} figures are marked")
         st.markdown("\n".join(f"- {plain(sentence)}" for sentence in answer.context()))
         for sentence in answer.unusual:
             st.warning(plain(sentence))

@@ -155,7 +155,7 @@ class Editor:
             )
 
     def expert_choices(self) -> None:
-        with st.grid(4):
+        with st.grid(2, min_column_width=320):
             self.field(st.number_input, "Seed", "seed", min_value=0, max_value=2**31 - 1)
             self.field(st.selectbox, "Rule for sensitivity and accuracy", "decision", **named(DECISIONS))
             self.field(st.checkbox, "Tune each model within the folds", "tune")
@@ -164,7 +164,7 @@ class Editor:
         for method, parameter in self._settings(main=False):
             if method is not shown:
                 st.markdown(f"**{method.label}**")
-                shown, grid = method, st.grid(6, min_column_width=170, vertical_alignment="bottom")
+                shown, grid = method, st.grid(4, min_column_width=270, vertical_alignment="bottom")
             with grid:
                 self.setting(method, parameter)
         self._limits()
