@@ -123,7 +123,7 @@ def odds_exhibits(odds: OddsRatios, selected: bool) -> list[Exhibit]:
         counts = ", ".join(f"{label} ({count:,})" for label, count in odds.capped.items())
         caption += f" Values very far from the rest were capped at the 1st or 99th percentile: {counts}."
     caption += " These variables were selected on the same patients, so the intervals are optimistic." * selected
-    caption += " A dash is a ratio that cannot be estimated." * any(
+    caption += " A dash cannot be estimated, as when a level or its reference has no events." * any(
         np.isnan(one.value) for column in series.values() for one in column
     )
     figure = charts.forest(labels, series, "Odds ratio", 1, [style.GREY, style.BLUE], log=True)
