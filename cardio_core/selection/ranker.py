@@ -56,9 +56,7 @@ class Ranker:
                 return fit
         if len(columns) < _REBIN_BELOW * len(self._binned) or not wanted.issubset(self._binned.tolist()):
             self._binned = columns
-            self._data = xgboost.QuantileDMatrix(
-                self._X[:, columns], self._y, max_bin=self._settings["max_bin"], nthread=1
-            )
+            self._data = xgboost.DMatrix(self._X[:, columns], self._y, nthread=1)
         booster = self._grow(wanted)
         gains = np.zeros(self._X.shape[1], dtype=np.float32)
         gains[self._binned] = gain_shares(booster, len(self._binned))
