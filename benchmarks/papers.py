@@ -129,8 +129,11 @@ def grid() -> Rows:
     (fold,) = plan_folds(cohort, data, whole.validation, whole.seed)
     given = {"X": np.delete(data.X, fold.test, axis=0), "y": np.delete(data.y, fold.test), "new": data.X[fold.test]}
     others = tuple(name for name in whole.selectors if name != "boruta")
-    theirs = [run_peer("selectors", "grid", **given, selectors=part)["seconds"] for part in (others, ["boruta"])]
-    yield {"Cells": "All 72"} | ratio(sum(theirs), timed(run_recipe, cohort, whole)[0])
-    yield {"Cells": "The 60 without Boruta"} | ratio(
-        theirs[0], timed(run_recipe, cohort, whole.but(selectors=others))[0]
-    )
+    theirs = 0.0
+    for cells, added, recipe in (
+        ("60, without Boruta", others, whole.but(selectors=others)),
+        ("All 72", ["boruta"], whole),
+    ):
+        ours = timed(run_recipe, cohort, recipe)[0]
+        theirs += run_peer("selectors", "grid", **given, selectors=added)["seconds"]
+        yield {"Cells": cells} | ratio(theirs, ours)
