@@ -7,7 +7,7 @@ from benchmarks.measuring import ratio, run_peer, timed
 from benchmarks.selection import Rows
 from cardio_core import Outcome, load_recipe, run_recipe
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.cohort.opening import choose_outcome
+from cardio_core.cohort.editing import choose_outcome
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.evaluation.leakage import leaky_figures
 from cardio_core.evaluation.plan import checked_dataset, plan_folds

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "ColumnMap": "risk.other_file",
     "InputError": "errors",
     "Outcome": "cohort.outcome",
     "Recipe": "recipe",

@@ -1,6 +1,6 @@
 """Errors whose message is written for the user."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
 from pydantic import ValidationError
@@ -10,23 +10,38 @@ class InputError(ValueError):
     """The user can put this right. The message names the cause and is shown as it is."""
 
 
-class AmbiguousFileError(InputError):
-    """A file can be read in several ways; `option` names the reading option that settles it."""
+class UnsettledError(InputError):
+    """Two readings are possible and would give different results. `options` settle it on the command line."""
 
-    def __init__(self, message: str, option: str, choices: Sequence[str]) -> None:
+    def __init__(self, message: str, options: str) -> None:
         super().__init__(message)
+        self.options = options
+
+
+class AmbiguousFileError(UnsettledError):
+    """A file can be read in several ways. `choices` describes each value of the reading `option` that settles it."""
+
+    def __init__(self, message: str, option: str, choices: Mapping[str, str]) -> None:
+        described = "".join(f"\n  {text}" for value, text in choices.items() if text != value)
+        super().__init__(message, f"--{option.replace('_', '-')}" + (f" with one of:{described}" if described else ""))
         self.option = option
-        self.choices = list(choices)
+        self.choices = dict(choices)
 
 
-class UnmappedError(InputError):
-    """A file has no column for one of a model's fields."""
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """A count with its noun: "1 row", "2,000 rows"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listing(items: Sequence[object], most: int = 6) -> str:
     """Quote the first few items, and count the rest."""
     shown = ", ".join(f'"{item}"' for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def quoted(argument: str) -> str:
+    """An argument as it is typed on a command line."""
+    return argument if all(letter.isalnum() or letter in "_.:=-" for letter in argument) else f'"{argument}"'
 
 
 def not_found(what: str, name: str, known: Sequence[str]) -> InputError:

@@ -16,6 +16,7 @@ from cardio_core.sampling import SAMPLERS
 from cardio_core.selection import SELECTORS
 
 _PRESETS = Path(__file__).parent / "presets"
+_MOST_BYTES = 2**20
 REFERENCE = "reference"
 
 Blanks = Literal["unknown", "median", "predictive", "complete-cases", "available-cases"]
@@ -213,8 +214,12 @@ class Recipe(Record):
 
 
 def parse_recipe(content: bytes) -> Recipe:
+    if len(content) > _MOST_BYTES:
+        raise InputError(f"The recipe is over {_MOST_BYTES >> 20} MB, more than any recipe.")
     try:
         fields = tomllib.loads(content.decode("utf-8-sig"))
+    except RecursionError as error:
+        raise InputError("The recipe is nested more deeply than any recipe is.") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"The recipe is not a TOML file: {error}.") from error
     if (preset := fields.pop("extends", None)) is not None:
@@ -233,4 +238,5 @@ def load_recipe(preset_or_file: str | Path) -> Recipe:
     path = _PRESETS / f"{name}.toml" if name in preset_names() else Path(name)
     if not path.is_file():
         raise not_found("preset or recipe file", name, preset_names())
-    return parse_recipe(path.read_bytes())
+    with path.open("rb") as file:
+        return parse_recipe(file.read(_MOST_BYTES + 1))

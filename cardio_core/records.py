@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 
 Array = NDArray[Any]
 
@@ -24,6 +24,11 @@ def _array_of(dtype: type) -> PlainValidator:
 
 Floats = Annotated[Array, _array_of(np.float64), PlainSerializer(np.ndarray.tolist, when_used="json")]
 Integers = Annotated[Array, _array_of(np.int64), PlainSerializer(np.ndarray.tolist, when_used="json")]
+
+
+def optional(empty: Any) -> Any:
+    """A field that is written only when it is set, so that records stored without it keep their fingerprint."""
+    return Field(default=empty, exclude_if=lambda value: value == empty)
 
 
 class Record(BaseModel):

@@ -34,12 +34,13 @@ st.caption(
         f"columns{' · no real patients' * cohort.source.simulated}"
     )
 )
+steps.stop_if_broken(study, cohort)
 with st.container():
     working.show_progress(study)
     if outcome.choose(study, cohort):
         with top:
             next_page("Recipe", "Choose a recipe")
-    checks.summarise(study, cohort)
+    checks.ask_first(study, cohort)
 
 tabs = {
     "Rows": file.preview,

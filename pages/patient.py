@@ -42,7 +42,7 @@ else:
         {
             "One patient": one_patient,
             "What drives the model": lambda: cohort.show_cohort(chosen, event),
-            "Score a file": lambda: cohort.score_file(chosen),
+            "Score a file": lambda: cohort.score_a_file(chosen),
         },
     )
 st.caption(plain(f"{model.description} What is typed here is not stored. {DISCLAIMER}"))

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pages.widgets import working
+from pages.widgets.data.checks import serious_questions
 from pages.widgets.frame import go_first, heading
 from pages.widgets.recipe.editor import Editor
 from pages.widgets.recipe.launch import launch
@@ -14,6 +15,8 @@ study = working.need_study()
 cohort = study.cohort()
 if cohort.state.outcome is None:
     go_first("Choose the outcome first.", "Data")
+if any(question.finding.code == "event" for question in serious_questions(study, cohort)):
+    go_first("Say which value of the outcome is the event first.", "Data")
 with st.container():
     working.show_progress(study)
 

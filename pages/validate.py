@@ -5,13 +5,14 @@ import streamlit as st
 from cardio_core.exhibits import clinical
 from cardio_core.report.document import external_document
 from cardio_core.report.html import report_html
-from cardio_core.risk.external import MODEL, needed_fields, validate_model
+from cardio_core.report.spreadsheets import csv_file
+from cardio_core.risk.external import MODEL, needed_fields, validate_file
 from cardio_core.risk.model_file import export_model, export_refusal
 from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import heading
-from pages.widgets.mapping import ask_mapping
+from pages.widgets.mapping import ask_matches
 from pages.widgets.model_choice import need_model
-from pages.widgets.reading import FORMATS, read_upload
+from pages.widgets.reading import FORMATS, kept
 from pages.widgets.results import evidence, scores
 from pages.widgets.results.view import View
 from pages.widgets.showing import download, show
@@ -23,10 +24,9 @@ st.markdown(plain(model.description))
 upload = st.file_uploader(
     f"Other patients, with their outcomes: {FORMATS}. The file is not stored.", key="validation file"
 )
-if not upload or not (reading := read_upload(upload)):
+if not upload or not (matched := ask_matches(model, needed_fields(model), upload, f"validate {chosen.key}")):
     st.stop()
-if (mapping := ask_mapping(model, reading[0], needed_fields(model), f"validate {upload.file_id}")) is None:
-    st.stop()
+file, matches, key = matched
 rate = None
 if model.target.binary:
     rate = st.number_input(
@@ -38,18 +38,13 @@ if model.target.binary:
         width=480,
     )
 
-key = f"{upload.file_id} {hash(repr((chosen.key, reading[1], mapping, rate)))}"
-if st.session_state.get("validated", (None,))[0] != key:
-    with st.spinner("Scoring…"):
-        st.session_state["validated"] = (
-            key,
-            validate_model(model, reading[0], upload.name, mapping, rate and rate / 100),
-        )
-external = st.session_state["validated"][1]
+key = f"{upload.file_id} {key} {rate}"
+with st.spinner("Scoring…"):
+    external = kept("validated", key, lambda: validate_file(model, file, matches, rate and rate / 100))
 if external.warning:
     st.error(plain(external.warning))
-for remark in external.remarks:
-    st.warning(plain(remark))
+if external.remarks:
+    st.info("\n".join(f"- {plain(remark)}" for remark in external.remarks))
 inputs_key = f"supplies {upload.file_id}"
 supplies = st.session_state.get(inputs_key, {})
 view = View(external.evidence, key, MODEL, supplies)
@@ -57,6 +52,7 @@ view = View(external.evidence, key, MODEL, supplies)
 
 def keep() -> None:
     download("Validation report", lambda: report_html(external_document(external, supplies)), "validation.html")
+    download("Each patient's risk", lambda: csv_file(external.table()), "predictions.csv")
     if refusal := export_refusal(model):
         st.info(refusal)
         return

@@ -5,6 +5,7 @@ import pandas as pd
 
 from cardio_core import Recipe, open_cohort
 from cardio_core.cli import main
+from cardio_core.cohort.audit import audit
 from cardio_core.evaluation.predictions import Sample
 
 
@@ -29,6 +30,14 @@ def mixed_table(rows=240, classes=2, seed=0, blanks=0.08):
 
 def mixed_cohort(**options):
     return open_cohort(mixed_table(**options), "result")
+
+
+def predictors(cohort):
+    return {variable.name for variable in cohort.state.predictors}
+
+
+def questions(cohort):
+    return {question.finding.name: question for question in audit(cohort)}
 
 
 def quick(**fields):

@@ -1,8 +1,12 @@
 import io
 import json
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -136,13 +140,13 @@ def test_established_scores_join_a_run_and_a_validation(capsys, tmp_path):
     table = simulate_patients(500).rename(columns={"heart_rate": "x: 1"})
     table.to_csv(file := tmp_path / "cohort.csv", index=False)
     run = ["run", file, "--outcome", "death_30d", "--selector", "none", "--model", "logistic", "--out", tmp_path]
-    validate = ["validate", tmp_path / "model.cardio", file, "--out", tmp_path]
+    validate = ["validate", tmp_path / "model.cardio", file, "--out", tmp_path / "other"]
     known = table.dropna(subset=["x: 1", "systolic_bp"])
     for command in (run, validate):
         code, _, said = cardio(
             capsys, *command, "--scores", "--score-input", "heart rate=x: 1", "--score-input", "killip="
         )
-        scores = json.loads((tmp_path / "summary.json").read_bytes())["scores"]
+        scores = json.loads((command[-1] / "summary.json").read_bytes())["scores"]
         assert (code, "systolic=systolic_bp:mmHg" in said) == (0, True)
         assert "Killip" in scores["GRACE"]["reason"]
         assert scores["Shock index"]["auc"]["value"] == pytest.approx(
@@ -155,3 +159,74 @@ def test_established_scores_join_a_run_and_a_validation(capsys, tmp_path):
     ):
         code, _, said = cardio(capsys, *validate, "--score-input", wish)
         assert (code, words in said) == (2, True)
+
+
+QUICK = ("--selector", "none", "--model", "logistic")
+
+
+def test_a_run_says_what_it_did_and_each_option_that_it_names_works(capsys, tmp_path):
+    table = mixed_table(blanks=0).rename(columns={"result": "survived"})
+    table = table.assign(
+        after=table["survived"] * -8 + np.random.default_rng(0).normal(size=240),
+        level=table["level"].mask(table.index < 9, 999),
+    )
+    table.assign(**{"years smoked": [0, 0, *range(20, 48)] * 8}).to_csv(file := tmp_path / "a.csv", index=False)
+    run = ["run", file, "--outcome", "survived", *QUICK, "--out", tmp_path / "out"]
+    code, _, said = cardio(capsys, *run)
+    assert (code, "--event" in said) == (2, True)
+    said = cardio(capsys, *run, "--event", "0")[2]
+    assert f'"survived" = "0" (no): {(table["survived"] == 0).sum()} of 240 patients' in said
+    offered = [shlex.split(one) for one in re.findall(r'--(?:answer|keep) (?:"[^"]+"|\S+)', said)]
+    assert {one[1] for one in offered} >= {"after:leak=use", "after", "level:999=real", "level", "years smoked:0=blank"}
+
+    def state(*options):
+        found = json.loads(
+            cardio(capsys, "inspect", file, "--outcome", "survived", "--event", "0", *options, "--json")[1]
+        )
+        return {one["name"]: (one["role"], one["missing"]) for one in found["variables"]}
+
+    states = {option[1]: state(*option) for option in offered}
+    assert [state()[name] for name in ("after", "level", "years smoked")] == [
+        ("excluded", 0),
+        ("predictor", 9),
+        ("predictor", 0),
+    ]
+    assert states["after"]["after"] == states["after:leak=use"]["after"] == ("predictor", 0)
+    assert states["level"]["level"] == states["level:999=real"]["level"] == ("predictor", 0)
+    assert states["years smoked:0=blank"]["years smoked"] == ("predictor", 16)
+    assert cardio(capsys, *run, "--event", "0", "--answer", "after:leak=use", "--answer", "level:999=real")[0] == 0
+    replayed = state("--steps", tmp_path / "out/steps.json")
+    assert (replayed["after"], replayed["level"]) == (("predictor", 0), ("predictor", 0))
+
+
+def test_a_folder_changes_whole_or_not_at_all(capsys, folder, tmp_path, monkeypatch):
+    out = shutil.copytree(folder / "out", tmp_path / "out")
+    (out / "leakage.json").write_text("{}", encoding="utf-8")
+    (out / "mine.txt").write_text("notes", encoding="utf-8")
+    run = ["run", folder / "cohort.csv", "--outcome", "result", *QUICK, "--out", out]
+
+    def contents():
+        return {path.name: path.read_bytes() for path in out.iterdir()}
+
+    before = contents()
+    code, _, said = cardio(capsys, "validate", out / "model.cardio", folder / "cohort.csv", "--out", out)
+    assert (code, "holds a run" in said, contents()) == (2, True, before)
+
+    def failing(source, target):
+        if source.name == "steps.json" and target.parent == out:
+            raise OSError(28, "No space left on device")
+        source.replace(target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("cardio_core.cli.output.move", failing)
+        assert (cardio(capsys, *run)[0], contents()) == (2, before)
+    assert cardio(capsys, *run)[0] == 0
+    assert contents().keys() == before.keys() - {"leakage.json"}
+    assert [name for name, content in contents().items() if content == before[name]] == ["mine.txt"]
+
+
+def test_a_folder_is_checked_before_fitting(capsys, folder, tmp_path):
+    (tmp_path / "report.html").mkdir()
+    for out in (tmp_path, folder / "cohort.csv" / "below"):
+        code, _, said = cardio(capsys, "run", folder / "cohort.csv", "--outcome", "result", "--out", out)
+        assert (code, said.count("\n")) == (2, 1)

@@ -3,13 +3,14 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 from pydantic import ValidationError
 from typer import Argument, Option
 
-from cardio_core.errors import AmbiguousFileError, InputError, UnmappedError, first_problem
+from cardio_core.cli.output import ResultsFolder, emit, say
+from cardio_core.errors import InputError, UnsettledError, first_problem
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -19,12 +20,24 @@ Out = Annotated[Path, Option(help="The folder for the results.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Events = Annotated[list[str] | None, Option("--event", help="A value that counts as the event. Repeat for more.")]
 Dictionary = Annotated[Path | None, Option(help="A dictionary of variables, as the Data page saves it.")]
+Answers = Annotated[
+    list[str] | None,
+    Option("--answer", metavar="COLUMN:QUESTION=ANSWER", help="An answer to one of the audit's questions."),
+]
+Keep = Annotated[
+    list[str] | None, Option(help="A column to predict from, with its values as written, whatever the audit says.")
+]
+Steps = Annotated[Path | None, Option(help="The steps that define the cohort, as the Report page saves them.")]
+Units = Annotated[
+    list[str] | None, Option("--unit", metavar="FIELD=UNIT", help="The unit that this file has a field in.")
+]
 Maps = Annotated[
     list[str] | None, Option("--map", metavar="FIELD=COLUMN", help="The column that holds a model's field.")
 ]
 Unknown = Annotated[list[str] | None, Option(metavar="FIELD", help="A field that this file does not have.")]
 Levels = Annotated[
-    list[str] | None, Option("--level", metavar="FIELD:VALUE=LEVEL", help="The level that a value means.")
+    list[str] | None,
+    Option("--level", metavar="FIELD:VALUE=LEVEL", help="What a value means; with no LEVEL, not recorded."),
 ]
 Factors = Annotated[
     list[str] | None, Option("--factor", metavar="FIELD=NUMBER", help="Multiply a field, to change its unit.")
@@ -76,10 +89,10 @@ def list_methods(as_json: AsJson = False) -> None:
     helps = {kind: {name: method.help for name, method in catalogue.items()} for kind, catalogue in catalogues.items()}
     helps["recipes"] = {name: load_recipe(name).description for name in preset_names()}
     if as_json:
-        print(json.dumps({kind: list(own) for kind, own in helps.items()}))
+        emit(json.dumps({kind: list(own) for kind, own in helps.items()}))
         return
     for kind, own in helps.items():
-        print(kind.capitalize(), *(f"  {name:24}{text}" for name, text in own.items()), sep="\n")
+        emit(kind.capitalize(), *(f"  {name:24}{text}" for name, text in own.items()))
 
 
 @app.command()
@@ -87,7 +100,10 @@ def inspect(
     file: File,
     outcome: Annotated[str | None, Option(help="The outcome's column, against which leaks are looked for.")] = None,
     event: Events = None,
+    answers: Answers = None,
+    keep: Keep = None,
     dictionary: Dictionary = None,
+    steps: Steps = None,
     as_json: AsJson = False,
     sheet: Sheet = None,
     header_row: HeaderRow = None,
@@ -98,9 +114,8 @@ def inspect(
     """Show how a file is read, and what is wrong with it."""
     from cardio_core.cli import cohorts
 
-    cohort = cohorts.define(
-        file, cohorts.options(sheet, header_row, separator, decimal, encoding), dictionary, outcome, event or []
-    )
+    definition = cohorts.Definition(outcome, event or [], answers or [], keep or [], dictionary, steps)
+    cohort = definition.cohort(file, cohorts.options(sheet, header_row, separator, decimal, encoding))
     cohorts.print_inspection(cohort, as_json)
 
 
@@ -111,7 +126,8 @@ def run(
     out: Out,
     event: Events = None,
     drop: Annotated[list[str] | None, Option(help="A column to leave out. Repeat for more.")] = None,
-    keep: Annotated[list[str] | None, Option(help="A column to predict from, whatever the audit says.")] = None,
+    keep: Keep = None,
+    answers: Answers = None,
     recipe: Annotated[str, Option(help="A preset, or a TOML file.")] = "default",
     selector: Annotated[list[str] | None, Option(help="Repeat to compare several.")] = None,
     sampler: Annotated[list[str] | None, Option(help="Repeat to compare several.")] = None,
@@ -131,9 +147,7 @@ def run(
     population_rate: Rate = None,
     moment: Annotated[str | None, Option(help='When the prediction is made: "admission", "day 1" and so on.')] = None,
     dictionary: Dictionary = None,
-    steps: Annotated[
-        Path | None, Option(help="The steps that define the cohort, as the Report page saves them.")
-    ] = None,
+    steps: Steps = None,
     leakage: Annotated[bool, Option("--leakage-check", help="Add the leakage check to the report.")] = False,
     pack: Annotated[bool, Option("--manuscript", help="Also write the Word manuscript pack.")] = False,
     scores: Scores = False,
@@ -155,12 +169,11 @@ def run(
     horizon = {"follow_up": follow_up, "days": days, "population_rate": population_rate} | (
         {"events": ()} if classes else {}
     )
-    cohort = cohorts.define(file, reading, dictionary, outcome, event or [], horizon, steps)
-    cohort, rivals = (
-        cohorts.adjusted(cohort, drop or [], keep or [], moment),
-        established.ScoreWishes(scores, score_inputs or []),
+    definition = cohorts.Definition(
+        outcome, event or [], answers or [], keep or [], dictionary, steps, drop or [], moment, horizon
     )
-    running.run_and_write(cohort, chosen, out, leakage, pack, rivals, workers, scheduler)
+    cohort, rivals = definition.cohort(file, reading), established.ScoreWishes(scores, score_inputs or [])
+    running.run_and_write(cohort, chosen, ResultsFolder(out, "run", [file]), leakage, pack, rivals, workers, scheduler)
 
 
 @app.command()
@@ -170,6 +183,7 @@ def predict(
     maps: Maps = None,
     unknown: Unknown = None,
     levels: Levels = None,
+    units: Units = None,
     factors: Factors = None,
     sheet: Sheet = None,
     header_row: HeaderRow = None,
@@ -180,7 +194,7 @@ def predict(
     """Print each row's risk as CSV."""
     from cardio_core.cli import cohorts, scoring
 
-    wishes = scoring.Wishes(maps or [], unknown or [], levels or [], factors or [])
+    wishes = scoring.Wishes(maps or [], unknown or [], levels or [], units or [], factors or [])
     scoring.predict(model, file, cohorts.options(sheet, header_row, separator, decimal, encoding), wishes)
 
 
@@ -192,6 +206,7 @@ def validate(
     maps: Maps = None,
     unknown: Unknown = None,
     levels: Levels = None,
+    units: Units = None,
     factors: Factors = None,
     population_rate: Rate = None,
     update: Annotated[
@@ -209,16 +224,11 @@ def validate(
     from cardio_core.cli import cohorts, established, scoring
 
     reading = cohorts.options(sheet, header_row, separator, decimal, encoding)
-    wishes = scoring.Wishes(maps or [], unknown or [], levels or [], factors or [])
+    wishes = scoring.Wishes(maps or [], unknown or [], levels or [], units or [], factors or [])
     rivals = established.ScoreWishes(scores, score_inputs or [])
-    scoring.validate(model, file, reading, wishes, rivals, out, population_rate, update)
-
-
-def _hint(error: InputError) -> str:
-    """The options that would settle it."""
-    if isinstance(error, AmbiguousFileError):
-        return f" Use --{error.option.replace('_', '-')}."
-    return " Use --map FIELD=COLUMN or --unknown FIELD." if isinstance(error, UnmappedError) else ""
+    scoring.validate(
+        model, file, reading, wishes, rivals, ResultsFolder(out, "validation", [model, file]), population_rate, update
+    )
 
 
 def _is_for_the_dashboard(first: str) -> bool:
@@ -236,6 +246,20 @@ def main(arguments: list[str] | None = None) -> None:
         getattr(stream, "reconfigure", dict)(encoding="utf-8")
     try:
         app(arguments, prog_name="cardio")
-    except (InputError, ValidationError) as error:
-        print(first_problem(error) if isinstance(error, ValidationError) else f"{error}{_hint(error)}", file=sys.stderr)
-        sys.exit(2)
+    except UnsettledError as error:
+        _refuse(f"{error} Use {error.options}.")
+    except InputError as error:
+        _refuse(str(error))
+    except ValidationError as error:
+        _refuse(first_problem(error))
+    except OSError as error:  # as when the help meets a full disk
+        _refuse(f"The command could not go on: {error.strerror}.")
+
+
+def _refuse(sentence: str) -> NoReturn:
+    say(sentence)
+    try:
+        getattr(sys.stdout, "flush", dict)()
+    except OSError:
+        sys.stdout = None
+    sys.exit(2)

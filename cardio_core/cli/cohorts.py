@@ -2,18 +2,23 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cardio_core.cohort.audit import audit, with_safe_remedies
+from cardio_core.cli.findings import finding_lines, options_for
+from cardio_core.cli.output import emit, say
+from cardio_core.cohort.audit import audit, audited
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.cohort.dictionary import read_dictionary
-from cardio_core.cohort.opening import choose_outcome, cohort_from
+from cardio_core.cohort.dataset import outcome_sentence
+from cardio_core.cohort.dictionary import apply_dictionary
+from cardio_core.cohort.editing import answered, choose_outcome, edited, keeping, require_event
+from cardio_core.cohort.opening import cohort_from
 from cardio_core.cohort.reading import ReadOptions, file_content, read_table
 from cardio_core.cohort.spelling import as_number
-from cardio_core.cohort.steps import STEP_LIST, ChooseMoment, EditVariables, leave_out
+from cardio_core.cohort.steps import STEP_LIST, ChooseMoment, leave_out
 from cardio_core.errors import InputError
 
 
@@ -23,41 +28,56 @@ def options(
     return ReadOptions(sheet=sheet, header_row=header_row, separator=separator, decimal=decimal, encoding=encoding)
 
 
-def define(
-    file: Path,
-    reading: ReadOptions,
-    dictionary: Path | None,
-    outcome: str | None,
-    events: list[str],
-    horizon: Mapping[str, Any] | None = None,
-    steps: Path | None = None,
-) -> Cohort:
-    cohort = cohort_from(read_table(file, reading), file.name)
-    if steps:
-        cohort = cohort.with_steps(STEP_LIST.validate_json(file_content(steps)))
-    if dictionary:
-        cohort = cohort.then(read_dictionary(dictionary, cohort.state.variables))
-    if outcome is None:
-        return with_safe_remedies(cohort)
-    if events or not steps or getattr(cohort.state.outcome, "column", None) != outcome:
-        cohort = choose_outcome(cohort, outcome, events)
-    assert cohort.state.outcome
-    if changes := {name: value for name, value in (horizon or {}).items() if value is not None}:
-        cohort = choose_outcome(
-            cohort, cohort.state.outcome.but(**changes, **({"label": ""} if "events" in changes else {}))
-        )
-    return cohort
+@dataclass(frozen=True)
+class Definition:
+    """The options that make a cohort of a file. `horizon` holds fields of the outcome."""
+
+    outcome: str | None
+    events: list[str]
+    answers: list[str]
+    keep: list[str]
+    dictionary: Path | None
+    steps: Path | None
+    drop: list[str] = field(default_factory=list)
+    moment: str | None = None
+    horizon: Mapping[str, Any] = field(default_factory=dict)
+
+    def cohort(self, file: Path, reading: ReadOptions) -> Cohort:
+        if self.outcome in (*self.drop, *self.keep):
+            raise InputError(f'"{self.outcome}" is the outcome, so it can be neither dropped nor kept as a predictor.')
+        cohort = cohort_from(read_table(file, reading), file.name)
+        cohort = audited(cohort, STEP_LIST.validate_json(file_content(self.steps)) if self.steps else cohort.steps)
+        answers = dict(map(_answer, self.answers))
+        # An answer may settle the outcome's own codes, and the outcome raises questions that others answer.
+        cohort = answered(cohort, answers, strict=False)
+        if self.dictionary:
+            applied = apply_dictionary(cohort, self.dictionary)
+            say(*applied.remarks)
+            cohort, answers = applied.cohort, applied.answers | answers
+        # An identifier that is dropped still keeps a patient's rows in one fold, and a centre still defines them.
+        dropped = [name for name in self.drop if cohort.state.variable(name).role not in {"id", "centre"}]
+        steps = [leave_out(dropped) if dropped else None, keeping(self.keep) if self.keep else None]
+        cohort = edited(cohort, *filter(None, [*steps, ChooseMoment(moment=self.moment) if self.moment else None]))
+        if self.outcome is not None:
+            cohort = self._with_outcome(
+                answered(choose_outcome(cohort, self.outcome, self.events), answers, strict=False)
+            )
+        return answered(answered(cohort, answers, strict=False), dict(map(_answer, self.answers)))
+
+    def _with_outcome(self, cohort: Cohort) -> Cohort:
+        changes = {name: value for name, value in self.horizon.items() if value is not None}
+        if "events" not in changes:
+            require_event(cohort)
+        assert cohort.state.outcome
+        label = {"label": ""} if "events" in changes else {}
+        return choose_outcome(cohort, cohort.state.outcome.but(**changes, **label)) if changes else cohort
 
 
-def adjusted(cohort: Cohort, drop: list[str], keep: list[str], moment: str | None) -> Cohort:
-    outcome = cohort.state.outcome
-    if outcome and outcome.column in (*drop, *keep):
-        raise InputError(f'"{outcome.column}" is the outcome, so it can be neither dropped nor kept as a predictor.')
-    cohort = cohort.then(ChooseMoment(moment=moment)) if moment else cohort
-    kept = EditVariables(changes={name: {"role": "predictor", "known_at": "admission"} for name in keep})
-    # An identifier that is dropped still keeps a patient's rows in one fold.
-    dropped = [name for name in drop if cohort.state.variable(name).role != "id"]
-    return cohort.then(*([leave_out(dropped)] if dropped else []), *([kept] if keep else []))
+def _answer(text: str) -> tuple[str, str]:
+    question, _, answer = text.rpartition("=")
+    if not (question and answer):
+        raise InputError(f'Write an answer as COLUMN:QUESTION=ANSWER, such as lvef:55=real, not "{text}".')
+    return question, answer
 
 
 def inspection(cohort: Cohort) -> dict[str, Any]:
@@ -65,7 +85,7 @@ def inspection(cohort: Cohort) -> dict[str, Any]:
     predictors = {variable.name for variable in state.predictors}
     for variable in state.variables.values():
         values = state.encoded(variable.name).values
-        recorded = values[~np.isnan(values)]
+        recorded = values[~np.isnan(values) & ~state.not_applicable(variable.name)]
         if variable.categorical:
             recorded = np.array([as_number(level.value) for level in variable.levels], dtype=float)[
                 recorded.astype(int)
@@ -86,11 +106,22 @@ def inspection(cohort: Cohort) -> dict[str, Any]:
                 else None,
             }
         )
-    findings = [entry.finding.model_dump() | {"action": entry.action} for entry in audit(cohort)]
+    findings = [
+        question.finding.model_dump()
+        | {
+            "action": question.action,
+            "question": question.finding.name,
+            "open": question.open,
+            "answers": [choice.key for choice in question.alternatives],
+            "options": options_for(question),
+        }
+        for question in audit(cohort)
+    ]
     notes = [note.model_dump() for note in cohort.source.notes]
     return {
         "rows": len(cohort.cells),
         "analysed": int(cohort.analysed.sum()),
+        "outcome": outcome_sentence(cohort) if state.outcome else None,
         "variables": variables,
         "findings": findings,
         "notes": notes,
@@ -100,19 +131,12 @@ def inspection(cohort: Cohort) -> dict[str, Any]:
 def print_inspection(cohort: Cohort, as_json: bool) -> None:
     found = inspection(cohort)
     if as_json:
-        print(json.dumps(found, ensure_ascii=False))
+        emit(json.dumps(found, ensure_ascii=False))
         return
-    print(f"{found['rows']:,} rows and {len(found['variables']):,} columns\n")
-    print(f"{'Role':10}{'Kind':12}{'Blanks':>8}{'Median':>10}  Column")
+    lines = [f"{found['rows']:,} rows and {len(found['variables']):,} columns", found["outcome"] or "", ""]
+    lines.append(f"{'Role':10}{'Kind':12}{'Blanks':>8}{'Median':>10}  Column")
     for one in found["variables"]:
         median = "" if one["median"] is None else f"{one['median']:.5g}"
-        print(
-            f"{one['role']:10}{one['kind']:12}{one['missing']:8,}{median:>10}  {one['name']}",
-            *{one["label"]} - {one["name"]},
-            sep=": ",
-        )
-    for note in cohort.source.notes:
-        print(f"\n[read] {note.text}", end="")
-    for finding in found["findings"]:
-        print(f"\n[{finding['severity']}] {finding['message']} {finding['action']}", end="")
-    print()
+        name = ": ".join(dict.fromkeys((one["name"], one["label"])))
+        lines.append(f"{one['role']:10}{one['kind']:12}{one['missing']:8,}{median:>10}  {name}")
+    emit(*lines, "", *finding_lines(cohort))

@@ -44,14 +44,16 @@ def _supply(item: str, text: str, cohort: Cohort) -> Supply:
         return Supply(column="")
     column, _, detail = (text, "", "") if text in cohort.state.variables or ":" not in text else text.rpartition(":")
     variable = cohort.state.variable(column)
-    if units := units_of(item):
+    if (units := units_of(item)) and not (variable.categorical and ITEMS[item].threshold):
         if (detail or len(units) > 1) and detail not in units:
             raise InputError(f"Write {item}={column}:UNIT, where the unit is one of {listing(units)}.")
         return Supply(column=column, unit=detail or units[0])
     if item == "killip" or not variable.categorical:
         return Supply(column=column)
     named = (variable.levels[at].value for at in level_positions(variable, detail.split(","))) if detail else None
-    return Supply(column=column, yes=tuple(named or usual_yes(variable)))
+    if not (yes := tuple(named or usual_yes(variable))):
+        raise InputError(f'"{column}" cannot be "{item}" until you say which levels mean yes: {item}={column}:LEVEL.')
+    return Supply(column=column, yes=yes)
 
 
 def summary_of(evidence: Evidence, name: str, supplies: dict[str, Supply]) -> dict[str, Any]:

@@ -5,16 +5,16 @@ import sys
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 import typer
 
 from cardio_core.cli.established import ScoreWishes, summary_of
-from cardio_core.cli.output import plain_json, say, write_files
-from cardio_core.cohort.audit import audit
+from cardio_core.cli.findings import finding_lines
+from cardio_core.cli.output import ResultsFolder, emit, plain_json, say
 from cardio_core.cohort.audit.leaks import treatments
 from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.dataset import outcome_sentence
 from cardio_core.cohort.steps import STEP_LIST
 from cardio_core.errors import InputError, listing
 from cardio_core.evaluation.cost import estimate_cost
@@ -46,7 +46,7 @@ def recipe_from(
         if not (parameter and text):
             raise InputError(f'Write a setting as METHOD.NAME=VALUE, such as hybrid.rule=fewer, not "{setting}".')
         value: Any = text.split(",") if parameter == "variables" else text
-        with suppress(tomllib.TOMLDecodeError):
+        with suppress(tomllib.TOMLDecodeError, RecursionError):
             value = tomllib.loads(f"value = {text}")["value"]
         fields["settings"].setdefault(method, {})[parameter] = value
     return Recipe.checked(**fields)
@@ -66,7 +66,7 @@ def _progress(label: str) -> Iterator[Listener]:
 def run_and_write(
     cohort: Cohort,
     recipe: Recipe,
-    out: Path,
+    out: ResultsFolder,
     leakage: bool,
     pack: bool,
     scores: ScoreWishes,
@@ -78,59 +78,44 @@ def run_and_write(
         data, recipe, len(plan_folds(cohort, data, recipe.validation, recipe.seed)), workers or usable_cores()
     )
     supplies = scores.supplies(cohort, data.target.binary)
-    write_files(out, {})
-    entries = audit(cohort)
-    say(
-        *(
-            f"[{one.finding.severity}] {one.finding.message} {one.action}"
-            for one in entries
-            if one.applied or one.finding.severity == "serious"
-        )
-    )
+    say(*finding_lines(cohort, brief=True))
     if given := treatments(data.inputs.predictors):
         say(
             f"[check] {listing([one.name for one in given])} sound like treatments. "
             f"Use --drop on any given after {data.target.moment}."
         )
     say(
-        f"Outcome: {data.target.name}. {sample_size(data, recipe.listed_variables).sentence}",
+        f"Outcome: {data.target.name}. {outcome_sentence(cohort)}",
+        sample_size(data, recipe.listed_variables).sentence,
         *(f"{one.message} {one.remedy}." for one in cost.cautions),
     )
     with _progress(f"Running, for {cost.duration}") as listen:
         run = run_recipe(cohort, recipe, listen, workers=workers, scheduler=scheduler)
-    write_files(
-        out,
-        {
-            "predictions.csv": csv_text(run.predictions.table()),
-            "summary.json": json.dumps(
-                _summary(run) | summary_of(run.evidence, run.best, supplies), ensure_ascii=False, indent=1
-            ),
-            "recipe.toml": recipe.to_toml(),
-            "steps.json": STEP_LIST.dump_json(cohort.steps, indent=1),
-        },
-    )
+    summary = _summary(run) | summary_of(run.evidence, run.best, supplies)
+    files: dict[str, bytes | str] = {
+        "predictions.csv": csv_text(run.predictions.table()),
+        "summary.json": json.dumps(summary, ensure_ascii=False, indent=1),
+        "recipe.toml": recipe.to_toml(),
+        "steps.json": STEP_LIST.dump_json(cohort.steps, indent=1),
+    }
     model, check = run.model(workers=workers), None
     if refusal := export_refusal(model):
-        (out / "model.cardio").unlink(missing_ok=True)  # an earlier run's would pass for this one's
         say(refusal)
     else:
-        write_files(out, {"model.cardio": export_model(model)})
+        files["model.cardio"] = export_model(model)
     if leakage:
         with _progress("Checking leakage") as listen:
             check = check_leakage(cohort, recipe, listen)
-        write_files(out, {"leakage.json": check.model_dump_json(indent=1)})
+        files["leakage.json"] = check.model_dump_json(indent=1)
     document = run_document(run, run.best, model, supplies, check)
-    write_files(out, {"report.html": report_html(document)})
+    files["report.html"] = report_html(document)
     if pack:
         from cardio_core.report.pack import manuscript_pack
 
-        write_files(out, {"manuscript.zip": manuscript_pack(document)})
-    print(
-        metrics_table(run.evidence, run.summary, brief=True).as_text().to_string(index=False),
-        "",
-        *verdict(run.evidence, run.best),
-        sep="\n",
-    )
+        files["manuscript.zip"] = manuscript_pack(document)
+    out.write(files)
+    table = metrics_table(run.evidence, run.summary, brief=True).as_text().to_string(index=False)
+    emit(table, "", *verdict(run.evidence, run.best))
 
 
 def _summary(run: Run) -> dict[str, Any]:
@@ -139,6 +124,7 @@ def _summary(run: Run) -> dict[str, Any]:
     return {
         "outcome": summary.target.name,
         "classes": summary.target.classes,
+        "events": summary.target.outcome.events,
         "counts": summary.final.training,
         "best": run.best,
         "selected": summary.variables(run.best),

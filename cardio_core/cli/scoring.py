@@ -1,21 +1,22 @@
 """`cardio predict` and `cardio validate`."""
 
 import json
-import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from cardio_core.cli.established import ScoreWishes, summary_of
-from cardio_core.cli.output import plain_json, say, write_files
-from cardio_core.cohort.derivations import level_positions
-from cardio_core.cohort.reading import ReadOptions, Table, read_table
+from cardio_core.cli.output import ResultsFolder, emit, plain_json, say
+from cardio_core.cohort.reading import ReadOptions, read_table
 from cardio_core.cohort.spelling import as_number
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError
 from cardio_core.report.spreadsheets import csv_text
-from cardio_core.risk.batch import score_table
-from cardio_core.risk.mapping import ColumnMap, suggest_mapping
+from cardio_core.risk.batch import score_file
+from cardio_core.risk.mapping import match_file
 from cardio_core.risk.model import RiskModel
+from cardio_core.risk.other_file import ColumnMap, OtherFile
 
 
 @dataclass(frozen=True)
@@ -23,24 +24,31 @@ class Wishes:
     maps: list[str]
     unknown: list[str]
     levels: list[str]
+    units: list[str]
     factors: list[str]
 
-    def mapping(self, model: RiskModel, table: Table, fields: list[Variable]) -> dict[str, ColumnMap]:
+    def mapping(self, fields: list[Variable]) -> dict[str, ColumnMap]:
         by_name = {field.name: field for field in fields}
-        given = dict(_split(wish, "=", by_name) for wish in self.maps)
-        mapping = suggest_mapping(model, table, fields, given | dict.fromkeys(self.unknown))
-        for name, rest in (_split(wish, ":", mapping) for wish in self.levels):
-            value, _, level = rest.rpartition("=")
-            meant = by_name[name].levels[level_positions(by_name[name], [level])[0]].value
-            mapping[name] = mapping[name].but(levels=mapping[name].levels | {value: meant})
-        for name, text in (_split(wish, "=", mapping) for wish in self.factors):
+        said: dict[str, dict[str, Any]] = {name: {"unknown": True} for name in self.unknown}
+        for name, column in (_split(wish, "=", by_name) for wish in self.maps):
+            said.setdefault(name, {})["column"] = column
+        for name, rest in (_split(wish, ":", by_name) for wish in self.levels):
+            value, mark, level = rest.rpartition("=")
+            if not mark:
+                raise InputError(f'Write a level as FIELD:VALUE=LEVEL, not "{name}:{rest}".')
+            said.setdefault(name, {}).setdefault("levels", {})[value] = level
+        for name, unit in (_split(wish, "=", by_name) for wish in self.units):
+            if by_name[name].categorical:
+                raise InputError(f'"{name}" is a category, and has no unit.')
+            said.setdefault(name, {})["unit"] = unit
+        for name, text in (_split(wish, "=", by_name) for wish in self.factors):
             if not (factor := as_number(text)) or by_name[name].categorical:
                 raise InputError(f'"{name}" cannot be multiplied by "{text}".')
-            mapping[name] = mapping[name].but(factor=factor)
-        return mapping
+            said.setdefault(name, {})["factor"] = factor
+        return {name: ColumnMap(**own) for name, own in said.items()}
 
 
-def _split(wish: str, mark: str, fields: dict[str, Variable] | dict[str, ColumnMap]) -> tuple[str, str]:
+def _split(wish: str, mark: str, fields: Iterable[str]) -> tuple[str, str]:
     """A field's own name may hold the mark."""
     for name in sorted(fields, key=len, reverse=True):
         if wish.startswith(name + mark):
@@ -51,10 +59,10 @@ def _split(wish: str, mark: str, fields: dict[str, Variable] | dict[str, ColumnM
 
 
 def predict(path: Path, file: Path, reading: ReadOptions, wishes: Wishes) -> None:
-    model, table = RiskModel.load(path), read_table(file, reading)
-    batch = score_table(model, table, wishes.mapping(model, table, model.fields))
+    model, other = RiskModel.load(path), OtherFile(read_table(file, reading))
+    batch = score_file(model, other, match_file(model, other, model.fields, wishes.mapping(model.fields)))
     say(*batch.remarks)
-    sys.stdout.write(csv_text(batch.table()))
+    emit(csv_text(batch.table()).removesuffix("\n"))
 
 
 def validate(
@@ -63,7 +71,7 @@ def validate(
     reading: ReadOptions,
     wishes: Wishes,
     scores: ScoreWishes,
-    out: Path,
+    out: ResultsFolder,
     rate: float | None,
     update: str | None,
 ) -> None:
@@ -77,7 +85,7 @@ def validate(
     if update not in {None, "intercept", "slope"}:
         raise InputError('--update takes "intercept" or "slope".')
     model, table = RiskModel.load(path), read_table(file, reading)
-    external = validate_model(model, table, file.name, wishes.mapping(model, table, needed_fields(model)), rate)
+    external = validate_model(model, table, file.name, wishes.mapping(needed_fields(model)), rate)
     evidence, figures = external.evidence, {}
     supplies = scores.supplies(evidence.cohort, model.target.binary)
     if model.target.binary:
@@ -91,12 +99,12 @@ def validate(
     summary = plain_json(performance.but(metrics=performance.metrics | figures)) | summary_of(evidence, MODEL, supplies)
     summary |= {"outcome": model.target.name, "repeated_share": external.repeated_share, "remarks": external.remarks}
     files: dict[str, bytes | str] = {
-        "predictions.csv": csv_text(evidence.predictions.table().drop(columns="fold")),
+        "predictions.csv": csv_text(external.table()),
         "summary.json": json.dumps(summary, ensure_ascii=False, indent=1),
         "report.html": report_html(external_document(external, supplies)),
     }
-    write_files(
-        out, files | ({"updated.cardio": export_model(external.updated(slope=update == "slope"))} if update else {})
-    )
+    if update:
+        files["updated.cardio"] = export_model(external.updated(slope=update == "slope"))
+    out.write(files)
     say(*external.remarks, external.warning)
-    print(*verdict(evidence, MODEL), sep="\n")
+    emit(*verdict(evidence, MODEL))

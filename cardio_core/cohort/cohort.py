@@ -2,23 +2,22 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from cardio_core.cohort.draft import Draft
-from cardio_core.cohort.reading.table import ReadNote
-from cardio_core.cohort.steps import Step
+from cardio_core.cohort.reading.table import ReadNote, row_numbers
+from cardio_core.cohort.steps import PoolLevels, Step
 from cardio_core.cohort.variable import Variable
-from cardio_core.errors import InputError
-from cardio_core.records import Array, Record
+from cardio_core.records import Array, Record, optional
 
 
 class Source(Record):
-    """What was read, before any step. `digest` identifies the cells."""
+    """What was read, before any step. `digest` identifies the cells; `words` and `skipped` are the table's."""
 
     name: str
     digest: str
@@ -26,6 +25,8 @@ class Source(Record):
     notes: tuple[ReadNote, ...] = ()
     credit: str = ""
     simulated: bool = False
+    words: dict[str, dict[str, tuple[int, ...]]] = optional({})
+    skipped: tuple[int, ...] = optional(())
 
 
 class FlowStage(Record):
@@ -35,18 +36,27 @@ class FlowStage(Record):
     events: int | None
 
 
+def _as_read(source: Source, cells: pd.DataFrame) -> Draft:
+    return Draft(cells, {variable.name: variable for variable in source.variables}, words=source.words)
+
+
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """Immutable: each change gives a new cohort. `state` is the source after all active steps."""
+    """The cells as read, and `state`, which is what its active steps make of them in their order. Immutable.
+
+    `then` and `with_steps` replay steps exactly; a user's change goes through `cohort.editing`. `memo` is shared by
+    the cohorts of one source, and holds the audit's latest work.
+    """
 
     source: Source
     cells: pd.DataFrame
     steps: tuple[Step, ...]
     state: Draft
+    memo: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def replay(cls, source: Source, cells: pd.DataFrame, steps: Sequence[Step] = ()) -> Self:
-        return cls(source, cells, (), Draft(cells, {v.name: v for v in source.variables})).then(*steps)
+    def of(cls, source: Source, cells: pd.DataFrame) -> Self:
+        return cls(source, cells, (), _as_read(source, cells))
 
     def then(self, *steps: Step) -> Self:
         state = self.state.copy()
@@ -54,18 +64,31 @@ class Cohort:
             if step.active:
                 step.apply(state)
                 state.recompute()
-        return type(self)(self.source, self.cells, (*self.steps, *steps), state)
+        return replace(self, steps=(*self.steps, *steps), state=state)
 
     def with_steps(self, steps: Sequence[Step]) -> Self:
-        return self.replay(self.source, self.cells, steps)
+        return replace(self, steps=(), state=_as_read(self.source, self.cells)).then(*steps)
 
-    def undo(self, position: int) -> Self:
-        step = self.steps[position]
-        kept = [step.but(active=False)] if step.automatic else []
-        try:
-            return self.with_steps([*self.steps[:position], *kept, *self.steps[position + 1 :]])
-        except InputError as error:
-            raise InputError(f"A later step depends on this one, so undo that first. {error}") from error
+    @property
+    def own_steps(self) -> list[Step]:
+        """The steps that define the cohort, without the audit's and the answers to it."""
+        return [step for step in self.steps if step.active and not step.finding and not step.automatic]
+
+    @property
+    def editable(self) -> Draft:
+        """The state with its rare levels still apart, for the user's own eyes."""
+        return self.state.unpooled or self.state
+
+    def for_export(self, sentence: str) -> str:
+        """A sentence about a step, without any level that was pooled for being rare."""
+        for step in self.steps:
+            for value in step.rare_values(self.editable) if isinstance(step, PoolLevels) else ():
+                sentence = sentence.replace(f'"{value}"', "a rare level")
+        return sentence
+
+    @cached_property
+    def row_numbers(self) -> Array:
+        return row_numbers(len(self.cells), self.source.skipped)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -101,8 +124,12 @@ class Cohort:
         """A variable's encoded values in the analysed rows."""
         return self.state.encoded(name).values[self.analysed]
 
+    def recorded(self, name: str) -> Array:
+        """The same without stand-ins for "not applicable": what describes the patients."""
+        return np.where(self.state.not_applicable(name)[self.analysed], np.nan, self.values(name))
+
     def median(self, name: str) -> float:
-        values = self.values(name)
+        values = self.recorded(name)
         return np.nan if np.isnan(values).all() else float(np.nanmedian(values))
 
     def flow(self) -> list[FlowStage]:
@@ -112,5 +139,7 @@ class Cohort:
             remaining = remaining & ~rows
             binary = self.state.outcome is not None and self.state.outcome.events
             events = int((self.classes[remaining] == 1).sum()) if binary else None
-            stages.append(FlowStage(reason=reason, removed=rows.sum(), patients=remaining.sum(), events=events))
+            stages.append(
+                FlowStage(reason=self.for_export(reason), removed=rows.sum(), patients=remaining.sum(), events=events)
+            )
         return stages

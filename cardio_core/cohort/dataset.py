@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.derivations import level_positions
 from cardio_core.cohort.inputs import Inputs
 from cardio_core.cohort.outcome import Outcome
 from cardio_core.cohort.repeats import patient_numbers
@@ -62,6 +63,27 @@ def outcome_names(cohort: Cohort) -> tuple[str, ...]:
     if cohort.state.outcome is None:
         raise InputError("Choose the outcome first.")
     return cohort.state.outcome.class_names(cohort.state.variables)
+
+
+def event_words(cohort: Cohort) -> str:
+    outcome = cohort.state.outcome
+    assert outcome is not None
+    variable = cohort.state.variables[outcome.column]
+    levels = [variable.levels[at] for at in level_positions(variable, outcome.events)]
+    values = " or ".join(f'"{one.value}"' + ("" if one.label == one.value else f" ({one.label})") for one in levels)
+    return f'The event is "{variable.label}" = {values}'
+
+
+def outcome_sentence(cohort: Cohort) -> str:
+    """Which value is the event, and how many patients had it."""
+    names, outcome = outcome_names(cohort), cohort.state.outcome
+    assert outcome is not None
+    variable = cohort.state.variables[outcome.column]
+    counts = np.bincount(cohort.classes[cohort.analysed].astype(int), minlength=len(names))
+    if not outcome.events:
+        sizes = ", ".join(f'"{name}" {count:,}' for name, count in zip(names, counts, strict=True))
+        return f'The classes of "{variable.label}" are {sizes}.'
+    return f"{event_words(cohort)}: {counts[1]:,} of {counts.sum():,} patients ({counts[1] / counts.sum():.1%}) had it."
 
 
 def target_of(cohort: Cohort) -> Target:

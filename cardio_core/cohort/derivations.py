@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from cardio_core.cohort.encoding import encode, level_numbers
+from cardio_core.cohort.measurements import CREATININE_UMOL_PER_MG
 from cardio_core.cohort.spelling import level_key
 from cardio_core.cohort.variable import MOMENTS, Level, Variable
 from cardio_core.errors import InputError, not_found
 from cardio_core.records import Array, Record
 
 Formula = Literal["bmi", "egfr", "log", "ratio", "cut-off", "any-of", "not-applicable"]
-CREATININE_UMOL_PER_MG = 88.4
 
 
 class FormulaInfo(Record):

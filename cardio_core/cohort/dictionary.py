@@ -3,36 +3,56 @@
 import csv
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.draft import Draft
+from cardio_core.cohort.editing import answered, edited
+from cardio_core.cohort.encoding import holds, is_numeric
 from cardio_core.cohort.reading import ReadOptions, read_table
-from cardio_core.cohort.spelling import as_number, as_text, defused, folded
+from cardio_core.cohort.spelling import CONTROL_CHARACTERS, as_number, as_text, folded, level_key
 from cardio_core.cohort.steps import EditVariables
+from cardio_core.cohort.steps.cells import POOLED
 from cardio_core.cohort.variable import KINDS, MOMENTS, ROLES, Level, Variable
-from cardio_core.errors import InputError, listing
+from cardio_core.errors import InputError, counted, listing
 
-HEADINGS = ("column", "label", "unit", "kind", "role", "known_at", "levels", "missing_codes", "low", "high")
+FIELDS = ("label", "unit", "kind", "role", "known_at", "levels", "missing_codes", "low", "high")
 _SYNONYMS = {"missing_code": "missing_codes", "name": "column", "variable": "column"}
 _DEFUSED = re.compile(r"^'(?=[=+@-])")
 _CHOICES = {"kind": KINDS, "role": ROLES, "known_at": MOMENTS}
+Entry = dict[str, str]
 
 
-def dictionary_of(variables: Iterable[Variable]) -> pd.DataFrame:
-    return pd.DataFrame([_entry(variable) for variable in variables], columns=HEADINGS)
+def variables_table(cohort: Cohort) -> pd.DataFrame:
+    """A row for each variable, as it now is."""
+    return pd.DataFrame([_entry(variable) for variable in cohort.state.variables.values()])
 
 
-def _entry(variable: Variable) -> dict[str, str]:
+def dictionary_of(cohort: Cohort) -> pd.DataFrame:
+    """The variables and the user's answers. A role is written only if somebody set it, since a role is an answer."""
+    table, answers = variables_table(cohort), dict[str, list[str]]()
+    for step in cohort.steps:
+        if step.finding and step.finding.columns and step.answer and not step.automatic:
+            answers.setdefault(step.finding.columns[0], []).append(
+                f"{_escaped(step.finding.topic)}={_escaped(step.answer)}"
+            )
+    table["role"] = table["role"].where([cohort.state.is_stated(name, "role") for name in table["column"]], "")
+    return table.assign(answers=["; ".join(answers.get(name, ())) for name in table["column"]])
+
+
+def _entry(variable: Variable) -> Entry:
     levels = (
-        "|".join(map(_escaped, (level.value, *level.merged)))
-        + ("" if level.label == level.value else f"={_escaped(level.label)}")
+        "|".join(map(_escaped, level.values)) + ("" if level.label == level.value else f"={_escaped(level.label)}")
         for level in variable.levels
+        if level.value != POOLED
     )
     return {
-        **{field: getattr(variable, field) for field in ("label", "unit", "kind", "role", "known_at")},
         "column": variable.name,
+        **{field: getattr(variable, field) for field in ("label", "unit", "kind", "role", "known_at")},
         "levels": "; ".join(levels),
         "missing_codes": "; ".join(map(_escaped, variable.missing_codes)),
         "low": "" if variable.low is None else as_text(variable.low),
@@ -58,71 +78,138 @@ def _level(text: str) -> Level:
     return Level(value=value, label=_unescaped("=".join(label)) or value, merged=tuple(merged))
 
 
-def _field(column: str, heading: str, text: str) -> Any:
+def _levels(text: str, column: pd.Series) -> list[dict[str, Any]]:
+    parts = _split(text, ";")
+    if len(parts) == 1 and not holds(column, (_unescaped(text),)).any():
+        parts = re.split(r",\s*(?=[^,=]+=)" if "=" in text else r",\s*", text)
+    levels = [_level(part) for part in parts]
+    if len({level.label for level in levels}) < len(levels):
+        raise InputError(f'Two levels of "{column.name}" have the same label. To merge them, write "1|2=label".')
+    return [level.model_dump(mode="json") for level in levels]
+
+
+def _codes(text: str, column: pd.Series) -> list[str]:
+    """Codes are parted by semicolons, or by commas or spaces unless the column holds what they would part."""
+    codes = []
+    for part in map(_unescaped, _split(text, ";")):
+        whole = part.replace(",", ".") if is_numeric(column) else part
+        if holds(column, (whole,)).any():
+            codes.append(whole)
+        else:
+            codes += re.split(r"\s*,\s*|(?<=\d)\s+(?=-?\d)", part.strip(", "))
+    if odd := [code for code in codes if is_numeric(column) and as_number(code) is None and re.search(r"\d", code)]:
+        raise InputError(
+            f'"{column.name}" holds numbers, and the missing code "{odd[0]}" is none. Write them as 999; -9.'
+        )
+    return codes
+
+
+def _field(heading: str, text: str, column: pd.Series) -> Any:
     if heading in _CHOICES:
         for choice in _CHOICES[heading]:
-            if choice.replace(" ", "") == folded(text).replace(" ", ""):
+            if choice.replace(" ", "") == folded(text).replace(" ", "").replace("center", "centre"):
                 return choice
-        raise InputError(f'The {heading} of "{column}" is "{text}"; use one of {listing(_CHOICES[heading])}.')
+        raise InputError(f'The {heading} of "{column.name}" is "{text}"; use one of {listing(_CHOICES[heading])}.')
     if heading == "levels":
-        levels = [_level(part) for part in _split(text, ";")]
-        if len({level.label for level in levels}) < len(levels):
-            raise InputError(f'Two levels of "{column}" have the same label. To merge them, write "1|2=label".')
-        return [level.model_dump() for level in levels]
-    if heading == "missing_codes":
-        return [_unescaped(code) for code in _split(text, ";")]
+        return _levels(text, column)
     if heading in {"low", "high"}:
         if text and as_number(text) is None:
-            raise InputError(f'The plausible range of "{column}" must be numbers with a decimal point, not "{text}".')
-        return as_number(text)
-    return text or (column if heading == "label" else "")
-
-
-def edits_from(
-    entries: Iterable[Mapping[str, Any]], variables: Mapping[str, Variable], summary: str = ""
-) -> EditVariables:
-    """The step that makes the variables match a dictionary. Entries for other columns are passed over."""
-    changes: dict[str, dict[str, Any]] = {}
-    for written in entries:
-        entry = {
-            _SYNONYMS.get(key := folded(heading).replace(" ", "_"), key): ""
-            if pd.isna(cell)
-            else _DEFUSED.sub("", as_text(cell).strip())
-            for heading, cell in written.items()
-        }
-        if "column" not in entry:
-            raise InputError('A dictionary needs a "column" heading. Download this cohort\'s dictionary to see one.')
-        name = entry.pop("column")
-        if name not in variables:
-            continue
-        # The shipped dictionaries give a role in place of a kind.
-        if entry.get("kind") in ROLES:
-            entry["role"] = entry.pop("kind")
-        if entry.get("known_at") == "outcome":
-            entry["known_at"] = "follow-up"
-        now = _entry(variables[name])
-        fields = {
-            heading: _field(name, heading, text)
-            for heading, text in entry.items()
-            if heading in now and text != now[heading] and (text or heading not in {*_CHOICES, "levels"})
-        }
-        if fields:
-            # An unchanged kind is stated too, or new missing codes would have it guessed again.
-            stated = (
-                {"kind": _field(name, "kind", entry["kind"])} if entry.get("kind") and "missing_codes" in fields else {}
+            raise InputError(
+                f'The plausible range of "{column.name}" must be numbers with a decimal point, not "{text}".'
             )
-            changes[name] = stated | fields
-    return EditVariables(changes=changes, summary=summary)
+        return as_number(text)
+    return text or (column.name if heading == "label" else "")
 
 
-def read_dictionary(source: bytes | Path, variables: Mapping[str, Variable]) -> EditVariables:
-    entries = read_table(source, ReadOptions(as_text=True, header_row=1)).frame
-    step = edits_from(entries.to_dict("records"), variables, "Applied a dictionary of variables")
-    if not entries.isin([*variables, *map(defused, variables)]).any(axis=None):
+def _normalised(written: Mapping[str, Any]) -> Entry:
+    entry = {}
+    for heading, cell in written.items():
+        key = folded(heading).replace(" ", "_")
+        entry[_SYNONYMS.get(key, key)] = (
+            "" if pd.isna(cell) else _DEFUSED.sub("", CONTROL_CHARACTERS.sub(" ", as_text(cell)).strip())
+        )
+    if "column" not in entry:
+        raise InputError('A dictionary needs a "column" heading. Download this cohort\'s dictionary to see one.')
+    # The shipped dictionaries give a role in place of a kind.
+    if entry.get("kind") in ROLES:
+        entry["role"] = entry.pop("kind")
+    if entry.get("known_at") == "outcome":
+        entry["known_at"] = "follow-up"
+    return entry
+
+
+def edits_from(entries: Iterable[Mapping[str, Any]], state: Draft, clearing: bool = False) -> EditVariables:
+    """The step that states what the entries say. An empty cell says nothing, unless it is `clearing` a table's."""
+    changes = {}
+    for entry in (one for one in map(_normalised, entries) if one["column"] in state.variables):
+        variable, column = state.variables[entry["column"]], state.table[entry["column"]]
+        given = {
+            key: text for key, text in entry.items() if key in FIELDS and (text or (clearing and key not in _CHOICES))
+        }
+        fields = {key: _field(key, text, column) for key, text in given.items() if key != "missing_codes"}
+        codes = _codes(given.get("missing_codes", ""), column)
+        if clearing and "missing_codes" in given:
+            if gone := [code for code in variable.missing_codes if level_key(code) not in map(level_key, codes)]:
+                fields["real_values"] = gone
+        elif fields.keys() & {"kind", "levels"}:
+            # The kind and levels were chosen with the audit's codes in force, so they need them.
+            codes = [*variable.missing_codes, *codes]
+        if codes:
+            fields["add_codes"] = codes
+        if fields.keys() & {"kind", "levels"} and variable.blank_means:
+            fields["blank_means"] = variable.blank_means
+        if fields:
+            changes[variable.name] = fields
+    return EditVariables(changes=changes)
+
+
+@dataclass(frozen=True)
+class Applied:
+    """A cohort with a dictionary applied, and what that changed and skipped, in sentences.
+
+    Some of its `answers` may be to questions that only an outcome raises.
+    """
+
+    cohort: Cohort
+    answers: dict[str, str]
+    remarks: list[str]
+
+
+def apply_dictionary(cohort: Cohort, source: bytes | Path) -> Applied:
+    frame = read_table(source, ReadOptions(as_text=True, header_row=1)).frame
+    entries, state = [_normalised(row) for row in frame.to_dict("records")], cohort.editable
+    if not any(entry["column"] in state.variables for entry in entries):
         raise InputError("The dictionary names none of this cohort's columns.")
-    return step
+    # Release 0.1.0 saved a role for every column, and "predictor" there was nobody's decision.
+    if {*entries[0]} == {"column", *FIELDS} and all(entry["role"] for entry in entries):
+        entries = [entry | {"role": ""} if entry["role"] == "predictor" else entry for entry in entries]
+    answers = {
+        f"{entry['column']}:{_unescaped(topic)}": _unescaped(key)
+        for entry in entries
+        for topic, key, *_ in ((*_split(part, "="), "", "") for part in _split(entry.get("answers", ""), ";"))
+    }
+    result = answered(cohort, answers, strict=False)
+    step = edits_from(entries, result.editable).but(summary="Applied a dictionary of variables")
+    result = answered(edited(result, step), answers, strict=False)
+    remarks = _differences(variables_table(cohort), variables_table(result)) or ["The dictionary changed nothing."]
+    if strangers := [entry["column"] for entry in entries if entry["column"] not in state.variables]:
+        remarks.append(
+            f"Skipped {counted(len(strangers), 'row')} for columns that the file lacks: {listing(strangers)}."
+        )
+    if unknown := [heading for heading in entries[0] if heading not in {"column", "answers", *FIELDS}]:
+        remarks.append(f"Skipped the dictionary's headings {listing(unknown)}.")
+    return Applied(result, answers, remarks)
 
 
-def shipped_dictionary(name: str) -> list[dict[str, str]]:
+def _differences(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
+    changed = {field: before["column"][before[field] != after[field]].tolist() for field in FIELDS}
+    return [
+        f"The dictionary changed the {field.replace('_', ' ')} of {listing(names)}."
+        for field, names in changed.items()
+        if names
+    ]
+
+
+def shipped_dictionary(name: str) -> list[Entry]:
     with (Path(__file__).parent / "dictionaries" / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))

@@ -1,5 +1,6 @@
 """The state of a cohort that its steps change."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -16,7 +17,17 @@ from cardio_core.records import Array
 
 @dataclass
 class Draft:
-    """`table` keeps every row of the file; each exclusion names the rows that it leaves out."""
+    """`table` keeps every row of the file; each exclusion names the rows that it leaves out.
+
+    Attributes
+    ----------
+    words
+        For each column of numbers, the words that were in it and their rows.
+    stated
+        For each column, the fields that the user or a dictionary has set. The audit leaves those alone.
+    unpooled
+        This state before rare levels were pooled, which is the one that the user edits.
+    """
 
     table: pd.DataFrame
     variables: dict[str, Variable]
@@ -24,9 +35,14 @@ class Draft:
     moment: Moment = "admission"
     derivations: tuple[Derivation, ...] = ()
     exclusions: tuple[tuple[str, Array], ...] = field(default=())
+    words: Mapping[str, Mapping[str, tuple[int, ...]]] = field(default_factory=dict)
+    stated: dict[str, frozenset[str]] = field(default_factory=dict)
+    unpooled: "Draft | None" = None
 
     def copy(self) -> Self:
-        return replace(self, table=self.table.copy(deep=False), variables=dict(self.variables))
+        return replace(
+            self, table=self.table.copy(deep=False), variables=dict(self.variables), stated=dict(self.stated)
+        )
 
     @property
     def included(self) -> Array:
@@ -56,6 +72,19 @@ class Draft:
 
     def encoded(self, name: str) -> Encoded:
         return encode(self.variable(name), self.table)
+
+    def not_applicable(self, name: str) -> Array:
+        """The rows in which a variable holds a stand-in, or is computed from one."""
+        sources = next(
+            (one.sources for one in self.derivations if one.name == name and one.formula != "not-applicable"), ()
+        )
+        own = self.encoded(name).not_applicable if self.variable(name).not_applicable is not None else False
+        return np.asarray(
+            np.any([np.zeros(len(self.table), dtype=bool) | own, *map(self.not_applicable, sources)], axis=0)
+        )
+
+    def is_stated(self, name: str, *fields: str) -> bool:
+        return not self.stated.get(name, frozenset()).isdisjoint(fields)
 
     def exclude(self, reason: str, rows: Array) -> None:
         self.exclusions += ((reason, rows & self.included),)

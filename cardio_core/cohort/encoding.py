@@ -12,12 +12,16 @@ from cardio_core.records import Array
 
 @dataclass(frozen=True)
 class Encoded:
-    """A measurement's values or a category's level numbers, with NaN for unknown, and why cells became unknown."""
+    """A measurement's values or a category's level numbers, with NaN for unknown, and why cells became unknown.
+
+    Where a measurement is `not_applicable`, its value is a stand-in.
+    """
 
     values: Array
     coded: Array
     implausible: Array
     unreadable: Array
+    not_applicable: Array
 
 
 def is_numeric(column: pd.Series) -> bool:
@@ -42,11 +46,7 @@ def level_numbers(variable: Variable) -> dict[str, int]:
     """Each spelling of a level, as a key, with the level's position. A value wins over a label that looks the same."""
     labels = [level_key(level.label) for level in variable.levels]
     by_label = {label: number for number, label in enumerate(labels) if labels.count(label) == 1}
-    return by_label | {
-        level_key(value): number
-        for number, level in enumerate(variable.levels)
-        for value in (level.value, *level.merged)
-    }
+    return by_label | {level_key(value): at for at, level in enumerate(variable.levels) for value in level.values}
 
 
 def encode(variable: Variable, table: pd.DataFrame) -> Encoded:
@@ -55,17 +55,19 @@ def encode(variable: Variable, table: pd.DataFrame) -> Encoded:
     coded = holds(column, variable.missing_codes)
     if variable.prefilled and all(name in table for name in variable.prefilled):
         coded = coded | np.all([numbers_in(table[name]) == value for name, value in variable.prefilled.items()], axis=0)
-    implausible = np.zeros(len(column), dtype=bool)
+    implausible = not_applicable = np.zeros(len(column), dtype=bool)
     if variable.kind == "continuous":
         values = numbers_in(column)
         values[np.isinf(values)] = np.nan
         unreadable = filled & np.isnan(values) & ~coded
+        if variable.not_applicable is not None:
+            not_applicable = values == variable.not_applicable
         implausible = _correct_measurements(variable, values) & ~coded
     else:
         values = _positions(variable, column)
         unreadable = filled & np.isnan(values) & ~coded
     values[coded | implausible] = np.nan
-    return Encoded(values, coded, implausible, unreadable)
+    return Encoded(values, coded, implausible, unreadable, not_applicable)
 
 
 def _positions(variable: Variable, column: pd.Series) -> Array:

@@ -1,13 +1,15 @@
 """A first guess at each column's kind and levels, from its values."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
+from cardio_core.cohort.dates import DATE
 from cardio_core.cohort.encoding import holds, is_numeric, numbers_in
 from cardio_core.cohort.spelling import as_number, as_text, level_key, words_of
+from cardio_core.cohort.units import split_unit
 from cardio_core.cohort.variable import MOST_LEVELS, Kind, Level, Variable
 from cardio_core.errors import InputError
 
@@ -18,12 +20,10 @@ _SCALES = (
     ("none", "normal", "trivial", "mild", "moderate", "severe"),
     ("low", "medium", "intermediate", "high"),
 )
-_DATE = re.compile(
-    r"(\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ]?[a-z]{3,9}[- ]?\d{2,4}"
-    r"|[a-z]{3,9}\.? \d\d?,? \d{4})([ t]\d\d?:\d\d.*)?",
-    re.IGNORECASE,
+_BAND = re.compile(
+    r"(?:(?P<below>[<≤]=?|under)|(?P<above>[>≥]=?|over))? ?(?P<start>\d+(?:[.,]\d+)?) ?%?"
+    r"(?P<rest> ?(?:-|–|to) ?<?\d+(?:[.,]\d+)?| ?\+| or (?:more|over))? ?[a-z%/]{0,6}"
 )
-_UNIT_IN_NAME = re.compile(r"(.+?)\s*(?:\[([^\]]{1,14})\]|\(([^)]*/[^)]*|%|mm ?Hg|years?|kg|cm|mm?|ms|bpm|days)\))")
 _SEX = re.compile(r"\b(sex|gender)\b|性别")
 
 
@@ -36,8 +36,8 @@ def infer_variable(
 ) -> Variable:
     name = str(column.name)
     label = label or name
-    if not unit and (named := _UNIT_IN_NAME.fullmatch(label)):
-        label, unit = named[1], named[2] or named[3]
+    label, in_label = split_unit(label)
+    unit = unit or in_label
     levels = tuple(Level(value=value, label=text) for value, text in (value_labels or {}).items())
     variable = Variable(name=name, label=label, unit=unit, kind="text", levels=levels, missing_codes=missing_codes)
     kind = guess_kind(variable, column)
@@ -54,13 +54,13 @@ def guess_kind(variable: Variable, column: pd.Series) -> Kind:
             return "nominal"
         whole = bool(np.all(cells == np.round(cells)))
         return "ordinal" if whole and len(cells) <= _MOST_ORDINAL_LEVELS and np.abs(cells).max() <= 12 else "continuous"
-    if len(cells) and np.mean([bool(_DATE.fullmatch(cell)) for cell in cells[:200]]) > 0.8:
+    if len(cells) and np.mean([bool(DATE.fullmatch(cell)) for cell in cells[:200]]) > 0.8:
         return "date"
     if len(cells) <= 2:
         return "binary"
     if len(cells) > min(_MOST_GUESSED_LEVELS, max(column.count() / 2, 6)):
         return "text"
-    return "ordinal" if _scale_of([level_key(cell) for cell in cells]) else "nominal"
+    return "ordinal" if places_on_a_scale([level_key(cell) for cell in cells]) else "nominal"
 
 
 def fit_levels(variable: Variable, column: pd.Series) -> Variable:
@@ -77,13 +77,13 @@ def fit_levels(variable: Variable, column: pd.Series) -> Variable:
     found = {level_key(cell): as_text(cell) for cell in cells}
     if variable.blank_means is not None:
         found.setdefault(level_key(variable.blank_means), variable.blank_means)
-    kept = [v for v in variable.levels if any(level_key(value) in found for value in (v.value, *v.merged))]
-    covered = {level_key(value) for level in kept for value in (level.value, *level.merged)}
+    kept = [v for v in variable.levels if any(level_key(value) in found for value in v.values)]
+    covered = {level_key(value) for level in kept for value in level.values}
     # 0 and 1 read as no and yes, except for sex, where only the file's owner knows.
     flag = set(found) == {"0", "1"} and not _SEX.search(words_of(f"{variable.name} {variable.label}"))
     labels = {"0": "no", "1": "yes"} if flag else {}
     added = [Level(value=value, label=labels.get(key, value)) for key, value in found.items() if key not in covered]
-    levels = _in_order([*kept, *added]) if added else kept
+    levels = in_order([*kept, *added]) if added else kept
     if variable.kind == "binary" and len(levels) > 2:
         raise InputError(f'"{variable.label}" has {len(levels)} different values, so it cannot be binary.')
     return variable.but(levels=tuple(levels))
@@ -94,16 +94,35 @@ def _recorded(variable: Variable, column: pd.Series) -> np.ndarray:
     return cells[~holds(cells, variable.missing_codes)].to_numpy()
 
 
-def _scale_of(keys: list[str]) -> tuple[str, ...]:
-    return next((scale for scale in _SCALES if set(keys) <= set(scale)), ())
+def places_on_a_scale(keys: Sequence[str]) -> list[float] | None:
+    """Where each level lies, if all are numbers, bands such as "<50" and "50-59", or words of one known scale."""
+    numbers = [number for key in keys if (number := as_number(key)) is not None]
+    if len(numbers) == len(keys):
+        return numbers
+    if scale := next((scale for scale in _SCALES if set(keys) <= set(scale)), None):
+        return [scale.index(key) for key in keys]
+    bands = [band for key in keys if (band := _BAND.fullmatch(key))]
+    if len(bands) < len(keys) or not any(band["below"] or band["above"] or band["rest"] for band in bands):
+        return None
+    return [
+        float(band["start"].replace(",", ".")) + 1e-6 * (bool(band["above"]) - bool(band["below"])) for band in bands
+    ]
 
 
-def _in_order(levels: list[Level]) -> list[Level]:
-    scale = _scale_of([level_key(level.value) for level in levels])
+def in_order(levels: Sequence[Level]) -> list[Level]:
+    """Along their scale if they have one; otherwise numbers first, and then words by the alphabet."""
+    keys = [level_key(level.value) for level in levels]
+    places = places_on_a_scale(keys) or [np.inf if (number := as_number(key)) is None else number for key in keys]
+    return [levels[at] for at in sorted(range(len(levels)), key=lambda at: (places[at], keys[at]))]
 
-    def position(level: Level) -> tuple[float, str]:
-        key = level_key(level.value)
-        number = scale.index(key) if scale else as_number(key)
-        return (np.inf if number is None else number), key
 
-    return sorted(levels, key=position)
+def with_kind_of_values(variable: Variable, column: pd.Series) -> Variable:
+    """A variable whose missing codes have changed, with the kind that its remaining values have."""
+    if not variable.usable:
+        return variable
+    merged = tuple(value for level in variable.levels for value in level.merged)
+    kind = guess_kind(variable.but(missing_codes=variable.missing_codes + merged), column)
+    if kind not in {"binary", "ordinal", "nominal", "continuous"} or {kind, variable.kind} == {"ordinal", "nominal"}:
+        return variable
+    # Levels that nobody labelled are labelled afresh: without the 9, 0 and 1 are no and yes.
+    return variable.but(kind=kind, levels=[one for one in variable.levels if one.label != one.value or one.merged])

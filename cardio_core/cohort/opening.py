@@ -1,20 +1,22 @@
-"""From a file, a data frame or an example to a cohort with its outcome and the safe remedies applied."""
+"""From a file, a data frame or an example to a cohort with its outcome, audited."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from cardio_core.cohort import simulated
-from cardio_core.cohort.audit import follows_from_outcome, with_safe_remedies
 from cardio_core.cohort.cohort import Cohort, Source
 from cardio_core.cohort.dictionary import edits_from, shipped_dictionary
+from cardio_core.cohort.editing import answered, choose_outcome, edited, require_event
 from cardio_core.cohort.inference import infer_variable
-from cardio_core.cohort.outcome import Outcome, usual_events
+from cardio_core.cohort.outcome import Outcome
 from cardio_core.cohort.public import PUBLIC_COHORTS, PublicCohort, recognise
 from cardio_core.cohort.reading import ReadOptions, Table, read_frame, read_table
 from cardio_core.cohort.steps import ChooseOutcome, EditVariables
+
+_MOST_WORDS_KEPT = 5
 
 
 def open_cohort(
@@ -24,11 +26,34 @@ def open_cohort(
     *,
     name: str = "",
     options: ReadOptions | None = None,
+    answers: Mapping[str, str] | None = None,
 ) -> Cohort:
-    """Read patients, choose the outcome, and apply the audit's safe remedies."""
+    """Read patients, choose the outcome, and audit the data.
+
+    Parameters
+    ----------
+    source
+        A file's path or content, or a data frame.
+    outcome, events
+        The outcome's column, and the values that count as the event. Those must be given unless they are certain.
+    name
+        What reports call the cohort; by default the file's name.
+    options
+        How to read a file that can be read in several ways.
+    answers
+        Answers to the audit's questions, as `--answer` takes them: `{"years_smoked:0": "real"}`.
+
+    Returns
+    -------
+    Cohort
+        With what is certain put right, and suspected leaks left out.
+    """
     table = read_frame(source, options) if isinstance(source, pd.DataFrame) else read_table(source, options)
-    cohort = cohort_from(table, name or (Path(source).name if isinstance(source, str | Path) else "Cohort"))
-    return with_safe_remedies(cohort) if outcome is None else choose_outcome(cohort, outcome, events)
+    cohort = edited(cohort_from(table, name or (Path(source).name if isinstance(source, str | Path) else "Cohort")))
+    cohort = answered(cohort if outcome is None else choose_outcome(cohort, outcome, events), answers or {})
+    if isinstance(outcome, str):
+        require_event(cohort)
+    return cohort
 
 
 def cohort_from(table: Table, name: str) -> Cohort:
@@ -52,14 +77,19 @@ def cohort_from(table: Table, name: str) -> Cohort:
         variables=variables,
         notes=tuple(table.notes),
         credit=public.credit if public else "",
+        words={
+            column: dict(sorted(words.items(), key=lambda item: -len(item[1]))[:_MOST_WORDS_KEPT])
+            for column, words in table.unreadable.items()
+        },
+        skipped=table.skipped,
     )
-    cohort = Cohort.replay(source, table.frame)
+    cohort = Cohort.of(source, table.frame)
     return _described(cohort, public) if public else cohort
 
 
 def _described(cohort: Cohort, public: PublicCohort) -> Cohort:
     variables = cohort.state.variables
-    changes = edits_from(shipped_dictionary(public.dictionary), variables).changes
+    changes = edits_from(shipped_dictionary(public.dictionary), cohort.state).changes
     for name, fields in changes.items():
         # Stating the role tells the audit that a strong predictor is a known one, not a leak.
         changes[name] = {"role": "predictor"} | fields if variables[name].usable else fields
@@ -78,21 +108,6 @@ def _described(cohort: Cohort, public: PublicCohort) -> Cohort:
     )
 
 
-def choose_outcome(cohort: Cohort, outcome: str | Outcome, events: Sequence[str] = ()) -> Cohort:
-    """Replace the outcome. Given only a column, its event is the usual one; with over two values, each is a class."""
-    current = cohort.state.outcome
-    # Leaks are looked for afresh, since what gives one outcome away may fairly predict another.
-    kept = [step for step in cohort.steps if not isinstance(step, ChooseOutcome) and not follows_from_outcome(step)]
-    cohort = with_safe_remedies(cohort.with_steps(kept)) if current else with_safe_remedies(cohort)
-    if isinstance(outcome, str):
-        if current and current.column == outcome and set(events) in (set(), set(current.events)):
-            outcome = current
-        else:
-            usual = usual_events(cohort.state.variable(outcome), cohort.state.table)
-            outcome = Outcome(column=outcome, events=tuple(events) or usual)
-    return with_safe_remedies(cohort.then(ChooseOutcome(outcome=outcome)), only_outcome=True)
-
-
 def open_public(name: str) -> Cohort:
     public = PUBLIC_COHORTS[name]
     return open_cohort(public.fetch(), name=public.title)
@@ -104,4 +119,4 @@ def open_example(patients: int = 1500, seed: int = 0) -> Cohort:
         table.labels[column], table.units[column] = label, unit
     cohort = cohort_from(table, "Simulated ACS cohort")
     source = cohort.source.but(simulated=True, credit="Simulated from a known risk model; no row is a real patient.")
-    return choose_outcome(Cohort.replay(source, cohort.cells), simulated.OUTCOME)
+    return choose_outcome(Cohort.of(source, cohort.cells), simulated.OUTCOME)

@@ -16,8 +16,11 @@ from cardio_core.errors import InputError
 from cardio_core.records import Array, Record
 
 MOST_CLASSES = 20
-_NO_EVENT = re.compile(r"^(no|not|non|none|alive|surviv\w*|censored|absent|negative|control|healthy|free|存活)\b")
-_EVENT = re.compile(r"^(yes|dead|died|death|deceased|expired|event|present|positive|case|死亡)\b")
+_WELL = (
+    r"no|not|non|none|without|free|alive|living|lived|surviv\w*|censor\w*|recovered|cured|success\w*|healthy|home"
+    r"|absent|negative|control|sobreviv\w*|überleb\w*|\w*(?:存活|生存)\w*"
+)
+_ILL = r"dead|died|deaths?|deceased|expired|mortality|event|macc?e|present|positive|case|死亡"
 
 
 class Outcome(Record):
@@ -46,7 +49,7 @@ class Outcome(Record):
         """The outcome in words, with its horizon."""
         variable = variables[self.column]
         chosen = [variable.levels[at].label for at in level_positions(variable, self.events)]
-        plain = not chosen or (len(chosen) == 1 and _EVENT.match(level_key(chosen[0])))
+        plain = not chosen or (len(chosen) == 1 and re.fullmatch(f"yes|{_ILL}", level_key(chosen[0])))
         text = self.label or (variable.label if plain else f"{variable.label}: {' or '.join(chosen)}")
         return f"{text} within {self.days:g} days" if self.days else text
 
@@ -88,13 +91,28 @@ class Outcome(Record):
         return time
 
 
-def usual_events(variable: Variable, table: pd.DataFrame) -> tuple[str, ...]:
-    """The event of a two-valued column: by its words, else 1 against 0, else the rarer value."""
-    if len(variable.levels) != 2:
-        return ()
-    for first, second in (variable.levels, variable.levels[::-1]):
-        if _EVENT.match(words_of(level_key(first.label))) or _NO_EVENT.match(words_of(level_key(second.label))):
-            return (first.value,)
-    if {level.value for level in variable.levels} == {"0", "1"}:
-        return ("1",)
-    return (variable.levels[int(np.nanmean(encode(variable, table).values) <= 0.5)].value,)
+def speaks_of_surviving(*names: str) -> bool:
+    """Whether a name says that the event did not happen, as "survived" and "event_free" do."""
+    return any(re.search(rf"\b(?:{_WELL})\b", words_of(name)) for name in names)
+
+
+def _means_event(label: str) -> bool | None:
+    """What a level's own words say, if they say anything. "Non-survivor" says two things, and so nothing."""
+    words = words_of(label)
+    well = len(re.findall(rf"\b(?:{_WELL})\b", words))
+    ill = bool(re.search(rf"\b(?:{_ILL})\b", words))
+    return False if well == 1 else True if ill and not well else None
+
+
+def certain_event(variable: Variable) -> str | None:
+    """The value of a two-valued column that is the event, if its name and labels leave no doubt."""
+    first, second = variable.levels
+    keys = [level_key(level.label) for level in variable.levels]
+    if set(keys) in ({"no", "yes"}, {"0", "1"}):
+        if speaks_of_surviving(variable.name, variable.label):
+            return None
+        return first.value if keys[0] in {"yes", "1"} else second.value
+    said = [_means_event(level.label) for level in variable.levels]
+    if said[0] == said[1]:
+        return None
+    return first.value if said[0] or said[1] is False else second.value

@@ -74,6 +74,7 @@ def recognise(table: Table) -> PublicCohort | None:
             table.frame.columns = names
             table.notes = [note.but(column=renamed[note.column]) for note in table.notes if note.column]
             table.unreadable = {renamed[name]: rows for name, rows in table.unreadable.items()}
+            table.written = {renamed[name]: cells for name, cells in table.written.items()}
             return cohort
         if table.frame.columns.isin(names).sum() >= max(15, 0.8 * table.frame.shape[1]):
             return cohort

@@ -5,6 +5,13 @@ import unicodedata
 
 YES = frozenset({"yes", "y", "true", "ja", "oui", "sim", "sí", "si", "wahr", "vrai", "是", "да", "checked"})
 NO = frozenset({"no", "n", "false", "nein", "non", "não", "nao", "falsch", "faux", "否", "нет", "unchecked"})
+BLANKS = frozenset(
+    {"", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "nat", "null", "\\n", "?", "??", ".", "..", "...", "-", "--", "---"}
+    | {"–", "—", "missing", "unknown", "unk", "not known", "not recorded", "not done", "not available", "no data"}
+    | {"nk", "(blank)", "(null)", "k.a.", "未知", "不详", "缺失", "inf", "-inf"}
+    | {"#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#nv"}
+)
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufffe\uffff]")
 _SAME = {
     **dict.fromkeys(YES, "yes"),
     **dict.fromkeys(NO, "no"),
@@ -28,10 +35,15 @@ def folded(value: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", as_text(value)).casefold().split())
 
 
+def tidy_spaces(text: str) -> str:
+    """Text without invisible characters or doubled spaces."""
+    return " ".join(CONTROL_CHARACTERS.sub(" ", text).replace("\u200b", "").replace("\ufeff", "").split())
+
+
 def level_key(value: object) -> str:
     """Equal for "Y", "Yes" and " yes", and for 1, "1" and "1.0"."""
     text = folded(value)
-    number = as_number(text)
+    number = None if text.isdigit() and len(text) > 15 else as_number(text)  # a float would round a long ID
     text = text.removesuffix(".") or text
     return _SAME.get(text, text) if number is None else as_text(number)
 

@@ -101,13 +101,13 @@ def table_one(cohort: Cohort, names: list[str] | None = None) -> pd.DataFrame:
     heads = [f"All (n = {len(y):,})", *(f"{name} (n = {size:,})" for name, size in zip(classes, sizes, strict=True))]
     rows: list[list[str]] = []
     for variable in cohort.state.predictors if names is None else map(cohort.state.variable, names):
-        values = cohort.values(variable.name)
-        known = ~np.isnan(values)
+        values = cohort.recorded(variable.name)
+        known, blanks = ~np.isnan(values), np.isnan(cohort.values(variable.name)).sum()
         lines, comparison = (_category if variable.categorical else _measurement)(
             variable, values[known], y[known], len(classes)
         )
         difference = "–" if np.isnan(comparison.standardised) else f"{comparison.standardised:.2f}"
-        lines[0] += [f"{(~known).sum():,}", p_text(comparison.p), comparison.test, difference]
+        lines[0] += [f"{blanks:,}", p_text(comparison.p), comparison.test, difference]
         rows += [line + [""] * (len(lines[0]) - len(line)) for line in lines]
     return pd.DataFrame(rows, columns=["Variable", *heads, "Blanks", "p", "Test", "Standardised difference"])
 
@@ -140,7 +140,7 @@ def correlations(cohort: Cohort, most: int = 30) -> tuple[list[Variable], Array]
     """Spearman's correlations among the ordered predictors; of many, those with the strongest partners."""
     variables = [one for one in cohort.state.predictors if one.kind != "nominal"][:300]
     every = int(cohort.analysed.sum()) // _MOST_ROWS_CORRELATED + 1
-    ranks = pd.DataFrame({at: cohort.values(one.name)[::every] for at, one in enumerate(variables)}).rank()
+    ranks = pd.DataFrame({at: cohort.recorded(one.name)[::every] for at, one in enumerate(variables)}).rank()
     matrix = ranks.corr(min_periods=10).to_numpy()
     kept = np.sort(
         np.argsort(-np.nan_to_num(np.abs(matrix - np.eye(len(matrix)))).max(axis=0, initial=0), kind="stable")[:most]

@@ -1,13 +1,15 @@
 """What one column means."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Literal, Self, get_args
 
 from pydantic import model_validator
 
-from cardio_core.records import Record
+from cardio_core.records import Record, optional
 
 Kind = Literal["continuous", "binary", "ordinal", "nominal", "date", "text"]
-Role = Literal["predictor", "outcome", "id", "excluded"]
+Role = Literal["predictor", "outcome", "id", "centre", "excluded"]
 Moment = Literal["admission", "day 1", "day 2", "day 3", "discharge", "follow-up"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -21,6 +23,10 @@ class Level(Record):
     value: str
     label: str
     merged: tuple[str, ...] = ()
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        return (self.value, *self.merged)
 
 
 class UnitFix(Record):
@@ -38,6 +44,10 @@ class Variable(Record):
     ----------
     missing_codes
         Values that stand for "not recorded".
+    real_values
+        Values that look like such codes, and were declared real.
+    word_values
+        The number that a word among the numbers stands for, as "ND" may for 0.
     prefilled
         Columns and values; a row that holds all of them was filled in by default, and counts as blank.
     blank_means
@@ -55,6 +65,8 @@ class Variable(Record):
     unit: str = ""
     levels: tuple[Level, ...] = ()
     missing_codes: tuple[str, ...] = ()
+    real_values: tuple[str, ...] = optional(())
+    word_values: dict[str, float] = optional({})
     prefilled: dict[str, float] = {}  # noqa: RUF012
     blank_means: str | None = None
     not_applicable: float | None = None
@@ -88,3 +100,9 @@ class Variable(Record):
         if self.categorical:
             return self.levels[int(value)].label
         return f"{value:.6g}" + (self.unit if self.unit[:1] in {"", "%", "/"} else f" {self.unit}")
+
+
+def distinct_labels(variables: Sequence[Variable]) -> dict[str, str]:
+    """Each variable's label, with its name where two share a label."""
+    uses = Counter(variable.label for variable in variables)
+    return {one.name: one.label if uses[one.label] == 1 else f"{one.label} ({one.name})" for one in variables}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.evaluation.metrics import Assessment
 from cardio_core.evaluation.predictions import Predictions
@@ -20,4 +22,5 @@ class Evidence:
 
     def values(self, column: str) -> Array:
         """A variable's encoded value for each prediction."""
-        return self.cohort.state.encoded(column).values[self.predictions.rows]
+        state = self.cohort.state
+        return np.where(state.not_applicable(column), np.nan, state.encoded(column).values)[self.predictions.rows]

@@ -87,7 +87,10 @@ def likely_split(cohort: Cohort, scheme: str) -> str | None:
         return None
     variables = [one for one in cohort.state.variables.values() if one.role != "outcome" and one.kind != "text"]
     kind = "date" if scheme == "time" else "nominal"
-    return max(variables, key=lambda one: (one.kind == kind, one.role == "excluded")).name
+    return max(
+        variables,
+        key=lambda one: (one.role == "centre" and scheme == "column", one.kind == kind, one.role == "excluded"),
+    ).name
 
 
 def _groups(labels: Array) -> dict[object, Array]:

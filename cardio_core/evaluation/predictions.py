@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cardio_core.cohort.dataset import Target
+from cardio_core.cohort.reading.table import row_numbers
 from cardio_core.records import Array
 
 _KEYS = ("y", "rows", "patients", "folds")
@@ -53,6 +54,8 @@ class Predictions:
         For each candidate, from 0 to 1: how much the folds' models disagree. It widens the intervals.
     drift
         For each candidate, the variance between the folds' models in the share of patients that they flag.
+    skipped
+        The file's rows that held no patient, which count when rows are numbered.
     """
 
     target: Target
@@ -65,6 +68,7 @@ class Predictions:
     raw: dict[str, Array] = field(default_factory=dict)
     instability: dict[str, float] = field(default_factory=dict)
     drift: dict[str, float] = field(default_factory=dict)
+    skipped: tuple[int, ...] = ()
 
     @cached_property
     def repeats(self) -> float:
@@ -99,7 +103,8 @@ class Predictions:
                 else {f"{name}: {one}": risks[:, at] for at, one in enumerate(classes)}
             )
         outcome = self.y if self.target.binary else np.array(classes)[self.y]
-        table = pd.DataFrame({"row": self.rows + 1, "fold": self.folds, "outcome": outcome, **columns})
+        numbers = row_numbers(max([self.rows.max(), *self.skipped]) + 1, self.skipped)
+        table = pd.DataFrame({"row": numbers[self.rows], "fold": self.folds, "outcome": outcome, **columns})
         return table.sort_values("row", kind="stable", ignore_index=True)
 
     def stored(self) -> pd.DataFrame:

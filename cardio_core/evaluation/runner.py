@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import product
@@ -73,7 +74,7 @@ def run_recipe(
         assessment=assess(predictions, asked, recipe.seed),
         seconds=time.perf_counter() - started,
     )
-    return Run(summary, predictions, cohort)
+    return Run(summary, replace(predictions, skipped=cohort.source.skipped), cohort)
 
 
 def run_folds(

@@ -33,10 +33,12 @@ def usual_subgroups(cohort: Cohort) -> list[str]:
         words = words_of(f"{variable.name} {variable.label}")
         if variable.kind == "continuous" and getattr(named_measurement(variable), "key", "") == "age":
             found.setdefault("age", variable.name)
-        elif variable.categorical and len(variable.levels) <= 20:
-            for kind, pattern in (("sex", "sex|gender|male|female"), ("site", "site|cent(re|er)|hospital$|region")):
-                if re.search(rf"\b({pattern})\b", words) and variable.role != "outcome":
-                    found.setdefault(kind, variable.name)
+        elif variable.categorical and variable.role == "centre" and len(variable.levels) <= 20:
+            found.setdefault("site", variable.name)
+        elif (
+            variable.kind == "binary" and variable.role != "outcome" and re.search(r"\b(sex|gender|(fe)?male)\b", words)
+        ):
+            found.setdefault("sex", variable.name)
     return [found[kind] for kind in ("sex", "age", "site") if kind in found]
 
 

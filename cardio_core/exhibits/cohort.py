@@ -4,12 +4,16 @@ import numpy as np
 import pandas as pd
 
 from cardio_core.cohort import summary
-from cardio_core.cohort.audit import Entry
+from cardio_core.cohort.audit import audit
+from cardio_core.cohort.audit.questions import by_kind
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import outcome_names
+from cardio_core.errors import listing
 from cardio_core.exhibits import Exhibit
 from cardio_core.plots import charts
 from cardio_core.plots import cohort as plots
+
+_MOST_OF_A_KIND = 6
 
 
 def flow(cohort: Cohort) -> Exhibit:
@@ -26,12 +30,20 @@ def table_one(cohort: Cohort) -> Exhibit:
     return Exhibit("Patients by outcome", caption, table=summary.table_one(cohort))
 
 
-def findings(entries: list[Entry]) -> Exhibit:
-    rows = [
-        (entry.finding.severity.capitalize(), entry.finding.message, entry.action or "No change.") for entry in entries
-    ]
+def findings(cohort: Cohort) -> Exhibit:
+    """Many findings of one kind share a row. A message stored by format 1 may quote a cell, so it is not shown."""
+    rows = []
+    for questions in by_kind(audit(cohort)):
+        shown = 1 if len(questions) > _MOST_OF_A_KIND else len(questions)
+        others = [cohort.state.variables[one.finding.columns[0]].label for one in questions[shown:]]
+        for question in questions[:shown]:
+            quotable = question.taken is None or question.taken.answer
+            message = question.finding.message if quotable else "Found when the study was made."
+            message += f" The same goes for {listing(others, len(others))}." if others else ""
+            action = cohort.for_export(question.action or "No change.")
+            rows.append((question.finding.severity.capitalize(), message, action))
     table = pd.DataFrame(rows, columns=["Weight", "Finding", "What was done"])
-    return Exhibit("Checks of the data", "Worst first." if rows else "The checks found nothing.", table=table)
+    return Exhibit("Checks of the data", "Open questions first." if rows else "The checks found nothing.", table=table)
 
 
 def outcome_counts(cohort: Cohort, by: str | None = None) -> Exhibit:
@@ -42,7 +54,7 @@ def outcome_counts(cohort: Cohort, by: str | None = None) -> Exhibit:
         caption = f"Always naming the largest class would be right for {counts.max() / len(y):.1%} of patients."
         return Exhibit("Outcomes", caption, charts.bars(labels, counts.tolist(), "Patients"))
     variable = cohort.state.variable(by)
-    place, names = summary.banded(variable, cohort.values(by))
+    place, names = summary.banded(variable, cohort.recorded(by))
     counts = summary.counts_by_class(place, y, len(names), len(classes))
     present = np.flatnonzero(counts.sum(axis=1))
     series = {name: counts[present, at] for at, name in enumerate(classes)}
@@ -57,7 +69,7 @@ def outcome_counts(cohort: Cohort, by: str | None = None) -> Exhibit:
 
 
 def distribution(cohort: Cohort, name: str) -> Exhibit:
-    variable, values = cohort.state.variable(name), cohort.values(name)
+    variable, values = cohort.state.variable(name), cohort.recorded(name)
     y, classes, known = cohort.classes[cohort.analysed].astype(int), outcome_names(cohort), ~np.isnan(values)
     if variable.categorical:
         counts = summary.counts_by_class(values[known], y[known], len(variable.levels), len(classes))

@@ -7,6 +7,7 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
+from cardio_core.cohort.spelling import CONTROL_CHARACTERS
 from cardio_core.models import MODELS
 
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY, GREY = (
@@ -46,6 +47,7 @@ Trace = dict[str, Any]
 def plain(text: object, most: int = 48) -> str:
     """Plotly reads some HTML, so users' text is escaped; and it is shortened to fit beside an axis."""
     text = str(text)
+    text = CONTROL_CHARACTERS.sub(" ", text)
     return html.escape(text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}", quote=False)
 
 

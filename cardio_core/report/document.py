@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from cardio_core.cohort.audit import audit
 from cardio_core.errors import InputError
 from cardio_core.evaluation.evidence import Evidence
 from cardio_core.evaluation.odds import odds_ratios
@@ -63,8 +62,8 @@ def run_document(
     """`model` is the run's candidate `name`. `supplies` are the confirmed inputs of the established scores."""
     summary, evidence, source = run.summary, run.evidence, run.cohort.source
     size = sample_size(checked_dataset(run.cohort, summary.recipe), summary.recipe.listed_variables)
-    steps = [f"{step.describe()}." for step in run.cohort.steps if step.active and not step.finding]
-    tables = [cohort.flow(run.cohort), cohort.table_one(run.cohort), cohort.findings(audit(run.cohort))]
+    steps = [f"{run.cohort.for_export(step.describe())}." for step in run.cohort.own_steps]
+    tables = [cohort.flow(run.cohort), cohort.table_one(run.cohort), cohort.findings(run.cohort)]
     judged = list(_judged(evidence, name, supplies or {}, model, before=summary.cells[name].sampler != "none"))
     judged[0].exhibits.insert(0, performance.metrics_table(evidence, summary, brief=True))
     judged[0].exhibits.append(experiment.class_counts(summary, name))

@@ -11,7 +11,7 @@ from cardio_core.cohort.spelling import defused
 def csv_text(table: pd.DataFrame) -> str:
     safe = table.rename(columns=defused)
     for name in safe.select_dtypes(exclude="number"):
-        safe[name] = safe[name].map({cell: defused(cell) for cell in safe[name].dropna().unique()})
+        safe[name] = safe[name].astype(object).map({cell: defused(cell) for cell in safe[name].dropna().unique()})
     return str(safe.to_csv(index=False, lineterminator="\n"))
 
 

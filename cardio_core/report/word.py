@@ -1,7 +1,6 @@
 """The report as a Word manuscript."""
 
 import io
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,12 +8,12 @@ import docx
 from docx.oxml import OxmlElement
 from docx.shared import Cm, Pt, RGBColor
 
+from cardio_core.cohort.spelling import CONTROL_CHARACTERS
 from cardio_core.exhibits import Exhibit
 from cardio_core.report.document import Document
 from cardio_core.report.images import WIDTH
 
 _TEXT_WIDTH, _MOST_HEIGHT = 17.0, 21.0
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def word_file(document: Document, pictures: Mapping[Exhibit, bytes], why_absent: str = "") -> bytes:
@@ -55,7 +54,7 @@ def word_file(document: Document, pictures: Mapping[Exhibit, bytes], why_absent:
 
 
 def _clean(text: str) -> str:
-    return _NOT_IN_XML.sub(" ", text)
+    return CONTROL_CHARACTERS.sub(" ", text)
 
 
 def _add_table(word: Any, exhibit: Exhibit, style: str) -> None:

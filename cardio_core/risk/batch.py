@@ -1,6 +1,5 @@
 """Risks for every row of a file."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -8,80 +7,94 @@ import numpy as np
 import pandas as pd
 
 from cardio_core.cohort.encoding import encode
-from cardio_core.cohort.reading import Table
-from cardio_core.errors import listing
+from cardio_core.cohort.reading.table import unique_names
+from cardio_core.cohort.variable import distinct_labels
+from cardio_core.errors import counted, listing
 from cardio_core.preprocessing.blanks import distinct_patterns
 from cardio_core.records import Array
 from cardio_core.risk.bedside import outside_training
-from cardio_core.risk.mapping import ColumnMap, column_of, mapped_frame, mapped_inputs, require_all, suggest_mapping
+from cardio_core.risk.mapping import mapped_frame, require_settled
 from cardio_core.risk.model import RiskModel
+from cardio_core.risk.other_file import Match, OtherFile
+
+_TAKEN_AS_UNKNOWN = ("unseen level", "not a number", "impossible value")
 
 
 @dataclass(frozen=True)
 class Batch:
-    """`notes` are for each row, and `remarks` for the whole file. `frame` is the file as the model read it."""
+    """`notes` are for each row, and `remarks` for the whole file. `values` are each field's, encoded."""
 
     model: RiskModel
-    frame: pd.DataFrame
+    file: OtherFile
+    identifiers: pd.DataFrame
+    values: dict[str, Array]
     X: Array
     risks: Array
     notes: Array
     remarks: list[str]
 
-    def table(self) -> pd.DataFrame:
+    def _results(self) -> pd.DataFrame:
         """With several classes, `risk` is that of any class but the most common."""
         target = self.model.target
-        risk = self.risks[:, 1] if target.binary else 1 - self.risks[:, np.argmax(target.rates)]
-        classes = (
-            {}
-            if target.binary
-            else {f"risk: {name}": one for name, one in zip(target.classes, self.risks.T, strict=True)}
-        )
-        return pd.DataFrame({"row": np.arange(1, len(risk) + 1), "risk": risk, **classes, "note": self.notes})
+        if target.binary:
+            return pd.DataFrame({"risk": self.risks[:, 1], "note": self.notes})
+        classes = {f"risk: {name}": one for name, one in zip(target.classes, self.risks.T, strict=True)}
+        return pd.DataFrame({"risk": 1 - self.risks[:, np.argmax(target.rates)], **classes, "note": self.notes})
+
+    def table(self) -> pd.DataFrame:
+        """Each row's place in the file, its risk and note, and its IDs."""
+        return side_by_side(pd.DataFrame({"row": self.file.cohort.row_numbers}), self._results(), self.identifiers)
+
+    def whole_file(self) -> pd.DataFrame:
+        """The file's own cells, with the risks added."""
+        table = self.file.table
+        return side_by_side(pd.DataFrame({name: table.as_written(name) for name in table.frame}), self._results())
 
 
-def score_table(model: RiskModel, table: Table, mapping: Mapping[str, ColumnMap] | None = None) -> Batch:
-    mapping = suggest_mapping(model, table, model.fields) if mapping is None else mapping
-    require_all(model, table, model.fields, mapping)
-    frame = mapped_frame(table, model.fields, mapping)
-    X = mapped_inputs(model, frame, mapping)
-    risks = model.risks(X)
-    flags = _flags(model, table, frame, mapping)
-    remarks = [note.text for note in table.notes if note.count and not note.column]  # skipped rows are not numbered
-    if model.recipe.preprocessing.blanks.endswith("-cases"):
-        flags["no risk", "this model needs every field"] = blank = np.isnan(X).any(axis=1)
-        risks[blank] = np.nan
-    if absent := [field.name for field in model.fields if not column_of(field, mapping)]:
+def side_by_side(*tables: pd.DataFrame) -> pd.DataFrame:
+    """Tables of the same rows as one. A later column whose name is taken gets a number."""
+    joined = pd.concat([table for table in tables if table.shape[1]], axis=1)
+    return joined.set_axis(unique_names(list(joined.columns)), axis=1)
+
+
+def score_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match]) -> Batch:
+    require_settled(matches)
+    frame, variables = mapped_frame(file, matches)
+    inputs = model.inputs.but(
+        variables=model.inputs.variables | {one.name: variables[one.name] for one in model.fields}
+    )
+    X = inputs.matrix(frame)
+    risks, labels = model.risks(X), distinct_labels(model.fields)
+    remarks = [note.text for note in file.table.notes if note.count and not note.column]
+    if absent := [field.name for field in model.fields if not matches[field.name].column]:
         remarks.append(f"Not in the file, so unknown for every patient: {listing(absent, 100)}.")
-    labels = _distinct_labels(model)
+    remarks += [remark for match in matches.values() for remark in match.remarks]
+    values: dict[str, Array] = {}
+    flags: dict[tuple[str, str], Array] = {}
     for field in model.fields:
-        if (one := mapping.get(field.name)) and one.factor != 1:
-            remarks.append(
-                f'"{one.column}" was multiplied by {one.factor:.4g} to give {field.unit or "the training unit"}.'
-            )
-        for problem in ("unseen level", "not a number", "impossible value"):
-            if (key := (problem, labels[field.name])) in flags:
-                remarks.append(f"{key[1]}: {problem} in {flags[key].sum():,} rows, taken as unknown.")
-    return Batch(model, frame, X, risks, _notes(flags, len(X)), remarks)
-
-
-def _distinct_labels(model: RiskModel) -> dict[str, str]:
-    uses = Counter(field.label for field in model.fields)
-    return {one.name: one.label if uses[one.label] == 1 else f"{one.label} ({one.name})" for one in model.fields}
-
-
-def _flags(
-    model: RiskModel, table: Table, frame: pd.DataFrame, mapping: Mapping[str, ColumnMap]
-) -> dict[tuple[str, str], Array]:
-    flags, labels = {}, _distinct_labels(model)
-    for field in model.fields:
-        encoded, column, label = encode(field, frame), column_of(field, mapping), labels[field.name]
-        unreadable = encoded.unreadable | frame.index.isin(table.unreadable.get(str(column), ()))
-        flags["unseen level" if field.categorical else "not a number", label] = unreadable
-        flags["impossible value", label] = encoded.implausible
-        flags["outside the training range", label] = outside_training(model, field, encoded.values)
-        flags["blank", label] = (np.isnan(encoded.values) | (column is None)) & ~unreadable & ~encoded.implausible
-    return {key: rows for key, rows in flags.items() if rows.any()}
+        encoded, label = encode(variables[field.name], frame), labels[field.name]
+        values[field.name] = encoded.values
+        problems = matches[field.name].flags | {
+            "unseen level": encoded.unreadable,
+            "impossible value": encoded.implausible,
+        }
+        explained = np.any([problems.get(problem, encoded.coded & False) for problem in _TAKEN_AS_UNKNOWN], axis=0)
+        for problem, rows in problems.items():
+            if rows.any():
+                ending = ", taken as unknown." if problem in _TAKEN_AS_UNKNOWN else "."
+                remarks.append(f"{label}: {problem}, in {counted(int(rows.sum()), 'row')}{ending}")
+        problems["outside the training range"] = outside_training(model, field, encoded.values)
+        problems["blank"] = np.isnan(encoded.values) & ~explained
+        flags |= {(problem, label): rows for problem, rows in problems.items() if rows.any()}
+    notes, empty = _notes(flags, len(X)), np.isnan(X).all(axis=1)
+    needs_all = model.recipe.preprocessing.blanks.endswith("-cases")
+    if (unscored := np.isnan(X).any(axis=1) if needs_all else empty).any():
+        reason = "this model needs every field" if needs_all else "the row has no usable value"
+        risks[unscored] = np.nan
+        notes[unscored] = f"No risk: {reason}. " + notes[unscored]
+        remarks.append(f"No risk for {counted(int(unscored.sum()), 'row')}: {reason}.")
+    identifiers = file.identifiers({match.column for match in matches.values()})
+    return Batch(model, file, identifiers, values, X, risks, notes, remarks)
 
 
 def _notes(flags: dict[tuple[str, str], Array], rows: int) -> Array:

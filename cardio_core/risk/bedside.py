@@ -7,12 +7,13 @@ import pandas as pd
 from scipy.special import expit, stdtrit
 
 from cardio_core.cohort.encoding import encode
-from cardio_core.cohort.variable import Variable
+from cardio_core.cohort.variable import Level, Variable
 from cardio_core.errors import InputError, listing, not_found
 from cardio_core.evaluation.regression import log_odds
 from cardio_core.evaluation.usefulness import GROUPS, Group, group_limits
 from cardio_core.preprocessing.pipeline import drawn_columns
 from cardio_core.records import Array
+from cardio_core.risk.levels import nearest_level
 from cardio_core.risk.model import Patient, RiskModel
 
 _COMPLETIONS = 200
@@ -66,12 +67,20 @@ def in_hundred(risk: float) -> str:
     )
 
 
+def _nearest_levels(model: RiskModel, patient: Patient) -> dict[str, Level]:
+    """For each grade that no training patient had, the level that is scored in its place."""
+    graded = (field for field in model.fields if field.categorical and patient.get(field.name) is not None)
+    places = ((one, nearest_level(one, model.profiles[one.name].shares, patient[one.name])) for one in graded)
+    return {field.name: field.levels[at] for field, at in places if at is not None}
+
+
 def _checked(model: RiskModel, patient: Patient) -> tuple[pd.DataFrame, dict[str, Array]]:
     """One row, and each field's encoded value."""
     names, values = [field.name for field in model.fields], {}
     if strange := [name for name in patient if name not in names]:
         raise not_found("field", strange[0], names)
-    table = pd.DataFrame({name: [patient.get(name)] for name in names})
+    nearest = {name: level.value for name, level in _nearest_levels(model, patient).items()}
+    table = pd.DataFrame({name: [nearest.get(name, patient.get(name))] for name in names})
     for field in model.fields:
         encoded, value = encode(field, table), patient.get(field.name)
         if encoded.unreadable[0]:
@@ -119,9 +128,15 @@ def assess_patient(model: RiskModel, patient: Patient, event: int = 1) -> Answer
     table, encoded = _checked(model, patient)
     X = _row(model, patient, table, encoded)
     risk, average, unusual = float(model.risks(X)[0, event]), model.target.rates[event], []
+    nearest = _nearest_levels(model, patient)
     for field in model.fields:
         values, profile = encoded[field.name], model.profiles[field.name]
-        if outside_training(model, field, values)[0]:
+        if field.name in nearest:
+            unusual.append(
+                f"No training patient had this {field.label}, so the risk is that of the nearest level, "
+                f"{nearest[field.name].label}."
+            )
+        elif outside_training(model, field, values)[0]:
             seen = "" if field.categorical else f" ({profile.low:g} to {profile.high:g})"
             unusual.append(
                 f"{field.label} of {field.describe(values[0])} is outside what the model was trained on{seen}."

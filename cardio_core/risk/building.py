@@ -86,7 +86,7 @@ def build_model(run: Run, name: str, workers: int | None = None) -> RiskModel:
     pipeline = Pipeline(
         filler=bench.filler.subset(variables), design=design, scorer=whole.scorer, calibration=calibration
     )
-    profiles = {one.name: profile_of(one, cohort.values(one.name)) for one in own.inputs.variables.values()}
+    profiles = {one.name: profile_of(one, cohort.recorded(one.name)) for one in own.inputs.variables.values()}
     return RiskModel(
         label=cell.label,
         origin=_origin(cohort, recipe.validation.describe()),
@@ -148,7 +148,14 @@ def profile_of(variable: Variable, values: Array) -> Profile:
     limits = np.floor(recorded.min() / step) * step, np.ceil(recorded.max() / step) * step
     mean, spread, median = (float(f"{x:.4g}") for x in (recorded.mean(), recorded.std(), np.median(recorded)))
     return Profile(
-        blank=blank, mean=mean, spread=spread, median=median, low=f"{limits[0]:.12g}", high=f"{limits[1]:.12g}"
+        zeros=float(f"{np.mean(recorded == 0):.2g}"),
+        smallest=float(f"{np.quantile(recorded[recorded != 0], 0.02):.1g}") if recorded.any() else 0.0,
+        blank=blank,
+        mean=mean,
+        spread=spread,
+        median=median,
+        low=f"{limits[0]:.12g}",
+        high=f"{limits[1]:.12g}",
     )
 
 
@@ -187,7 +194,11 @@ def _origin(cohort: Cohort, design: str) -> Origin:
     return Origin(
         cohort=cohort.source.name,
         simulated=cohort.source.simulated,
-        eligibility=[step.describe() for step in cohort.steps if step.active and isinstance(step, KeepEligible)],
+        eligibility=[
+            cohort.for_export(step.describe())
+            for step in cohort.steps
+            if step.active and isinstance(step, KeepEligible)
+        ],
         columns=list(cohort.state.variables),
         design=design,
         created=datetime.now(UTC),

@@ -5,25 +5,24 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 
-from cardio_core.cohort.audit import with_safe_remedies
-from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import FEWEST_EVENTS, Target
-from cardio_core.cohort.encoding import encode
-from cardio_core.cohort.opening import cohort_from
 from cardio_core.cohort.reading import Table
 from cardio_core.cohort.repeats import patient_numbers
+from cardio_core.cohort.steps import EditVariables
 from cardio_core.cohort.variable import Variable
-from cardio_core.errors import InputError, UnmappedError, listing
+from cardio_core.errors import InputError, counted
 from cardio_core.evaluation.evidence import Evidence
 from cardio_core.evaluation.metrics import assess
 from cardio_core.evaluation.predictions import Predictions
 from cardio_core.models.calibration import Calibration
 from cardio_core.records import Array
-from cardio_core.risk.batch import score_table
+from cardio_core.risk.batch import score_file, side_by_side
 from cardio_core.risk.building import bands_by_class, profile_of
-from cardio_core.risk.mapping import ColumnMap, column_of, mapped_frame, suggest_mapping
+from cardio_core.risk.mapping import mapped_frame, match_file
 from cardio_core.risk.model import Profile, RiskModel
+from cardio_core.risk.other_file import ColumnMap, Match, OtherFile
 
 MODEL = "risk"
 
@@ -37,6 +36,13 @@ class External:
     profiles: dict[str, Profile]
     remarks: list[str]
     repeated_share: float
+    identifiers: pd.DataFrame
+
+    def table(self) -> pd.DataFrame:
+        """Each validated row's place in the file, its outcome and risk, and its IDs."""
+        held = self.evidence.predictions
+        identifiers = self.identifiers.reindex(held.rows).reset_index(drop=True)
+        return side_by_side(held.table().drop(columns="fold"), identifiers)
 
     @property
     def warning(self) -> str:
@@ -83,33 +89,53 @@ def validate_model(
     mapping: Mapping[str, ColumnMap] | None = None,
     population_rate: float | None = None,
 ) -> External:
-    """`population_rate` is the true event rate, if this file is a case-control or enriched sample."""
-    mapping = suggest_mapping(model, table, needed_fields(model)) if mapping is None else mapping
-    y, target = _outcomes(model, table, mapping, population_rate)
-    cohort = with_safe_remedies(cohort_from(table, name))
-    batch = score_table(model, _without_hidden_blanks(table, cohort), mapping)
+    """Test a frozen model on other patients.
+
+    Parameters
+    ----------
+    model, table
+        The model, and the patients with their outcomes, from `read_table`.
+    name
+        What reports call the patients.
+    mapping
+        What the table's columns, units and codes are, by field. A table that leaves them in doubt is refused.
+    population_rate
+        The true event rate, if the table is a case-control or enriched sample.
+
+    Returns
+    -------
+    External
+        The evidence, remarks on the table, and a `warning` if it repeats the training patients.
+    """
+    file = OtherFile(table, name)
+    return validate_file(model, file, match_file(model, file, needed_fields(model), mapping), population_rate)
+
+
+def validate_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match], rate: float | None) -> External:
+    batch = score_file(model, file, matches)
+    y, target = _outcomes(model, file, matches, rate)
+    outcomes = {str(matches[field.name].column): {"role": "outcome"} for field in model.target.inputs.fields()}
+    cohort, name = file.cohort.then(EditVariables(changes=outcomes)), file.cohort.source.name
     rows = np.flatnonzero(~np.isnan(y + batch.risks[:, 0]))
     counts = np.bincount(y[rows].astype(int), minlength=len(target.classes))
     if np.sort(counts)[-2] < FEWEST_EVENTS:
         raise InputError(f"A validation needs at least {FEWEST_EVENTS} patients with the event and as many without.")
     y, remarks = y[rows].astype(int), list(batch.remarks)
-    if len(rows) < len(table.frame):
-        remarks.append(f"{len(table.frame) - len(rows):,} rows without a known outcome or a risk were left out.")
+    if lacking := len(cohort.cells) - len(rows):
+        remarks.append(f"Left out {counted(lacking, 'row')} without a known outcome or a risk.")
+    if target.binary:
+        remarks.append(f"The event is {target.name}: {counts[1]:,} of {len(y):,} patients had it.")
     target = target if target.anchored else target.but(rates=(counts / counts.sum()).tolist())
     predictions = _predictions(
         target, y, rows, patient_numbers(cohort.state)[rows], batch.risks[rows], model.target.rates
     )
+    predictions = replace(predictions, skipped=cohort.source.skipped)
     evidence = Evidence(
         predictions, assess(predictions, [MODEL]), {MODEL: model.label}, cohort, f"external validation on {name}"
     )
-    profiles = {field.name: profile_of(field, encode(field, batch.frame).values[rows]) for field in model.fields}
-    return External(model, evidence, profiles, remarks, model.sketch.repeated_share(batch.X[rows], y))
-
-
-def _without_hidden_blanks(table: Table, cohort: Cohort) -> Table:
-    """The other hospital may have its own codes for "not recorded"."""
-    codes = {name: variable.missing_codes for name, variable in cohort.state.variables.items()}
-    return replace(table, missing_codes=codes)
+    profiles = {field.name: profile_of(field, batch.values[field.name][rows]) for field in model.fields}
+    repeated_share = model.sketch.repeated_share(batch.X[rows], y)
+    return External(model, evidence, profiles, remarks, repeated_share, batch.identifiers)
 
 
 def _predictions(
@@ -120,19 +146,11 @@ def _predictions(
 
 
 def _outcomes(
-    model: RiskModel, table: Table, mapping: Mapping[str, ColumnMap], rate: float | None
+    model: RiskModel, file: OtherFile, matches: Mapping[str, Match], rate: float | None
 ) -> tuple[Array, Target]:
-    inputs, outcome = model.target.inputs, model.target.outcome.but(population_rate=rate)
-    if absent := [field.name for field in inputs.fields() if not column_of(field, mapping)]:
-        raise UnmappedError(f"The file has no column {listing(absent)}, which the outcome needs.")
-    frame = inputs.completed(mapped_frame(table, inputs.fields(), mapping))
-    for field in inputs.fields():
-        if field.categorical and (strange := encode(field, frame).unreadable).any():
-            raise InputError(
-                f'The outcome "{field.label}" holds {listing(list(frame[field.name][strange].unique()))}, '
-                "and the model knows "
-                f"{listing([level.value for level in field.levels], 10)}. Say which is which."
-            )
+    frame, variables = mapped_frame(file, matches)
+    inputs = model.target.inputs.but(variables=model.target.inputs.variables | variables)
+    frame, outcome = inputs.completed(frame), model.target.outcome.but(population_rate=rate)
     anchor = outcome.anchor(inputs.variables, frame)
     rates = model.target.rates if anchor is None else (1 - anchor, anchor)
     return outcome.classes(inputs.variables, frame), model.target.but(

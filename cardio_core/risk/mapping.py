@@ -1,134 +1,95 @@
-"""Which column of another file supplies each of a model's fields, and how its levels and units are converted."""
+"""Which column of another file supplies each of a model's fields, in which unit and with which codes.
 
-from collections.abc import Iterable, Mapping
+Scoring and validation both come through here. A file is not scored while any field is in doubt.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
 
-from cardio_core.cohort.encoding import encode, level_numbers, numbers_in
-from cardio_core.cohort.measurements import Measured, same_unit
-from cardio_core.cohort.public import recognise
-from cardio_core.cohort.reading import Table
-from cardio_core.cohort.spelling import as_text, folded, level_key
-from cardio_core.cohort.variable import MOST_LEVELS, Variable
-from cardio_core.errors import UnmappedError, not_found
-from cardio_core.records import Record
+from cardio_core.cohort.units import split_ending, split_unit
+from cardio_core.cohort.variable import Variable
+from cardio_core.errors import UnsettledError, counted, listing, not_found, quoted
+from cardio_core.risk.conversion import match_column
 from cardio_core.risk.model import RiskModel
-
-_YES_AND_NO = {"1": "yes", "0": "no", "yes": "1", "no": "0"}
-
-
-class ColumnMap(Record):
-    """Without a `column` the field is unknown. Values are multiplied by `factor`, or renamed by `levels`."""
-
-    column: str | None
-    factor: float = 1.0
-    levels: dict[str, str] = {}  # noqa: RUF012
+from cardio_core.risk.other_file import ColumnMap, Match, OtherFile
 
 
-def column_of(field: Variable, mapping: Mapping[str, ColumnMap]) -> str | None:
-    return mapping[field.name].column if field.name in mapping else None
+def _heading_key(heading: str) -> str:
+    """Equal for headings that differ in case, spacing or a stated unit."""
+    return split_ending(split_unit(heading)[0])[0].replace(" ", "") or heading
 
 
-def suggest_mapping(
-    model: RiskModel, table: Table, fields: Iterable[Variable], given: Mapping[str, str | None] | None = None
-) -> dict[str, ColumnMap]:
-    """The fields that the file names, apart from case and spacing, and those in `given`. Nothing is guessed."""
-    recognise(table)
-    columns, mapping, given, fields = list(table.frame.columns), {}, given or {}, list(fields)
-    by_folded, names = {folded(name): name for name in reversed(columns)}, [field.name for field in fields]
-    for name, column in given.items():
-        if name not in names:
-            raise not_found("field of this model called", name, names)
-        if column is not None and column not in columns:
-            raise not_found("column", column, columns)
-    for field in fields:
-        spellings = (field.name, *(one for one in (field.title, field.label) if one not in model.origin.columns))
-        found = (
-            field.name
-            if field.name in columns
-            else next((by_folded[key] for one in spellings if (key := folded(one)) in by_folded), None)
+def _columns_of(
+    model: RiskModel, file: OtherFile, fields: Sequence[Variable], wishes: Mapping[str, ColumnMap]
+) -> dict[str, str]:
+    columns = list(file.table.frame.columns)
+    found = {name: wish.column for name, wish in wishes.items() if wish.column}
+    if strange := [column for column in found.values() if column not in columns]:
+        raise not_found("column", strange[0], columns)
+    waiting = [one for one in fields if one.name not in found and not wishes.get(one.name, ColumnMap()).unknown]
+    found |= {one.name: one.name for one in waiting if one.name in columns}
+    # A column that the training file had under the same name is that variable, and no other.
+    spare: dict[str, list[str]] = {}
+    for column in columns:
+        if column not in model.origin.columns and column not in found.values():
+            spare.setdefault(_heading_key(column), []).append(column)
+    for one in (one for one in waiting if one.name not in found):
+        alike = spare.get(_heading_key(one.name)) or spare.get(_heading_key(one.label), [])
+        if len(alike) == 1 and all(
+            other is one or _heading_key(alike[0]) not in map(_heading_key, (other.name, other.label))
+            for other in fields
+        ):
+            found[one.name] = alike[0]
+    return found
+
+
+def match_file(
+    model: RiskModel, file: OtherFile, fields: Sequence[Variable], wishes: Mapping[str, ColumnMap] | None = None
+) -> dict[str, Match]:
+    """Each field's match. One without a column is unknown only if no other column could be it, misspelt."""
+    wishes = wishes or {}
+    if strange := [name for name in wishes if all(one.name != name for one in fields)]:
+        raise not_found("field of this model called", strange[0], [one.name for one in fields])
+    found, matches = _columns_of(model, file, fields, wishes), {}
+    spare = [name for name in file.table.frame if name not in found.values() and name not in model.origin.columns]
+    for one in fields:
+        wish, column = wishes.get(one.name, ColumnMap()), found.get(one.name)
+        sharing = [other.label for other in fields if column and found.get(other.name) == column]
+        match = Match(one, column, pd.Series(np.nan, index=file.table.frame.index))
+        options = f"--map {quoted(f'{one.name}=COLUMN')} or --unknown {quoted(one.name)}"
+        if len(sharing) > 1:
+            match = replace(match, doubt=f'"{column}" cannot hold both {listing(sharing)}.', options=options)
+        elif column:
+            match = match_column(model, file, one, column, wish)
+        elif one.name not in model.profiles or not (wish.unknown or (model.allows_unknown and found and not spare)):
+            like = get_close_matches(one.name.casefold(), {name.casefold(): 0 for name in spare[:500]}, n=1)
+            hint = "".join(f' (is it "{name}"?)' for name in spare if like == [name.casefold()])
+            match = replace(match, doubt=f'The file has no column "{one.name}"{hint}.', options=options)
+        matches[one.name] = match
+    return matches
+
+
+def require_settled(matches: Mapping[str, Match]) -> None:
+    if doubts := [match for match in matches.values() if match.doubt]:
+        shown = doubts[:8]
+        more = (
+            f" {counted(len(doubts) - len(shown), 'more field is', 'more fields are')} in doubt." if doubts[8:] else ""
         )
-        if field.name in given or found:
-            mapping[field.name] = map_column(model, field, table, given.get(field.name, found))
-    return mapping
-
-
-def map_column(model: RiskModel, field: Variable, table: Table, column: str | None) -> ColumnMap:
-    if column is None:
-        return ColumnMap(column=None)
-    if field.categorical:
-        return ColumnMap(column=column, levels=_levels(field, table, column))
-    measured = model.measured(field.name)
-    return ColumnMap(column=column, factor=_factor(field, measured, table, column) if measured else 1.0)
-
-
-def file_levels(table: Table, column: str) -> list[str]:
-    return sorted(as_text(cell) for cell in table.frame[column].dropna().unique()[: MOST_LEVELS + 1])
-
-
-def _levels(field: Variable, table: Table, column: str) -> dict[str, str]:
-    known, cells = level_numbers(field), file_levels(table, column)
-    # A file's own value labels say more than its codes: there 1 may be "yes" and 2 "no".
-    labelled = {cell: level_key(label) for cell, label in table.value_labels.get(column, {}).items()}
-    by_label = {level_key(level.label): at for at, level in enumerate(field.levels)}
-    if len(labelled) > 1 and all(labelled[cell] in by_label for cell in cells if cell in labelled):
-        return {cell: field.levels[by_label[labelled[cell]]].value for cell in cells if cell in labelled}
-    keys = {cell: level_key(cell) for cell in cells}
-    if len(field.levels) == 2 and any({*keys.values()} <= pair for pair in ({"0", "1"}, {"no", "yes"})):
-        swapped = {cell: _YES_AND_NO[key] for cell, key in keys.items() if key not in known}
-        if {"0", "1"} <= known.keys() or {"no", "yes"} <= known.keys():
-            return {cell: field.levels[known[key]].value for cell, key in swapped.items() if key in known}
-    return {}
-
-
-def _factor(field: Variable, measured: Measured, table: Table, column: str) -> float:
-    """Another unit is taken only if the file states it, or if most values are impossible in the model's."""
-    units, stated = measured.measurement.units, table.units.get(column, "")
-    if named := [unit for unit in units if same_unit(unit, stated)]:
-        return measured.factor_from(named[0])
-    values = encode(field.but(name=column, low=None, high=None), table.frame).values
-    if not len(values := values[~np.isnan(values)]):
-        return 1.0
-    (low, high), median = measured.measurement.typical, float(np.median(values))
-    fitting = [unit for unit, size in units.items() if low <= median * size <= high]
-    impossible = not measured.possible[0] <= median <= measured.possible[1]
-    return measured.factor_from(fitting[0]) if fitting and impossible else 1.0
-
-
-def require_all(model: RiskModel, table: Table, fields: Iterable[Variable], mapping: Mapping[str, ColumnMap]) -> None:
-    """A field may be absent only if no other column of the file could be it under another name."""
-    absent = [field for field in fields if field.name not in mapping]
-    used = {one.column for one in mapping.values()} | set(model.origin.columns)
-    spare = {folded(name): name for name in table.frame.columns if name not in used}
-    if absent and (spare or not model.allows_unknown or not mapping):
-        close = ((field, get_close_matches(folded(field.name), spare, n=1)) for field in absent[:30])
-        named = ", ".join(
-            f'"{field.name}"' + (f' (is it "{spare[like[0]]}"?)' if like else "") for field, like in close
+        raise UnsettledError(
+            " ".join(dict.fromkeys(one.doubt for one in shown)) + more, "; ".join(one.options for one in shown)
         )
-        raise UnmappedError(f"The file has no column {named}.")
 
 
-def mapped_frame(table: Table, fields: Iterable[Variable], mapping: Mapping[str, ColumnMap]) -> pd.DataFrame:
-    """The file's columns, with each field under the model's name and in its units."""
-    frame = table.frame.copy(deep=False)
-    for field in fields:
-        one = mapping.get(field.name)
-        if one is None or one.column is None:
-            frame[field.name] = np.nan
-            continue
-        cells = table.frame[one.column]
-        own = field.but(name=one.column, missing_codes=table.missing_codes.get(one.column, ()), prefilled={})
-        cells = cells.mask(encode(own, table.frame).coded)
-        if one.levels:
-            cells = cells.map({cell: one.levels.get(as_text(cell), as_text(cell)) for cell in cells.dropna().unique()})
-        frame[field.name] = cells if one.factor == 1 else numbers_in(cells) * one.factor
-    return frame
-
-
-def mapped_inputs(model: RiskModel, frame: pd.DataFrame, mapping: Mapping[str, ColumnMap]) -> np.ndarray:
-    """In a column that is not there, an empty cell stands for no level."""
-    absent = [field for field in model.fields if field.blank_means and not column_of(field, mapping)]
-    variables = model.inputs.variables | {field.name: field.but(blank_means=None) for field in absent}
-    return model.inputs.but(variables=variables).matrix(frame)
+def mapped_frame(file: OtherFile, matches: Mapping[str, Match]) -> tuple[pd.DataFrame, dict[str, Variable]]:
+    """The fields under the model's names, and their variables, whose codes have been dealt with already."""
+    frame = file.table.frame.assign(**{name: match.cells for name, match in matches.items()})
+    # In a column that is not there, an empty cell stands for no level.
+    variables = {
+        name: match.field.but(missing_codes=(), blank_means=match.field.blank_means if match.column else None)
+        for name, match in matches.items()
+    }
+    return frame, variables

@@ -25,13 +25,18 @@ from cardio_core.risk.overlap import Sketch
 
 if TYPE_CHECKING:
     from cardio_core.risk.explanation import Explanation
+    from cardio_core.risk.other_file import ColumnMap
 
 DISCLAIMER = "For research and teaching. This is not a certified medical device."
 Patient = Mapping[str, float | str | None]
 
 
 class Profile(Record):
-    """One variable among the training patients. `low` and `high` are rounded outwards, so they are nobody's values."""
+    """One variable among the training patients. `low` and `high` are rounded outwards, so they are nobody's values.
+
+    `zeros` is the share of a measurement's values that are 0, and `smallest` the second percentile of the others, to one
+    digit. Format 1 recorded neither.
+    """
 
     blank: float
     mean: float = 0.0
@@ -40,6 +45,8 @@ class Profile(Record):
     low: float = 0.0
     high: float = 0.0
     shares: tuple[float, ...] = ()
+    zeros: float | None = None
+    smallest: float = 0.0
 
 
 class Origin(Record):
@@ -121,18 +128,34 @@ class RiskModel(Record):
             else risks
         )
 
-    def predict(self, patients: pd.DataFrame | Path | str | Patient) -> Array:
-        """The risk of the event for each patient; with several classes, a column for each."""
+    def predict(
+        self, patients: pd.DataFrame | Path | str | Patient, mapping: "Mapping[str, ColumnMap] | None" = None
+    ) -> Array:
+        """The risk of the event for each patient.
+
+        Parameters
+        ----------
+        patients
+            A data frame, a file's path, or one patient's values by field.
+        mapping
+            For a table, what its columns, units and codes are, by field. A table that leaves them in doubt is refused.
+
+        Returns
+        -------
+        ndarray
+            One risk for each row or, with several classes, a column for each. A row with no usable value gets NaN.
+        """
         from cardio_core.cohort.reading import read_frame, read_table
-        from cardio_core.risk.batch import score_table
+        from cardio_core.risk.batch import score_file
         from cardio_core.risk.bedside import patient_row
+        from cardio_core.risk.mapping import match_file
+        from cardio_core.risk.other_file import OtherFile
 
         if isinstance(patients, Mapping):
             risks = self.risks(patient_row(self, patients))
         else:
-            risks = score_table(
-                self, read_frame(patients) if isinstance(patients, pd.DataFrame) else read_table(patients)
-            ).risks
+            file = OtherFile(read_frame(patients) if isinstance(patients, pd.DataFrame) else read_table(patients))
+            risks = score_file(self, file, match_file(self, file, self.fields, mapping)).risks
         return risks[:, 1] if self.target.binary else risks
 
     def explain(self, patient: Patient) -> "Explanation":

@@ -10,9 +10,12 @@ from cardio_core.errors import InputError
 from cardio_core.records import Floats, Integers, Record
 from cardio_core.risk.model import RiskModel
 
-FORMAT = 1
+FORMAT = 2
 _PRODUCT = "cardio-workbench model"
 _MOST_UNPACKED_BYTES = 1000 * 2**20
+# JSON of real numbers packs to a third or a tenth, never to a fortieth.
+_MOST_PACKING = 40
+_SMALL_BYTES = 8 * 2**20
 _TOLERANCE = 1e-4
 
 
@@ -75,8 +78,9 @@ def _unpack(content: bytes) -> tuple[RiskModel, _Checks]:
     if not content.startswith(b"PK"):
         raise foreign
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED_BYTES:
-            raise InputError(f"The file unpacks to over {_MOST_UNPACKED_BYTES >> 20} MB, more than any model file.")
+        unpacked = sum(member.file_size for member in archive.infolist())
+        if unpacked > min(max(_MOST_PACKING * len(content), _SMALL_BYTES), _MOST_UNPACKED_BYTES):
+            raise InputError(f"The file unpacks to {unpacked >> 20:,} MB, more than any model file of its size.")
         manifest = json.loads(archive.read("manifest.json")) if "manifest.json" in archive.namelist() else {}
         if manifest.get("product") != _PRODUCT:
             raise foreign

@@ -10,7 +10,7 @@ from cardio_core.evaluation.evidence import Evidence
 from cardio_core.evaluation.intervals import Estimate, auc_estimate
 from cardio_core.evaluation.predictions import Sample
 from cardio_core.scores import ITEMS, SCORES, Score
-from cardio_core.scores.mapping import Supply, score_inputs
+from cardio_core.scores.mapping import Supply, score_inputs, serves
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,9 @@ def rivals(evidence: Evidence, name: str, supplies: Mapping[str, Supply]) -> tup
     held, found, reasons = evidence.predictions, [], {}
     inputs = {item: values[held.rows] for item, values in score_inputs(evidence.cohort, supplies).items()}
     for score in SCORES.values():
-        if lacking := [ITEMS[item].label for item in score.items if item not in inputs]:
+        if lacking := [
+            ITEMS[item].label for item in score.items if item not in inputs or not serves(score, item, supplies[item])
+        ]:
             reasons[score.label] = f"It lacks: {'; '.join(lacking)}."
             continue
         risk = score.risk(inputs) if score.risk else None

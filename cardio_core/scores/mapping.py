@@ -9,16 +9,16 @@ import pandas as pd
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.derivations import condition_met
 from cardio_core.cohort.encoding import encode
-from cardio_core.cohort.measurements import MEASUREMENTS, Measured, identify, named_measurement
+from cardio_core.cohort.measurements import MEASUREMENTS, Measured, bare_words, identify, named_measurement
 from cardio_core.cohort.spelling import level_key, words_of
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError
 from cardio_core.records import Array, Record
-from cardio_core.scores import ITEMS
+from cardio_core.scores import ITEMS, Score
 
 _MEASUREMENTS = {measurement.key: measurement for measurement in MEASUREMENTS}
 _KILLIP = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "1": 1, "2": 2, "3": 3, "4": 4}
-_YES = {"yes", "current", "present", "1"}
+_YES = {"yes", "current", "present"}
 
 
 class Supply(Record):
@@ -32,6 +32,7 @@ class Supply(Record):
         """It may have been confirmed before the variable was changed."""
         return (
             variable is not None
+            and variable.role != "outcome"
             and variable.categorical != bool(self.unit)
             and {*self.yes} <= {one.value for one in variable.levels}
         )
@@ -49,7 +50,9 @@ def in_formula_unit(item: str, values: Array, unit: str) -> Array:
 
 
 def usual_yes(variable: Variable) -> tuple[str, ...]:
-    return tuple(level.value for level in variable.levels if level_key(level.label) in _YES)
+    """The levels that say yes in so many words. A 1 does only beside a 0: beside a 2, it may as well be no."""
+    keys = {level.value: level_key(level.label) for level in variable.levels}
+    return tuple(value for value, key in keys.items() if key in _YES or (key == "1" and {*keys.values()} == {"0", "1"}))
 
 
 def _killip_classes(variable: Variable) -> Array:
@@ -63,6 +66,11 @@ def _killip_classes(variable: Variable) -> Array:
     return classes
 
 
+def _usual_spelling(measured: Measured) -> str:
+    """The catalogue's name for a column's unit, as "/min" is for "bpm"; its own if there is none."""
+    return next((unit for unit in measured.measurement.units if measured.factor_from(unit) == 1), measured.unit)
+
+
 def suggest_supplies(variables: Iterable[Variable], median: Callable[[str], float]) -> dict[str, Supply]:
     """Columns whose names and values both fit. The user confirms them."""
     supplies: dict[str, Supply] = {}
@@ -72,13 +80,13 @@ def suggest_supplies(variables: Iterable[Variable], median: Callable[[str], floa
             and (found := identify(variable, median(variable.name)))
             and found.measurement.key in ITEMS
         ):
-            supplies.setdefault(found.measurement.key, Supply(column=variable.name, unit=found.unit))
-        words = f"{words_of(variable.label)} / {words_of(variable.name)}"
+            supplies.setdefault(found.measurement.key, Supply(column=variable.name, unit=_usual_spelling(found)))
+        names = [bare_words(variable.label), bare_words(variable.name)]
         for key, item in ITEMS.items():
-            if item.names and variable.categorical and re.search(rf"\b({item.names})\b", words):
+            if item.names and variable.categorical and any(re.fullmatch(item.names, name) for name in names):
                 if key == "killip" and np.isfinite(_killip_classes(variable)).sum() > 1:
                     supplies.setdefault(key, Supply(column=variable.name))
-                elif key != "killip" and (yes := usual_yes(variable)) and (len(variable.levels) == 2 or yes != ("1",)):
+                elif key != "killip" and (yes := usual_yes(variable)):
                     supplies.setdefault(key, Supply(column=variable.name, yes=yes))
     return supplies
 
@@ -89,26 +97,39 @@ def suggest_for(cohort: Cohort) -> dict[str, Supply]:
 
 def supplied(item: str, supply: Supply, variable: Variable, table: pd.DataFrame) -> Array:
     """One input for each row, as the formulas take it."""
-    if ITEMS[item].unit:
-        return in_formula_unit(item, encode(variable, table).values, supply.unit)
+    if supply.unit:
+        encoded = encode(variable, table)
+        return in_formula_unit(item, np.where(encoded.not_applicable, np.nan, encoded.values), supply.unit)
     if item == "killip":
         return np.append(_killip_classes(variable), np.nan)[
             np.nan_to_num(encode(variable, table).values, nan=-1).astype(int)
         ]
-    return condition_met(variable, supply.yes, table)
+    no, yes = ITEMS[item].sides
+    return no + (yes - no) * condition_met(variable, supply.yes, table)
+
+
+def serves(score: Score, item: str, supply: Supply) -> bool:
+    """Whether a supply is enough for a score: GRACE needs the pressure itself, and TIMI only whether it is low."""
+    return bool(supply.unit) or not ITEMS[item].unit or item in score.by_threshold
+
+
+def _threshold_hint(item: str) -> str:
+    return f' If it says "{ITEMS[item].threshold}", choose the levels that mean yes.' if ITEMS[item].threshold else ""
 
 
 def check_supply(item: str, supply: Supply, cohort: Cohort) -> None:
     """Refuse a column that cannot be what the score asks for."""
     variable = cohort.state.variable(supply.column)
     cannot = f'"{variable.label}" cannot be "{ITEMS[item].label}"'
-    if ITEMS[item].unit:
+    if variable.role == "outcome":
+        raise InputError(f"{cannot}: it is an outcome.")
+    if ITEMS[item].unit and not (ITEMS[item].threshold and supply.yes):
         if variable.kind != "continuous":
-            raise InputError(f"{cannot}: it holds categories, not measurements.")
-        if supply.unit not in units_of(item):
+            raise InputError(f"{cannot}: it holds categories, not measurements." + _threshold_hint(item))
+        if not supply.unit or not (size := _MEASUREMENTS[item].size_of(supply.unit)):
             raise InputError(f'Choose the unit of "{variable.label}".')
         (low, high), median = _MEASUREMENTS[item].typical, cohort.median(supply.column)
-        if not low <= median * _MEASUREMENTS[item].units[supply.unit] <= high:
+        if not low <= median * size <= high:
             raise InputError(f"{cannot} in {supply.unit}: its median is {median:g}.")
     elif item == "killip":
         if np.isfinite(_killip_classes(variable)).sum() < 2:

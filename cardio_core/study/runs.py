@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -138,7 +139,8 @@ def _run(folder: Path) -> Run:
     predictions = Predictions.from_stored(
         pd.read_parquet(folder / "predictions.parquet"), summary.target, summary.instability
     )
-    return Run(summary, predictions, StoredRun(folder).study.cohort(_request(folder).steps))
+    cohort = StoredRun(folder).study.cohort(_request(folder).steps)
+    return Run(summary, replace(predictions, skipped=cohort.source.skipped), cohort)
 
 
 def _model_path(folder: Path, name: str) -> Path:

@@ -12,7 +12,7 @@ from pathlib import Path
 from cardio_core.errors import InputError
 from cardio_core.files import move, storing, write_atomically
 
-FORMAT = 1
+FORMAT = 2
 _ABANDONED_AFTER = 3600
 
 

@@ -96,7 +96,7 @@ class Study:
         if not self.folder.exists():  # locking would bring it back
             raise InputError("This study has been deleted.")
         with storing(), FileLock(self.folder / ".lock"):
-            write_atomically(self.folder / "state.json", change(self.state).model_dump_json())
+            write_atomically(self.folder / "state.json", change(self.state).but(format=FORMAT).model_dump_json())
 
     def update(self, **fields: Any) -> None:
         self.change(lambda state: state.but(**fields))
@@ -105,7 +105,7 @@ class Study:
         self.change(lambda state: state.but(steps=change(self.cohort(state.steps)).steps))
 
     def change_seen(self, seen: Cohort, change: Callable[[Cohort], Cohort]) -> None:
-        """For a change that names a step by its place, which another tab may have moved."""
+        """For a change that answers what the user saw, which another tab may have changed."""
         if self.state.steps != seen.steps:
             raise InputError("The cohort was changed in another tab. Look again, and repeat that if you still want it.")
         self.change_cohort(change)
@@ -152,13 +152,14 @@ def _parsed(content: bytes) -> State:
 
 
 @lru_cache(maxsize=4)
-def _stored(folder: Path) -> tuple[Source, pd.DataFrame]:
-    return Source.model_validate_json((folder / "source.json").read_bytes()), pd.read_parquet(folder / "cells.parquet")
+def _stored(folder: Path) -> Cohort:
+    source = Source.model_validate_json((folder / "source.json").read_bytes())
+    return Cohort.of(source, pd.read_parquet(folder / "cells.parquet"))
 
 
 @lru_cache(maxsize=8)
 def _replayed(folder: Path, steps: bytes) -> Cohort:
-    return Cohort.replay(*_stored(folder), STEP_LIST.validate_json(steps))
+    return _stored(folder).with_steps(STEP_LIST.validate_json(steps))
 
 
 def forget_cohorts() -> None:

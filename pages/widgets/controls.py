@@ -28,6 +28,12 @@ def bound(
     widget(label, key=key, on_change=lambda: attempt(save, st.session_state[key]), **options)
 
 
+def clearable(widget: Callable[..., Any], label: str, key: str, value: Any, **options: Any) -> Any:
+    """A choice or number that starts at `value`. Given that as its default, Streamlit would not let it be emptied."""
+    st.session_state.setdefault(key, value)
+    return widget(label, key=key, **{"index" if "options" in options else "value": None}, **options)
+
+
 def named(labels: Mapping[Any, str]) -> dict[str, Any]:
     """The options of a choice, with their labels. Streamlit tells options apart by label, so repeats are numbered."""
     shown: dict[Any, str] = {}

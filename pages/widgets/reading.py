@@ -1,27 +1,34 @@
 """An uploaded table, with a question wherever it can be read in several ways."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import streamlit as st
 
 from cardio_core.cohort.reading import ReadOptions, Table, read_table
 from cardio_core.errors import AmbiguousFileError, InputError
-from pages.widgets.controls import named
+from pages.widgets.controls import clearable, named
 from pages.widgets.text import plain
 
+Made = TypeVar("Made")
 FORMATS = "CSV, Excel, SPSS, Stata, SAS or Parquet"
 _SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}
 
 
 def reading_options(key: str, now: ReadOptions, sheets: tuple[str, ...] = ()) -> ReadOptions:
     def choice(label: str, labels: dict[str, str], value: str | None) -> Any:
-        index = list(labels).index(value) if value in labels else None
-        return st.selectbox(label, index=index, placeholder="Automatic", key=f"{key} {label}", **named(labels))
+        return clearable(st.selectbox, label, f"{key} {label}", value, placeholder="Automatic", **named(labels))
 
     with st.grid(5, min_column_width=150):
         sheet = choice("Sheet", dict(zip(sheets, sheets, strict=True)), now.sheet) if sheets else None
-        header = st.number_input(
-            "Row of names (0 for none)", 0, 1000, now.header_row, placeholder="Automatic", key=f"{key} header"
+        header = clearable(
+            st.number_input,
+            "Row of names (0 for none)",
+            f"{key} header",
+            now.header_row,
+            min_value=0,
+            max_value=1000,
+            placeholder="Automatic",
         )
         separator = choice("Separator", _SEPARATORS, now.separator)
         decimal = choice("Decimal mark", {"point": "Point", "comma": "Comma"}, now.decimal)
@@ -41,10 +48,20 @@ def read_upload(upload: Any) -> tuple[Table, ReadOptions] | None:
         if not isinstance(result, AmbiguousFileError):
             notice.error(plain(result))
             return None
-        answer = notice.selectbox(plain(result), result.choices, index=None, key=f"{upload.file_id} {result.option}")
+        answer = notice.selectbox(
+            plain(result), index=None, key=f"{upload.file_id} {result.option}", **named(result.choices)
+        )
         if answer is None:
             return None
         options = options.but(**{result.option: answer})
+
+
+def kept(slot: str, key: str, make: Callable[[], Made]) -> Made:
+    """The latest thing made for this slot, held in this session's memory alone."""
+    if st.session_state.get(f"kept {slot}", (None,))[0] != key:
+        st.session_state[f"kept {slot}"] = key, make()
+    made: Made = st.session_state[f"kept {slot}"][1]
+    return made
 
 
 def _reading(upload: Any, options: ReadOptions) -> Table | InputError:

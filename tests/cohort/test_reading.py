@@ -78,7 +78,7 @@ def test_limits_are_refused():
 
 
 def test_a_workbook_that_unpacks_too_far_is_refused(monkeypatch):
-    monkeypatch.setattr("cardio_core.cohort.reading.workbook.MOST_UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr("cardio_core.cohort.reading.extent.MOST_UNPACKED_BYTES", 10**6)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", bytes(2 * 10**6))
@@ -93,7 +93,7 @@ def test_a_workbook_that_unpacks_too_far_is_refused(monkeypatch):
         "adsl.xpt": (254, 49),
         "electric.sav": (240, 13),
         "indo_rct_pep.dta": (602, 25),
-        "messy_uc.xlsx": (30, 38),
+        "messy_uc.xlsx": (30, 39),  # its pairs of pressures become two columns
         "BreastTissue.xls": (106, 11),
         "cleveland_semicolon.csv": (303, 15),
         "processed.va.data": (200, 14),

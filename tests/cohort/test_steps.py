@@ -7,9 +7,8 @@ from cardio_core import InputError, Outcome, open_cohort, run_recipe
 from cardio_core.cohort import steps
 from cardio_core.cohort.dataset import dataset_of, target_of
 from cardio_core.cohort.derivations import Derivation
-from cardio_core.cohort.dictionary import dictionary_of, read_dictionary
-from cardio_core.cohort.opening import choose_outcome, open_public
-from cardio_core.report.spreadsheets import csv_file
+from cardio_core.cohort.editing import choose_outcome, undone
+from cardio_core.cohort.opening import open_public
 from tests.making import mixed_table, quick
 
 EGFR = Derivation(
@@ -23,7 +22,7 @@ def test_the_flow_counts_patients_and_events(example):
     kept = table[(table["age"] >= 60) & (table["sex"] == "male")]
     assert [stage.patients for stage in cohort.flow()] == [700, (table["age"] >= 60).sum(), len(kept)]
     assert cohort.flow()[-1].events == (kept["death_30d"] == "yes").sum()
-    assert cohort.undo(len(cohort.steps) - 1).undo(len(cohort.steps) - 2).fingerprint == example.fingerprint
+    assert undone(undone(cohort, cohort.steps[-1]), cohort.steps[-2]).fingerprint == example.fingerprint
 
 
 def test_egfr_matches_the_published_equation(example):
@@ -35,13 +34,14 @@ def test_a_derivation_is_replayed_for_a_new_patient(example):
     cohort = example.then(steps.Derive(derivation=EGFR))
     model = run_recipe(cohort, quick(selectors=("list",), settings={"list": {"variables": ("eGFR",)}})).model()
     assert {field.name for field in model.fields} == {"creatinine", "age", "sex"}
-    assert model.predict(example.cells) == pytest.approx(model.risks(cohort.values("eGFR")[:, None])[:, 1])
+    egfr = cohort.values("eGFR")
+    assert model.predict(example.cells) == pytest.approx(model.risks(egfr[:, None])[:, 1] + 0 * egfr, nan_ok=True)
 
 
 def test_a_step_that_others_need_cannot_be_undone(example):
     cohort = example.then(steps.Derive(derivation=EGFR), steps.KeepEligible(column="eGFR", low=30))
     with pytest.raises(InputError, match="later step"):
-        cohort.undo(len(example.steps))
+        undone(cohort, cohort.steps[-2])
 
 
 def test_parts_of_a_composite_stop_being_predictors(example):
@@ -92,13 +92,6 @@ def test_a_population_rate_anchors_the_risks():
     cohort = open_cohort(mixed_table(600), Outcome(column="result", events=("1",), population_rate=0.02))
     sample = run_recipe(cohort, quick()).predictions.sample("logistic")
     assert np.average(sample.risk, weights=sample.weights) == pytest.approx(0.02, rel=0.25)
-
-
-def test_a_dictionary_survives_saving(example):
-    changes = {"age": {"label": "=Age; at entry", "missing_codes": ["-9"], "low": 18}, "sex": {"role": "excluded"}}
-    edited = example.then(steps.EditVariables(changes=changes))
-    step = read_dictionary(csv_file(dictionary_of(edited.state.variables.values())), example.state.variables)
-    assert example.then(step).state.variables == edited.state.variables
 
 
 def test_the_moment_leaves_out_what_is_known_later(cohorts):

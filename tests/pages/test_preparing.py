@@ -2,6 +2,8 @@
 
 import pytest
 
+from cardio_core import Outcome
+from cardio_core.cohort.steps import EditVariables
 from cardio_core.study.access import owner_store
 from cardio_core.study.study import Study
 from pages.widgets.text import plain
@@ -67,12 +69,51 @@ def test_the_sheet_is_asked_for_and_can_be_changed(visit, as_saved):
     assert only_study().state.options.sheet == other
 
 
-def test_a_remedy_is_undone_and_applied_again(uploaded):
-    uploaded.go("data", data_tab="Checks").press("Undo")
+def test_what_was_done_unasked_is_reversed_and_that_is_undone(uploaded):
+    uploaded.go("data", data_tab="Checks").press("It is no ID")
     assert only_study().cohort().state.variables["record_id"].role == "predictor"
-    uploaded.app.button(key=f"remedy 0 {only_study().cohort().fingerprint}").click()
-    uploaded.run()
+    uploaded.press("Undo")
     assert only_study().cohort().state.variables["record_id"].role == "id"
+
+
+def test_a_serious_question_comes_first_and_run_points_to_it(visit):
+    table = mixed_table().assign(smoked=[0, 0, *range(20, 48)] * 8).rename(columns={"result": "survived"})
+    page = visit().go("data").upload("table", "a.csv", table.to_csv(index=False).encode())
+    assert "Which value" in page.set("selectbox", "Outcome", "survived").text
+    assert "is the event first" in page.go("recipe").text
+    assert 'The event is "survived" = "0"' in page.go("data").press("no (").text
+    assert '1 serious question is open, about "smoked"' in page.go("recipe").text
+    assert '16 patients have 0 for "smoked"' in page.go("data").text
+    page.press("Not recorded")
+    assert only_study().cohort().state.variables["smoked"].missing_codes == ("0",)
+    assert "serious question" not in page.go("recipe").text
+
+
+def test_many_questions_of_a_kind_are_answered_together(visit):
+    table = mixed_table(blanks=0)
+    grades = {f"grade {at}": table["level"].shift(at).round() % 3 / 2 for at in range(5)}
+    page = visit().go("data", data_tab="Checks").upload("table", "a.csv", table.assign(**grades).to_csv().encode())
+    page.press("Not recorded (all 5)")
+    assert all(only_study().cohort().state.variables[name].missing_codes == ("0.5",) for name in grades)
+
+
+def test_a_time_limit_and_a_rate_can_be_cleared(uploaded):
+    uploaded.set("selectbox", "Days of follow-up", "level").set("number_input", "within", 50.0)
+    uploaded.set("number_input", "Population rate", 5.0).press("Apply")
+    assert only_study().cohort().state.outcome.days == 50
+    assert not uploaded.find("number_input", "Population rate").proto.HasField("default")
+    uploaded.set("number_input", "within", None).set("number_input", "Population rate", None).press("Apply")
+    assert only_study().cohort().state.outcome == Outcome(column="result", events=("1",))
+
+
+def test_a_study_that_was_stored_broken_can_be_mended(visit):
+    cohort = mixed_cohort().then(EditVariables(changes={"result": {"missing_codes": ["1"]}}))
+    Study.create(owner_store(), cohort)
+    page = visit()
+    page.state = {}
+    page.app.switch_page("pages/data.py")
+    page.run(error="no value").app.button[-1].click()
+    assert "240 patients" in page.run().text
 
 
 def test_a_step_is_added_refused_or_undone(uploaded):
@@ -82,7 +123,7 @@ def test_a_step_is_added_refused_or_undone(uploaded):
     )
     page.set("number_input", "At least", 10.0).press("Add this step")
     assert only_study().cohort().analysed.sum() == (mixed_table()["marker"] >= 10).sum()
-    page.app.button(key=f"undo {len(only_study().state.steps) - 1}").click()
+    page.app.button(key=f"undo 1 {only_study().cohort().fingerprint}").click()
     assert "240 patients" in page.run().text
 
 
@@ -98,6 +139,7 @@ def test_a_dictionary_is_applied(uploaded):
     )
     variables = only_study().cohort().state.variables
     assert (variables["marker"].label, variables["noise"].role) == ("Troponin", "excluded")
+    assert 'changed the label of "marker"' in uploaded.text
 
 
 @pytest.mark.parametrize(("view", "figures"), [("Table 1", 1), ("One variable", 2), ("Correlations", 1), ("Blanks", 1)])

@@ -109,13 +109,24 @@ def test_a_file_is_scored_once_its_columns_are_settled(visit, finished):
     assert page.app.dataframe[0].value["risk"].tolist() == pytest.approx(model.predict(OTHERS))
 
 
+def test_a_file_in_other_units_and_codes_is_scored_only_once_they_are_settled(visit, model):
+    written = OTHERS.assign(weight=OTHERS["weight"] / 0.45359237, diabetes=OTHERS["diabetes"].map({"no": 1, "yes": 2}))
+    page = visit().go("patient", patient_tab="Score a file").upload(".cardio", "model.cardio", export_model(model))
+    page.upload("to score", "new.csv", written.to_csv(index=False).encode())
+    page.set("selectbox", "Unit of Weight", "lb").set("selectbox", '"2" means', "yes")
+    assert not page.app.dataframe
+    page.set("selectbox", '"1" means', "no")
+    assert page.app.dataframe[0].value["risk"].tolist() == pytest.approx(model.predict(OTHERS), abs=1e-6)
+    assert any("whole file" in one.label for one in page.app.get("download_button"))
+
+
 def test_validating_on_another_file(visit, finished):
     finished()
     page = visit().go("validate").upload("Other patients", "other.csv", OTHERS.to_csv(index=False).encode())
     for tab in ("Performance", "Case mix", "How sure", "Calibration", "Usefulness", "Subgroups"):
         assert page.go("validate", validate_tab=tab).app.dataframe, tab
     assert "Established scores" in page.go("validate", validate_tab="GRACE and TIMI").press("Confirm").text
-    assert len(page.go("validate", validate_tab="Report and update").app.get("download_button")) == 2
+    assert len(page.go("validate", validate_tab="Report and update").app.get("download_button")) == 3
 
 
 def test_the_report_page_does_not_offer_a_model_made_of_patients(visit, finished):

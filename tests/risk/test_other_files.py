@@ -3,14 +3,19 @@
 import numpy as np
 import pyreadstat
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from cardio_core import InputError, RiskModel, read_table, run_recipe, validate_model
+from cardio_core import ColumnMap, InputError, RiskModel, open_cohort, read_table, run_recipe, validate_model
 from cardio_core.cohort.reading import read_frame
 from cardio_core.cohort.simulated import OUTCOME, simulate_patients, true_risk
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.evaluation import reliability
-from cardio_core.risk.batch import score_table
+from cardio_core.risk.batch import score_file
+from cardio_core.risk.bedside import assess_patient
+from cardio_core.risk.mapping import match_file
 from cardio_core.risk.model_file import export_model
+from cardio_core.risk.other_file import OtherFile
 from tests.making import mixed_cohort, mixed_table, quick
 
 
@@ -19,8 +24,9 @@ def others():
     return simulate_patients(30, seed=9)
 
 
-def scored(model, table):
-    return score_table(model, read_frame(table))
+def scored(model, table, **mapping):
+    file = OtherFile(read_table(table) if isinstance(table, bytes) else read_frame(table))
+    return score_file(model, file, match_file(model, file, model.fields, mapping))
 
 
 def test_a_batch_gives_the_forms_risks(model, others):
@@ -47,8 +53,8 @@ def test_a_batch_and_the_form_agree_on_what_is_impossible():
     with pytest.raises(InputError, match="at least 0"):
         model.predict({"marker": -1})
     table = mixed_table(20, blanks=0)
-    table.loc[0, "marker"] = table.loc[1, "noise"] = -1
-    notes = score_table(model, read_frame(table)).notes
+    table.loc[0, "marker"] = table.loc[1, "noise"] = -2
+    notes = scored(model, table).notes
     assert notes[:2].tolist() == ["Impossible value: Test (marker).", "Impossible value: Test (noise)."]
 
 
@@ -67,7 +73,7 @@ def test_the_same_patients_written_otherwise_get_the_same_risks(model, others, t
     )
     coded = others.assign(diabetes=others["diabetes"].map({"yes": 1, "no": 2}))
     pyreadstat.write_sav(coded, tmp_path / "coded.sav", variable_value_labels={"diabetes": {1: "Yes", 2: "No"}})
-    assert score_table(model, read_table(tmp_path / "coded.sav")).risks[:, 1] == pytest.approx(model.predict(others))
+    assert model.predict(tmp_path / "coded.sav") == pytest.approx(model.predict(others))
 
 
 def test_training_patients_are_noticed_and_strangers_are_not(model, example):
@@ -89,7 +95,116 @@ def test_an_update_recalibrates_for_a_sicker_hospital(model, slope):
     )
 
 
-def test_an_outcome_in_other_words_is_asked_about(model):
+@pytest.mark.parametrize("codes", [{"yes": "D", "no": "A"}, {"yes": 2, "no": 1}, {"yes": 0, "no": 1}])
+def test_an_outcome_in_other_codes_is_asked_about_as_a_whole(model, codes):
     table = simulate_patients(300, seed=5)
-    with pytest.raises(InputError, match="Say which is which"):
-        validate_model(model, read_frame(table.replace({OUTCOME: {"yes": "D", "no": "A"}})))
+    coded = read_frame(table.assign(**{OUTCOME: table[OUTCOME].map(codes)}).rename(columns={OUTCOME: "alive"}))
+    levels = {str(code): level for level, code in codes.items()}
+    for given_levels in ({}, dict([next(iter(levels.items()))])):
+        with pytest.raises(InputError, match="Say what"):
+            validate_model(model, coded, mapping={OUTCOME: ColumnMap(column="alive", levels=given_levels)})
+    external = validate_model(model, coded, mapping={OUTCOME: ColumnMap(column="alive", levels=levels)})
+    assert external.table()["outcome"].tolist() == (table[OUTCOME] == "yes").tolist()
+    assert external.table()["patient_id"].tolist() == table["patient_id"].tolist()
+
+
+REWRITES = {
+    "weight": [
+        ("weight", 1 / 0.45359237),
+        ("Weight (lb)", 1 / 0.45359237),
+        ("weight_lb", 1 / 0.45359237),
+        ("Weight (st)", 1 / 6.35),
+    ],
+    "creatinine": [("creatinine", 1 / 88.4), ("Creatinine [mg/dl]", 1 / 88.4), ("creatinine (mmol/L)", 0.001)],
+    "troponin": [("troponin", 0.001), ("troponin", 1000), ("Troponin T (ng/mL)", 0.001), ("troponin (pg/mL)", 1)],
+    "haemoglobin": [("haemoglobin", 0.1), ("haemoglobin", 1 / 16.11)],
+    "hours_to_treatment": [("hours_to_treatment", 60)],
+    "lvef": [("lvef", 0.01)],
+    "diabetes": [
+        ("diabetes", {"no": 1, "yes": 2}),
+        ("diabetes", {"no": 2, "yes": 1}),
+        ("diabetes", {"no": "N", "yes": "J"}),
+    ],
+    "killip": [
+        ("killip", dict(zip(("I", "II", "III", "IV"), codes, strict=True))) for codes in ("1234", "0123", "ABCD")
+    ],
+    "sex": [("sex", {"female": "W", "male": "M"}), ("sex", {"female": 0, "male": 1})],
+}
+
+
+@given(
+    st.sampled_from([(field, *one) for field, own in REWRITES.items() for one in own]),
+    st.sampled_from([25, 200]),
+    st.integers(0, 999),
+)
+def test_other_units_or_codes_give_the_same_risks_or_a_refusal(model, rewrite, rows, seed):
+    (field, name, change), table = rewrite, simulate_patients(rows, seed)
+    cells = table[field].map(change) if isinstance(change, dict) else table[field] * change
+    try:
+        risks = model.predict(table.assign(**{field: cells}).rename(columns={field: name}))
+    except InputError as refusal:
+        assert name in str(refusal)
+    else:
+        assert risks == pytest.approx(model.predict(table), abs=1e-6)
+
+
+@pytest.mark.parametrize("heading", ["Weight (lb)", "weight_lbs"])
+@pytest.mark.parametrize("rows", [1, 30])
+def test_a_stated_unit_is_converted(model, others, heading, rows):
+    written = others[:rows].assign(weight=others["weight"] / 0.45359237).rename(columns={"weight": heading})
+    assert model.predict(written) == pytest.approx(model.predict(others[:rows]), abs=1e-6)
+
+
+def test_an_unstated_unit_is_asked_about_and_can_be_given(model, others):
+    written = others.assign(weight=others["weight"] / 0.45359237)
+    with pytest.raises(InputError, match="Say its unit"):
+        model.predict(written)
+    for wish in (ColumnMap(unit="lb"), ColumnMap(factor=0.45359237)):
+        assert model.predict(written, {"weight": wish}) == pytest.approx(model.predict(others), abs=1e-6)
+
+
+def test_one_column_cannot_hold_two_fields(model, others):
+    with pytest.raises(InputError, match="cannot hold both"):
+        scored(model, others, diabetes=ColumnMap(column="hypertension"))
+
+
+@pytest.mark.parametrize("grades", [["I", "II", "III", "IV"], [1, 2, 3, 4]])
+def test_a_grade_beyond_those_trained_on_gets_the_nearest(grades):
+    table = mixed_table(blanks=0)
+    table["stage"] = table["stage"].map(dict(zip(("mild", "moderate", "severe"), grades, strict=False)))
+    model = run_recipe(open_cohort(table, "result"), quick()).model()
+    batch = scored(model, table.loc[[0, 0]].assign(stage=grades[2:]))
+    assert batch.risks[0, 1] == batch.risks[1, 1]
+    assert [note.startswith("Beyond the trained levels") for note in batch.notes] == [False, True]
+    answer = assess_patient(model, {"stage": grades[3]})
+    assert (answer.risk, "nearest level" in answer.unusual[0]) == (model.predict({"stage": grades[2]})[0], True)
+
+
+def test_zeros_mean_the_same_in_scoring_and_validating(model):
+    table = simulate_patients(400, seed=5)
+    zeroed = table.assign(systolic_bp=table["systolic_bp"].mask(table.index < 40, 0))
+    for use in (model.predict, lambda rows: validate_model(model, read_frame(rows))):
+        with pytest.raises(InputError, match="0 in 40 rows"):
+            use(zeroed)
+    mapping = {"systolic_bp": ColumnMap(levels={"0": ""})}
+    expected = model.predict(zeroed.replace({"systolic_bp": {0: np.nan}}))
+    assert model.predict(zeroed, mapping) == pytest.approx(expected)
+    assert validate_model(model, read_frame(zeroed), mapping=mapping).table()["risk"].tolist() == pytest.approx(
+        expected
+    )
+    impossible = table.assign(haemoglobin=table["haemoglobin"].mask(table.index < 40, 0))
+    remark = '"haemoglobin": 0 is read as not recorded, in 40 rows.'
+    assert remark in scored(model, impossible).remarks
+    assert remark in validate_model(model, read_frame(impossible)).remarks
+
+
+def test_results_keep_their_rows_and_ids(model):
+    content = b"MRN,age,sex\n007,61,male\n,,\n\n0082,72,female\n0090,,\n"
+    batch = scored(
+        model, content, **{one.name: ColumnMap(unknown=True) for one in model.fields if one.name not in {"age", "sex"}}
+    )
+    table = batch.table()
+    assert (table["row"].tolist(), table["MRN"].tolist()) == ([1, 4, 5], ["007", "0082", "0090"])
+    assert table["risk"].isna().tolist() == [False, False, True]
+    assert table["note"][2].startswith("No risk")
+    assert list(batch.whole_file()) == ["MRN", "age", "sex", "risk", "note"]

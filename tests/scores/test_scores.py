@@ -1,7 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from cardio_core import InputError, open_cohort
+from cardio_core.cohort.derivations import Derivation
+from cardio_core.cohort.editing import choose_outcome
+from cardio_core.cohort.steps import Derive
 from cardio_core.scores import ITEMS, formulas
 from cardio_core.scores.comparison import rivals
 from cardio_core.scores.mapping import Supply, in_formula_unit, score_inputs, suggest_for
@@ -115,3 +120,32 @@ def test_a_column_that_cannot_be_the_measurement_is_refused(example, as_saved):
     assert "heart rate" not in suggest_for(cohort)
     with pytest.raises(InputError, match="not measurements"):
         score_inputs(cohort, {"heart rate": Supply(column="Heart_rate", unit="/min")})
+
+
+def test_a_suggestion_guesses_no_code_and_is_clinically_right(cohorts):
+    assert (
+        not {"hypertension", "angina", "family history"}
+        & suggest_for(open_cohort(cohorts / "gusto.csv", "day30")).keys()
+    )
+    assert not {"anterior", "hypertension"} & suggest_for(open_cohort(cohorts / "MI.data")).keys()
+
+
+def test_an_outcome_is_no_input(example):
+    cohort = choose_outcome(example, "cardiac_arrest")
+    assert "arrest" not in suggest_for(cohort)
+    with pytest.raises(InputError, match="is an outcome"):
+        score_inputs(cohort, {"arrest": Supply(column="cardiac_arrest", yes=("yes",))})
+
+
+def test_a_yes_or_no_supplies_a_threshold_but_no_measurement(run):
+    cut_offs = {"delay": ("hours_to_treatment", 4.01, "1"), "systolic": ("systolic_bp", 100, "0")}
+    cohort, supplies = run.cohort, suggest_for(run.cohort)
+    measured = {one.score.label: one.auc for one in rivals(run.evidence, run.best, supplies)[0]}
+    for item, (column, number, yes) in cut_offs.items():
+        cohort = cohort.then(
+            Derive(derivation=Derivation(name=item, formula="cut-off", measurements=(column,), number=number))
+        )
+        supplies[item] = Supply(column=item, yes=(yes,))
+    (timi,), reasons = rivals(replace(run.evidence, cohort=cohort), run.best, supplies)
+    assert timi.auc == measured["TIMI for STEMI"]
+    assert "Systolic" in reasons["GRACE"]

@@ -65,7 +65,7 @@ def test_a_step_seen_in_a_stale_tab_is_not_undone(study):
     seen = study.cohort()
     study.change_cohort(lambda cohort: cohort.then(KeepEligible(column="marker", low=9)))
     with pytest.raises(InputError, match="another tab"):
-        study.change_seen(seen, lambda cohort: cohort.undo(0))
+        study.change_seen(seen, lambda cohort: cohort.with_steps([]))
 
 
 @pytest.mark.parametrize("room", range(13))

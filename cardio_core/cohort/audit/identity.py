@@ -1,117 +1,223 @@
-"""Columns that identify a patient, a record or a site, and rows that repeat."""
+"""Columns that identify a patient or a centre, and rows that repeat."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
-from cardio_core.cohort.audit.subject import Column, Problem, Subject, problem
-from cardio_core.cohort.steps import DropDuplicateRows, KeepLastRecord, leave_out
+from cardio_core.cohort.audit.questions import Choice, Question, ask, edit
+from cardio_core.cohort.audit.subject import MANY_VALUES, Column, Subject
+from cardio_core.cohort.spelling import words_of
+from cardio_core.cohort.steps import DropDuplicateRows, KeepLastRecord
+from cardio_core.cohort.variable import MOST_LEVELS
+from cardio_core.errors import counted
+from cardio_core.records import Array
 
-_ID = (
-    r"ids?|mrn|u?subjid|subject|(?:case|pat|patient|pt|row|study|record|subj|visit|encounter)id|identifier|rownames?"
+ID_NAME = (
+    r"p?ids?|mrn|(?:case|pat|patient|pt|row|study|record|u?subj|visit|encounter)id|identifier|rownames?|编号|住院号|病案号|序号"
     r"|(?:case|patient|pat|pt|record|row|study|subject|hospital|nhs|chart|serial|admission) (?:no|nr|num|number|code)"
-    r"|^(?:no|nr|row|index|idx|patient|record|case|participant|unnamed 0)$|编号|住院号|病案号|序号"
+    r"|^(?:no|nr|row|index|idx|patient|record|case|subject|participant|unnamed 0)$"
 )
 _PERSONAL = (
-    r"(?:first|last|sur|fore|full|given|family|patient) ?name|^name$|initials|dob|birth(?! ?weight)|birth ?(?:date|day)"
-    r"|address|street|city|zip|zipcode|post ?code|postal|phone"
-    r"|telephone|e ?mail|ssn|passport|姓名|出生|电话|地址|身份证"
+    r"(?:first|last|sur|fore|full|given|family|patient) ?name|^name$|initials|dob|birth(?! ?weight)|birth(?:date|day)"
+    r"|address|street|city|zip(?:code)?|post ?code|postal|(?:tele)?phone|e ?mail|ssn|passport"
+    r"|姓名|出生|电话|地址|身份证"
 )
-_SITE = (
-    r"^(?:study )?(?:site|centre|center|hospital|clinic|region)(?: ?(?:id|code|no|number|name|gr \d))?$|access group"
-    r"|^(?:regl|grpl|grps|esamp)$"  # as the widely shared GUSTO-I files call them
+_CENTRE = (
+    r"^(?:study |pooled )?(?:site|centre|center|hospital|hosp|clinic|region)"
+    r"(?: ?(?:id|identifier|code|no|number|name|gr \d))?$"
+    r"|access group|^(?:regl|grpl|grps|esamp)$"  # as REDCap, and the widely shared GUSTO-I files, call them
 )
+_CATEGORY = r"dx|diag|diagnosis|icd|drg|code|region|hospital|centre|center"
+_MOST_ROWS_OF_A_PATIENT = 20
+_PAIRS_COMPARED = 200
+_TRAITS_COMPARED = 300
 
 
-def personal_details(subject: Subject) -> Iterator[Problem]:
-    others = [v for v in subject.cohort.state.variables.values() if v.role in {"predictor", "excluded"}]
-    found = [
-        column
-        for column in subject.unanswered("personal", others)
-        if column.recorded
-        and len(column.distinct) > 2
-        and (column.named(_PERSONAL) or _looks_personal(subject, column))
-    ]
-    if found:
-        message = "{columns}: names, birth dates or addresses can identify a patient, and never go into a model."
-        yield problem("personal", "serious", found, message, leave_out([c.name for c in found], "personal"), True)
+def _unassigned(subject: Subject, topic: str) -> list[Column]:
+    """Predictors and free text whose role nobody has set."""
+    columns = subject.columns("predictor", "excluded")
+    usable = (one for one in columns if one.variable.role == "predictor" or one.variable.kind == "text")
+    return [one for one in usable if not subject.settled(one.name, "role", topic) and not _is_derived(subject, one)]
 
 
-def _looks_personal(subject: Subject, column: Column) -> bool:
-    if column.variable.kind != "text":
+def _is_derived(subject: Subject, column: Column) -> bool:
+    return any(one.name == column.name for one in subject.cohort.state.derivations)
+
+
+def personal_details(subject: Subject) -> Iterator[Question]:
+    """A name such as "street" counts only if the values fit it: many different words, or long whole numbers."""
+    for column in _unassigned(subject, "personal"):
+        fits = column.whole and column.quantile(0.5) >= 1000 if len(column.numbers) else True
+        if column.variable.usable and fits and len(column.distinct) >= MANY_VALUES and column.named(_PERSONAL):
+            message = f"{column.title} looks like a name, birth date or address, which could identify a patient. Is it?"
+            choices = column.leave_out("personal", "Yes: leave it out"), column.use("No: use it")
+            yield ask("personal", "serious", [column.name], message, *choices, assume="out")
+
+
+def centres(subject: Subject) -> Iterator[Question]:
+    """Columns that say where a patient was treated, and whole numbers that may be codes of something."""
+    for column in _unassigned(subject, "site"):
+        if len(column.distinct) < 2 or len(column.distinct) > column.recorded / 2:
+            continue
+        kind = {"kind": "nominal"} if len(column.distinct) <= MOST_LEVELS and column.variable.kind != "binary" else {}
+        centre = edit(
+            "centre",
+            "A centre",
+            f"Took {column.title} as the centre, and no predictor",
+            column.name,
+            role="centre",
+            **kind,
+        )
+        category = (
+            [edit("category", "A category", f"Read {column.title} as a category", column.name, **kind)] if kind else []
+        )
+        # Infarcts have sites too, and those are words.
+        if column.named(_CENTRE) and (column.whole or not len(column.numbers)):
+            message = (
+                f"{column.title} seems to say where a patient was treated. A model that uses it fits no other "
+                "hospital, but it can define subgroups and folds. Is it the centre?"
+            )
+            others = category or [column.use()] * column.variable.usable
+            yield ask("site", "check", [column.name], message, centre, *others, assume="centre")
+        elif _may_be_codes(column) and not subject.settled(column.name, "kind"):
+            message = f"{column.title} holds {len(column.distinct)} whole numbers that look like codes. What are they?"
+            amount = edit("amount", "An amount or grade", f"Kept {column.title} as an amount")
+            yield ask("site", "check", [column.name], message, centre, *category, amount)
+
+
+def _may_be_codes(column: Column) -> bool:
+    """Whole numbers that are named like codes, or whose counts rise and fall without any shape."""
+    if not column.whole or column.measured or column.variable.kind not in {"continuous", "ordinal"}:
         return False
-    cells = subject.cohort.state.table[column.name].dropna().head(200).astype("str")
-    return bool(cells.str.fullmatch(r"[A-Z][\pL'.-]+,?(?: [A-Z][\pL'.-]*){1,2}|\S+@\S+\.\S+").mean() > 0.8)
+    if column.named(_CATEGORY):
+        return column.variable.unit == ""
+    consecutive = column.numbers[0] == 1 and column.numbers[-1] <= 1.2 * len(column.numbers)
+    scattered = column.numbers[0] > 100 and (column.numbers % 5 != 0).any() and len(column.numbers) < 30
+    if not ((consecutive and len(column.numbers) >= 8) or scattered) or column.counts.mean() < 10:
+        return False
+    sizes = np.sqrt(column.counts)
+    return bool(np.mean(np.diff(sizes) ** 2) >= sizes.var())
 
 
-def identifiers(subject: Subject) -> Iterator[Problem]:
-    state = subject.cohort.state
-    text = [v for v in state.variables.values() if v.kind == "text" and v.role == "excluded"]
-    for column in (*subject.suspects("identifier"), *subject.unanswered("identifier", text)):
-        if column.recorded and (evidence := _identifier_evidence(subject, column)):
-            message = f"{{columns}} identifies records: {evidence}. It would teach a model the order of the file."
-            remedy = leave_out([column.name], "an identifier", role="id")
-            yield problem("identifier", "serious", [column], message, remedy, True)
+def identifiers(subject: Subject) -> Iterator[Question]:
+    columns = [column for column in _unassigned(subject, "identifier") if len(column.distinct) > 2]
+    evidence = {column: why for column in columns if (why := _serial_evidence(subject, column))}
+    known = [*subject.columns("id"), *evidence]
+    # Of two columns that group the rows alike, the ID is the one without coincidences, and the more evenly spread.
+    for column in sorted((one for one in columns if one not in evidence and _could_be_id(one)), key=_likeness):
+        if _repeats_patients(subject, column, known):
+            evidence[column] = "rows that share its value agree on fixed traits, as one patient's visits do"
+            known.append(column)
+    for column, why in evidence.items():
+        yield ask(
+            "identifier",
+            "serious",
+            [column.name],
+            f"{column.title} identifies patients: {why}. Rows with one ID stay in one fold.",
+            column.leave_out("an identifier", "It is an ID", key="id", role="id"),
+            column.use("It is no ID"),
+            assume="id",
+            certain=True,
+        )
 
 
-def _identifier_evidence(subject: Subject, column: Column) -> str:
+def _serial_evidence(subject: Subject, column: Column) -> str:
     different = f"{len(column.distinct):,} different values in {column.recorded:,} rows"
-    if (
-        column.named(_ID)
-        and not column.named(_SITE)
-        and len(column.distinct) >= min(column.recorded / 5, 30)
-        and (len(column.distinct) > 2)
-    ):
+    fractional = len(column.numbers) and not column.whole
+    if column.named(ID_NAME) and not fractional and len(column.distinct) >= min(column.recorded / 5, 30):
         return f"its name says so, and it has {different}"
     if column.variable.kind == "text":
         cells = subject.cohort.state.table[column.name].dropna().head(200).astype("str")
-        coded = cells.str.fullmatch(r"[A-Za-z#]*[-_ ]?\d[\w-]*").mean() > 0.95 and not column.named(
-            "icd|diagnosis|code"
-        )
-        return f"it holds codes, with {different}" if coded and len(column.distinct) > column.recorded / 4 else ""
-    if column.variable.kind != "continuous" or not column.whole or column.measured:
+        coded = cells.str.fullmatch(r"[A-Za-z#]*[-_ ]?\d[\w-]*").mean() > 0.95
+        return f"it holds codes, with {different}" if coded and len(column.distinct) == column.recorded else ""
+    if not (column.many_valued and column.whole) or column.measured:
         return ""
-    steps = np.diff(column.values[~column.blank])
-    if column.recorded > 12 and (
-        (steps == 1).mean() > 0.9 or (column.distinct[0] <= 1 and np.isin(steps, (0, 1)).all())
-    ):
+    if (np.diff(column.values[~column.blank]) == 1).mean() > 0.9 and len(column.distinct) > column.recorded / 2:
         return "it counts up through the file"
     # Measurements that are this crowded would often coincide; numbers that are handed out never do.
     low, high = column.quantile(0.25), column.quantile(0.75)
     middle = column.counts[(column.distinct >= low) & (column.distinct <= high)]
-    expected = len(middle) ** 2 / (2 * (high - low + 1))
-    crowded = expected >= 7 and (middle > 1).sum() <= 0.1 * expected
-    long = column.distinct[0] >= 1e5 and column.distinct[-1] < 10 * column.distinct[0]
-    serial = long and column.recorded >= 20 and len(column.distinct) >= 0.98 * column.recorded
-    return f"it has {different}" if crowded or (serial and (column.distinct % 10 != 0).mean() > 0.5) else ""
+    coincidences = len(middle) ** 2 / (2 * (high - low + 1))
+    return f"it has {different}" if coincidences >= 12 and (middle > 1).sum() <= 0.1 * coincidences else ""
 
 
-def site_codes(subject: Subject) -> Iterator[Problem]:
-    if found := [column for column in subject.suspects("site") if column.named(_SITE) and len(column.distinct) > 1]:
+def _could_be_id(column: Column) -> bool:
+    many = len(column.distinct) >= max(20, column.recorded / _MOST_ROWS_OF_A_PATIENT)
+    return many and (column.whole or not len(column.numbers)) and column.counts.max() > 1
+
+
+def _likeness(column: Column) -> tuple[int, float]:
+    spread = (column.quantile(0.75) - column.quantile(0.25)) / np.ptp(column.numbers) if column.whole else 0.5
+    return -len(column.distinct), abs(spread - 0.5)
+
+
+def _repeat_pairs(column: Column) -> tuple[Array, Array]:
+    """Rows that repeat a value of the column, each with the row before it that has the same."""
+    order = np.argsort(column.values, kind="stable")
+    same = np.flatnonzero(np.diff(column.values[order]) == 0)
+    same = same[:: len(same) // _PAIRS_COMPARED + 1]
+    return order[same], order[same + 1]
+
+
+def _fixed_traits(subject: Subject, column: Column, first: Array, second: Array) -> int:
+    """How many other columns agree within these pairs, without being a function of this one as an age band is."""
+    state, count = subject.cohort.state, 0
+    order = np.argsort(column.values, kind="stable")[: column.recorded]
+    each = order[np.r_[0, np.cumsum(column.counts)[:-1]]]
+    for trait in map(subject.column, list(state.variables)[:_TRAITS_COMPARED]):
+        one, other = trait.values[first], trait.values[second]
+        compared = int((~np.isnan(one + other)).sum())
+        if trait is column or compared < len(first) / 2 or (one == other).sum() < 0.95 * compared:
+            continue
+        by_chance = ((trait.counts / trait.recorded) ** 2).sum()
+        moves = np.sign(np.diff(trait.values[each][~trait.blank[each]]))
+        turns = np.count_nonzero(np.diff(moves[moves != 0]))
+        # A trait with many values, such as age, is as telling as two with few.
+        count += (1 + (by_chance < 0.1)) * bool(by_chance <= 0.8 and by_chance**compared < 1e-3 and turns >= 5)
+    return count
+
+
+def _repeats_patients(subject: Subject, column: Column, known: list[Column]) -> bool:
+    first, second = _repeat_pairs(column)
+    new = np.ones(len(first), dtype=bool)
+    for other in known:
+        new &= other.values[first] != other.values[second]
+    if new.sum() < 10 or _fixed_traits(subject, column, first[new], second[new]) < 2:
+        return False
+    # Exact copies of a row agree in every column, which says nothing about this one.
+    rows = [pd.util.hash_pandas_object(subject.cohort.state.table.iloc[at], index=False) for at in (first, second)]
+    return bool(
+        (rows[0].to_numpy() != rows[1].to_numpy()).mean() > 0.5 or (column.counts.min() > 1 and not column.measured)
+    )
+
+
+def repeated_rows(subject: Subject) -> Iterator[Question]:
+    cohort, drop = subject.cohort, DropDuplicateRows()
+    if subject.settled("", "duplicate-rows") or any(isinstance(step, DropDuplicateRows) for step in cohort.steps):
+        return
+    if count := int((drop.left_out(cohort.state) & cohort.analysed).sum()):
         message = (
-            "{columns}: by name, where a patient was treated. A model that uses this fits no other site. "
-            "It can still define subgroups and validation by site."
+            f"{counted(count, 'row repeats', 'rows repeat')} another exactly. Copies stay in one fold, but count "
+            "twice. Are they the same patient?"
         )
-        yield problem("site", "check", found, message, leave_out([c.name for c in found], "site codes"), True)
+        keep = edit("keep", "Keep them", "Kept the rows that repeat another")
+        yield ask("duplicate-rows", "check", [], message, Choice("drop", "Drop the copies", drop), keep)
 
 
-def repeated_rows(subject: Subject) -> Iterator[Problem]:
-    cohort = subject.cohort
-    if not any(isinstance(step, DropDuplicateRows) for step in cohort.steps):
-        remedy = DropDuplicateRows()
-        if count := int((remedy.left_out(cohort.state) & cohort.analysed).sum()):
+def repeated_patients(subject: Subject) -> Iterator[Question]:
+    for variable in subject.cohort.state.identifiers[:1]:
+        column = subject.column(variable.name)
+        if (repeats := int(column.counts[column.counts > 1].sum())) and not subject.settled(column.name, "repeated-id"):
             message = (
-                f"{count:,} row(s) repeat another row exactly. Each stays in one fold with its original, so no model "
-                "is tested on a patient it has seen, but they count twice until you drop them."
+                f"{repeats:,} rows share {counted((column.counts > 1).sum(), 'value')} of {column.title}, which leaves "
+                f"{len(column.distinct):,} patients. Rows with one ID stay in one fold. Should each count once?"
             )
-            yield problem("duplicate-rows", "check", [], message, remedy)
+            last = Choice("last", "Keep the last row of each", KeepLastRecord())
+            keep = edit("keep", "Keep every row", f"Kept every row of each {column.title}")
+            yield ask("repeated-id", "check", [column.name], message, last, keep)
 
 
-def repeated_patients(subject: Subject) -> Iterator[Problem]:
-    for column in subject.unanswered("repeated-id", subject.cohort.state.identifiers[:1]):
-        if repeats := int(column.counts[column.counts > 1].sum()):
-            message = (
-                f"{repeats:,} rows share {(column.counts > 1).sum():,} value(s) of {{columns}}. All are kept, and rows "
-                "with one ID stay in one fold. If they are visits of the same patient, you may keep only the last."
-            )
-            yield problem("repeated-id", "check", [column], message, KeepLastRecord())
+def is_named_as_id(name: str) -> bool:
+    return bool(re.search(rf"(?<![a-z])(?:{ID_NAME})(?![a-z])", words_of(name)))

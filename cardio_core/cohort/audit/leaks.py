@@ -1,39 +1,48 @@
-"""Columns that give the outcome away."""
+"""Columns that may give the outcome away. Each stays out until the user lets it in."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
 
 import numpy as np
+import pandas as pd
 
-from cardio_core.cohort.audit.subject import Column, Problem, Subject, problem
+from cardio_core.cohort.audit.questions import Choice, Question, ask
+from cardio_core.cohort.audit.separation import levels_without, separation
+from cardio_core.cohort.audit.subject import Column, Subject
 from cardio_core.cohort.spelling import words_of
-from cardio_core.cohort.steps import leave_out
 from cardio_core.cohort.variable import Variable
+from cardio_core.errors import listing
 from cardio_core.records import Array
 
-_AFTERWARDS = {
-    "follow-up time or length of stay": (
-        r"lenfol|futime|fu ?(?:time|days|months|years)|follow ?up|los"
-        r"|length of (?:\w+ )?stay|(?:hospital|icu|ccu) (?:stay|days)"
-        r"|days in (?:hospital|icu|ccu)|surv(?:ival)? ?(?:time|days|months"
-        r"|years)|(?:time|days) to (?:death|event|discharge)"
-        r"|^(?:time|days|tte)$|censor\w*|住院天数|随访"
-    ),
-    "a date": r"date|\w+date|datetime|^year$|(?:admission|enrol+ment|calendar|cohort|study|end) year|日期",
-    "another outcome": (
-        r"death|died|dead|deceased|mortality|expired?|surviv\w+|alive"
-        r"|vital status|vital \d+|[df]stat|outcome|endpoint|macc?e"
-        r"|readmi\w+|rehospitali\w+|discharged?|^(?:status|event)$|死亡|出院"
-    ),
-}
+LEAKS = ("leak", "follow-up", "known-later", "copied-leak")
+
+_DURATION = (
+    r"lenfol|futime|fu ?(?:time|days|months|years)|follow ?up|surv(?:ival)? ?(?:time|days|months|years)|随访"
+    r"|(?:time|days) to (?:death|event|discharge)|^(?:time|days|tte)$"
+    r"|los|length of (?:\w+ )?stay|(?:hospital|icu|ccu) (?:stay|days)|住院天数"
+)
+_LATER = r"discharged?|follow ?up|出院"
+_DATE = r"date|datetime|^year$|(?:admission|enrol+ment|calendar|cohort|study|end) year|日期"
+_OUTCOME = (
+    r"death|died|dead|deceased|mortality|expired|surviv\w+|alive|vital status|[df]stat|outcome|endpoint|macc?e"
+    r"|censor\w*|readmi\w+|rehospitali\w+|^(?:status|event)$|死亡"
+)
 _BEFOREHAND = r"family|fam|history|hx|previous|prior|parent\w*|father|mother|predicted|expected|score|risk|to date"
 _TREATMENT = re.compile(
     r"\b(drug|therapy|treat\w*|tx|rx|medication|statins?|aspirin|heparin|\w*blocker|inhibitor|arb|acei|anticoagulant|tpa"
     r"|thromboly\w+|fibrinoly\w+|pci|cabg|stent\w*|surgery|ventilat\w+|inotropes?|iabp|dialysis|diuretics?|nitrates?"
     r"|spironolactone|clopidogrel|ticagrelor|prasugrel|opioid|nsaid|relief|ttr|transfusion)\b"
 )
-_ALL_BUT_CERTAIN = 0.97
-_SUSPICIOUS = 0.93
+_SUSPICIOUS_AUC = 0.93
+_BEYOND_CHANCE = 4
+# How programs count time: the day that is 0, and what one day adds.
+_CLOCKS = (
+    (date(1899, 12, 30), 1),
+    *((date(year, 1, 1), day) for year in (1960, 1970) for day in (1, 86_400, 86_400_000)),
+    (date(1582, 10, 14), 86_400),
+)
 
 
 def treatments(variables: list[Variable]) -> list[Variable]:
@@ -42,119 +51,194 @@ def treatments(variables: list[Variable]) -> list[Variable]:
     return [v for v, words in named if _TREATMENT.search(words) and not re.search(rf"\b({_BEFOREHAND})\b", words)]
 
 
-def _serial(column: Column) -> bool:
-    """A spreadsheet's day numbers, from 1980 to 2050."""
-    return len(column.distinct) > 10 and column.distinct[0] > 29_220 and column.distinct[-1] < 54_790
+def _suspects(subject: Subject) -> list[Column]:
+    return [one for one in subject.predictors() if len(one.distinct) and not subject.settled(one.name, *LEAKS)]
 
 
-def known_afterwards(subject: Subject) -> Iterator[Problem]:
-    remaining = [column for column in subject.suspects("known-later") if not column.named(_BEFOREHAND)]
-    for what, pattern in _AFTERWARDS.items():
-        if found := [column for column in remaining if column.named(pattern) or (what == "a date" and _serial(column))]:
-            remaining = [column for column in remaining if column not in found]
-            message = (
-                f"{{columns}}: {what}, by the look of it. "
-                "That is not a fact about a new patient at the moment of prediction."
-            )
-            yield problem("known-later", "serious", found, message, leave_out([c.name for c in found], what), True)
+def _question(subject: Subject, column: Column, code: str, evidence: str) -> Question:
+    state = subject.cohort.state
+    assert state.outcome
+    if subject.settled(column.name, "role"):
+        message = f"{column.title} {evidence}. It is used, because its role was set to predictor."
+        return ask(code, "note", [column.name], message)
+    later = "Follow-up time: leave it out" if code == "follow-up" else "Known later: leave it out"
+    question = ask(
+        code,
+        "serious",
+        [column.name],
+        f"{column.title} {evidence}. Is it known at {state.moment}, before the outcome?",
+        column.leave_out("a follow-up time" if code == "follow-up" else "may give the outcome away", later),
+        column.use("Known in time: use it"),
+        assume="out",
+    )
+    # What predicts one outcome fairly may give another away, so letting it in holds for this outcome only.
+    out, use = question.choices
+    finding = question.finding.but(outcome=state.outcome.column)
+    return replace(question, choices=(out, Choice(use.key, use.label, use.step.but(finding=finding))))
 
 
-def unusable_columns(subject: Subject) -> Iterator[Problem]:
-    variables = [v for v in subject.cohort.state.variables.values() if v.role == "excluded"]
-    for kind, words in (("date", "dates, which tell how long a patient was followed"), ("text", "free text")):
-        if found := list(subject.unanswered("personal", [v for v in variables if v.kind == kind])):
-            yield problem(kind, "note", found, f"{{columns}}: {words}. Not used to predict.")
+def leaks(subject: Subject) -> Iterator[Question]:
+    """By what a column does; failing that, by what it is called, if its values fit the name."""
+    for column in _suspects(subject):
+        if _holds_dates(column):
+            yield _question(subject, column, "known-later", "holds dates, which tell how long a patient was followed")
+        elif subject.has_a_usual_outcome and (evidence := _follow_up_evidence(column, subject.event)):
+            yield _question(subject, column, "follow-up", evidence)
+        elif evidence := _outcome_evidence(subject, column):
+            yield _question(subject, column, "leak", evidence)
+        elif found := _named_evidence(column, subject.event):
+            yield _question(subject, column, *found)
 
 
-def _auc(events: Array, totals: Array) -> float:
-    """The AUC of ordered groups, from their counts."""
-    others = totals - events
-    pairs = events.sum() * others.sum()
-    return float((events * (np.cumsum(others) - others / 2)).sum() / pairs) if pairs else 0.5
+def _holds_dates(column: Column) -> bool:
+    """Years, dates written as 20210305 or 5032021, or a program's count of days or seconds since 1995."""
+    if len(column.numbers) < 2 or column.measured:
+        return False
+    numbers, this_year = column.numbers, date.today().year
+    low, high = column.quantile(0.01), column.quantile(0.99)
+    if any(1950 * scale <= low and high < (this_year + 2) * scale for scale in (1, 100, 10_000)):
+        return bool(low < 10_000 or (numbers % 100 <= 31).mean() > 0.95)
+    if not column.many_valued:
+        return False
+    if low > 1e6 and high < 32e6 and (np.abs(numbers % 10_000 - 2000) <= 50).mean() > 0.95:
+        return True
+    spans = (
+        ((date(1995, 1, 1) - zero).days * day, (date(this_year + 2, 1, 1) - zero).days * day) for zero, day in _CLOCKS
+    )
+    return any(first <= low and high <= last for first, last in spans)
 
 
-def _separation(position: Array, event: Array, ordered: bool) -> tuple[float, float]:
-    """How well groups tell events from the rest: the AUC, and how many standard errors it is above a half."""
-    totals, events = np.bincount(position), np.bincount(position, event)
-    order = slice(None) if ordered else np.argsort(events / np.maximum(totals, 1))
-    auc = 0.5 + abs(_auc(events[order], totals[order]) - 0.5)
-    spread = (1 - ((totals / totals.sum()) ** 3).sum()) * (len(event) + 1) / (12 * max(event.sum() * (~event).sum(), 1))
-    return auc, (auc - 0.5) / np.sqrt(spread) if spread > 0 else 0.0
+def _known(column: Column, event: Array) -> tuple[Array, Array]:
+    """The recorded patients' places among the distinct values, and whether each had the event."""
+    return np.searchsorted(column.distinct, column.values[~column.blank]), event[~column.blank]
 
 
-def _event(subject: Subject) -> Array:
-    """With several classes, the event is being outside the largest."""
-    y = subject.y
-    return np.asarray(y == 1 if y.max(initial=0) <= 1 else y != np.bincount(y).argmax())
+def _follow_up_evidence(column: Column, event: Array) -> str:
+    """A duration starts near 0, has no long tail as a biomarker has, and is much shorter in those with the event."""
+    if not column.many_valued or column.distinct[0] < 0 or column.measured:
+        return ""
+    found = separation(*_known(column, event))
+    if found.auc > 0.35 or found.z < _BEYOND_CHANCE:
+        return ""
+    events, others = column.values[event & ~column.blank], column.values[~event & ~column.blank]
+    usual = np.median(others)
+    if np.median(events) > 0.65 * usual or events.min() > 0.15 * usual or np.quantile(others, 0.99) > 6 * usual:
+        return ""
+    return (
+        f"behaves like a follow-up time: its median is {np.median(events):.3g} with the event and {usual:.4g} without"
+    )
 
 
-def gives_outcome_away(subject: Subject) -> Iterator[Problem]:
-    event = _event(subject)
-    for column in subject.suspects("leak"):
-        if verdict := _leak_evidence(column, event, subject.y):
-            evidence, clear = verdict
-            verb = "gives" if clear else "may give"
-            message = f"{{columns}} {verb} the outcome away: {evidence}. It was probably recorded afterwards."
-            yield problem(
-                "leak", "serious", [column], message, leave_out([column.name], "gives the outcome away"), clear
-            )
+def _outcome_evidence(subject: Subject, column: Column) -> str:
+    event = subject.event
+    filled = separation(column.blank.astype(int), event)
+    if filled.strength >= _SUSPICIOUS_AUC and filled.z > _BEYOND_CHANCE:
+        return f"is filled in according to the outcome (AUC {filled.strength:.2f})"
+    place, seen = _known(column, event)
+    grouped = column.variable.categorical and len(column.distinct) <= column.recorded / 15
+    found = separation(place, seen, ordered=not grouped)
+    # One measurement may well set apart the largest of several classes.
+    several = subject.classes.max() > 1
+    if found.strength >= _SUSPICIOUS_AUC and found.z > _BEYOND_CHANCE and not (several and column.many_valued):
+        return f"alone has an AUC of {found.strength:.2f}, which no bedside measurement reaches"
+    if column.variable.categorical:
+        groups, names = place, [column.variable.describe(value) for value in column.distinct]
+    else:
+        groups, names = (place != column.counts.argmax()).astype(int), ["its most common value", "any other value"]
+    for marked, words in ((seen, "next to none"), (~seen, "nearly all")):
+        if len(levels := levels_without(groups, marked)):
+            named = [names[at] for at in levels if (groups == at).sum() >= 5] or ["some rare values"]
+            held = listing(named) if column.variable.categorical else named[0]
+            count = np.isin(groups, levels).sum()
+            return f"splits the outcomes: {words} of the {count:,} patients with {held} had the event"
+        if 0 in levels_without(column.blank.astype(int), event if marked is seen else ~event):
+            return f"is recorded only where {words} had the event"
+    return ""
 
 
-def _leak_evidence(column: Column, event: Array, y: Array) -> tuple[str, bool] | None:
-    auc, z = _separation(column.blank.astype(int), event, ordered=True)
-    if auc >= _SUSPICIOUS and z > 4:
-        return f"whether it is filled in has an AUC of {auc:.2f}", True
-    position, seen = np.searchsorted(column.distinct, column.values[~column.blank]), event[~column.blank]
-    few = len(column.distinct) <= column.recorded / 15
-    auc, z = _separation(position, seen, ordered=not (few and column.variable.categorical))
-    several = y.max() > 1
-    if auc >= _SUSPICIOUS and z > 4 and not (several and column.variable.kind == "continuous"):
-        return f"alone it has an AUC of {auc:.2f}, which no bedside measurement reaches", auc >= _ALL_BUT_CERTAIN
-    if column.variable.categorical and not several:
-        events = np.bincount(position, seen)
-        certain = (events == column.counts) & (column.counts >= 15) & (event.mean() ** column.counts < 1e-10)
-        if certain.any():
-            level = column.variable.levels[int(column.distinct[certain.argmax()])].label
-            return f'all {column.counts[certain.argmax()]:,} patients with "{level}" had the event', bool(
-                event.mean() < 0.5
-            )
+def _named_evidence(column: Column, event: Array) -> tuple[str, str] | None:
+    if column.named(_BEFOREHAND):
+        return None
+    if column.named(_DURATION) and len(column.numbers) > 2 and column.numbers.min() >= 0:
+        return "follow-up", "is named like a follow-up time or a length of stay"
+    if column.named(_DATE) and len(column.distinct) > 2:
+        return "known-later", "is named like a date"
+    if column.named(_LATER) and len(column.distinct) > 1:
+        return "known-later", "is named like something recorded later"
+    # Another outcome goes with this one; a column that does not has only the name.
+    if not column.named(_OUTCOME):
+        return None
+    ties = separation(*_known(column, event), not column.variable.categorical), separation(column.blank * 1, event)
+    if max(found.z for found in ties) > 2.5:
+        return "known-later", "is named like another outcome, and goes with this one"
     return None
 
 
-def copies_of_leaks(subject: Subject) -> Iterator[Problem]:
-    state = subject.cohort.state
-    findings = [step.finding for step in subject.cohort.steps if step.finding and step.active]
-    names = {name for f in findings if f.code in {"leak", "known-later", "identifier"} for name in f.columns}
-    names |= {state.outcome.follow_up} if state.outcome and state.outcome.follow_up else set()
-    leaks = [subject.column(name) for name in sorted(names) if state.variables[name].kind == "continuous"]
-    for column in subject.suspects("copied-leak"):
-        for leak in leaks if column.variable.kind == "continuous" else ():
+def made_from_leaks(subject: Subject) -> Iterator[Question]:
+    """Columns that are computed from a leak or from the outcome, here or before the file was saved."""
+    cohort, state = subject.cohort, subject.cohort.state
+    assert state.outcome
+    flagged = {
+        name for step in cohort.steps if step.finding and step.finding.code in LEAKS for name in step.finding.columns
+    }
+    out = {name for name in flagged if state.variables[name].role == "excluded"} | {state.outcome.follow_up or ""} - {
+        ""
+    }
+    tainted = out | {
+        one.name for one in state.variables.values() if one.role in {"id", "outcome"} or one.kind == "date"
+    }
+    reasons = {}
+    for derivation in state.derivations:
+        if sources := [name for name in derivation.sources if name in tainted]:
+            tainted.add(derivation.name)
+            reasons[derivation.name] = f'is computed from "{state.variables[sources[0]].label}", which is no predictor'
+        if derivation.name == state.outcome.column:
+            reasons |= dict.fromkeys(derivation.sources, "is what the outcome is computed from")
+    measures = [column for name in state.variables if name in out and (column := subject.column(name)).many_valued]
+    for column in _suspects(subject):
+        if evidence := reasons.get(column.name) or _copy_evidence(column, measures):
+            yield _question(subject, column, "copied-leak", evidence)
+
+
+def _copy_evidence(column: Column, leaks: list[Column]) -> str:
+    for at, leak in enumerate(leaks):
+        both = ~column.blank & ~leak.blank
+        if both.sum() < 30 or len(column.distinct) < 2:
+            continue
+        if column.many_valued:
             same = int((column.values == leak.values).sum())
             _, mine, theirs = np.intersect1d(column.distinct, leak.distinct, assume_unique=True, return_indices=True)
             by_chance = (column.counts[mine] * leak.counts[theirs]).sum() / len(column.values)
-            if leak is not column and same >= max(10, 0.03 * column.recorded, 2.5 * by_chance + 5 * np.sqrt(by_chance)):
-                message = (
-                    f'{{columns}} equals "{leak.label}", which was left out, for {same:,} patients; '
-                    f"chance would give {by_chance:.0f}."
-                )
-                yield problem(
-                    "copied-leak", "serious", [column], message, leave_out([column.name], "copies a leak"), True
-                )
-                break
+            if same >= max(10, 0.03 * column.recorded, 2.5 * by_chance + 5 * np.sqrt(by_chance)):
+                return f"equals {leak.title}, which was left out, for {same:,} patients"
+        if _rises_with(column.values[both][:2000], leak.values[both][:2000]):
+            return f"is {leak.title}, which was left out, on another scale or in bands"
+        for other in leaks[:at] if len(column.distinct) == 2 else ():
+            differ = (leak.values != other.values)[both]
+            if separation(differ.astype(int), column.values[both] == column.distinct[1]).strength > 0.97:
+                return f"says whether {leak.title} and {other.title}, which were left out, differ"
+    return ""
 
 
-def telling_blanks(subject: Subject) -> Iterator[Problem]:
-    event = _event(subject)
-    columns = [column for column in subject.predictors("") if column.blank.any()]
+def _rises_with(values: Array, leak: Array) -> bool:
+    """Whether values follow a leak up or down so closely that sorting by one sorts the other."""
+    if np.unique(values, return_counts=True)[1].max() > len(values) - 10:
+        return False
+    ranks = pd.Series(values[np.argsort(leak, kind="stable")]).rank().to_numpy()
+    return bool(max(np.corrcoef(ranks, np.sort(ranks)[::way])[0, 1] for way in (1, -1)) > 0.97)
+
+
+def telling_blanks(subject: Subject) -> Iterator[Question]:
+    columns = [column for column in subject.predictors() if column.blank.any()]
     if not columns:
         return
-    strengths = {column: _separation(column.blank.astype(int), event, ordered=True)[1] for column in columns}
-    telling = sorted((column for column in columns if strengths[column] > 4), key=lambda column: -strengths[column])
-    auc, z = _separation(np.sum([column.blank for column in columns], axis=0), event, ordered=True)
-    if telling or z > 4:
+    strengths = {column: separation(column.blank.astype(int), subject.event).z for column in columns}
+    telling = sorted((one for one in columns if strengths[one] > _BEYOND_CHANCE), key=lambda one: -strengths[one])
+    found = separation(np.sum([column.blank for column in columns], axis=0), subject.event)
+    if telling or found.z > _BEYOND_CHANCE:
+        most = f", most of all in {listing([one.variable.label for one in telling], 3)}" if telling else ""
         message = (
-            f"Blanks depend on the outcome: their number alone has an AUC of {auc:.2f}"
-            + (", most of all in {columns}" if telling else "")
-            + '. The default handling, "unknown", keeps a model from using this; the other modes do not.'
+            f"Blanks depend on the outcome: their number alone has an AUC of {found.strength:.2f}{most}. "
+            'The default handling, "unknown", keeps a model from using this; the other modes do not.'
         )
-        yield problem("informative-blanks", "serious", telling, message)
+        yield ask("informative-blanks", "check", [one.name for one in telling], message)

@@ -1,34 +1,42 @@
-"""Columns and levels that hold too little to learn from."""
+"""Columns and levels that hold too little to learn from, or too little to be named."""
 
+import re
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
+import pandas as pd
 
-from cardio_core.cohort.audit.subject import Problem, Subject, problem
-from cardio_core.cohort.steps import MergeLevels, leave_out
-from cardio_core.errors import listing
+from cardio_core.cohort.audit.questions import Question, ask
+from cardio_core.cohort.audit.subject import Subject
+from cardio_core.cohort.encoding import holds, is_numeric
+from cardio_core.cohort.repeats import patient_numbers
+from cardio_core.cohort.spelling import level_key
+from cardio_core.cohort.steps import PoolLevels
+from cardio_core.cohort.variable import Level
+from cardio_core.errors import counted, listing
 
+FEWEST_NAMED = 5
 _MOST_BLANK = 0.8
-_RARE_BELOW = 5
 _ROWS_COMPARED = 5000
+_CODE = re.compile(r"yes|no|(?:fe)?male|.|[ivx]{2,4}|(?=.*\d)\S{2,7}")
 
 
-def empty_columns(subject: Subject) -> Iterator[Problem]:
-    predictors = subject.cohort.state.predictors
-    constant = [column for column in subject.unanswered("constant", predictors) if len(column.distinct) < 2]
-    if constant:
-        remedy = leave_out([column.name for column in constant], "constant")
-        yield problem("constant", "note", constant, "{columns}: the same for every patient, or empty.", remedy, True)
-    sparse = [c for c in subject.predictors("mostly-blank") if c.blank.mean() > _MOST_BLANK and c not in constant]
-    if sparse:
-        message = f"{{columns}}: blank for more than {_MOST_BLANK:.0%} of patients."
-        yield problem(
-            "mostly-blank", "check", sparse, message, leave_out([c.name for c in sparse], "mostly blank"), True
-        )
+def empty_columns(subject: Subject) -> Iterator[Question]:
+    for column in subject.predictors():
+        if len(column.distinct) < 2:
+            message = f"{column.title} is the same for every patient, or empty."
+            yield ask(
+                "constant", "note", [column.name], message, column.leave_out("constant"), assume="out", certain=True
+            )
+        elif column.blank.mean() > _MOST_BLANK and not subject.settled(column.name, "mostly-blank", "as_written"):
+            message = f"{column.title} is blank for {column.blank.mean():.0%} of patients."
+            choices = column.leave_out("mostly blank"), column.use()
+            yield ask("mostly-blank", "check", [column.name], message, *choices, assume="out", certain=True)
 
 
-def duplicate_columns(subject: Subject) -> Iterator[Problem]:
-    columns = [column for column in subject.predictors("duplicate-column") if len(column.distinct) > 1]
+def duplicate_columns(subject: Subject) -> Iterator[Question]:
+    columns = subject.predictors()
     if len(columns) < 2:
         return
     rows = slice(None, None, len(columns[0].values) // _ROWS_COMPARED + 1)
@@ -44,24 +52,59 @@ def duplicate_columns(subject: Subject) -> Iterator[Problem]:
         copy, original = columns[at], columns[likeness[at].argmax()]
         exact = np.array_equal(copy.values, original.values, equal_nan=True)
         # Two rare findings in the same few patients are a coincidence.
-        if copy.recorded - copy.counts.max() >= _RARE_BELOW:
+        if copy.recorded - copy.counts.max() >= FEWEST_NAMED and not subject.settled(
+            copy.name, "duplicate-column", "as_written"
+        ):
             how = "repeats" if exact else f"is nearly a copy (rank correlation {likeness[at].max():.2f}) of"
-            message = f'{{columns}} {how} "{original.label}", so the two would share one effect.'
-            yield problem("duplicate-column", "note", [copy], message, leave_out([copy.name], "a copy"), exact)
+            message = f"{copy.title} {how} {original.title}, so the two would share one effect."
+            choices = copy.leave_out("a copy"), copy.use("Use both")
+            yield ask(
+                "duplicate-column", "note", [copy.name], message, *choices, assume="out" if exact else "", certain=exact
+            )
 
 
-def rare_levels(subject: Subject) -> Iterator[Problem]:
-    lopsided = []
-    for column in subject.predictors("rare-level"):
-        rare = column.distinct[column.counts < _RARE_BELOW] if column.variable.categorical else column.distinct[:0]
-        levels = [column.variable.levels[int(at)] for at in rare]
-        if column.variable.kind == "binary" and levels and len(column.distinct) == 2:
-            lopsided.append(column)
-        elif column.variable.kind == "nominal" and levels:
-            can_merge = 2 <= len(levels) < len(column.variable.levels)
-            merge = MergeLevels(column=column.name, levels=tuple(v.value for v in levels), label="other (rare)")
-            message = f"In {{columns}}, fewer than {_RARE_BELOW} patients have {listing([v.label for v in levels])}."
-            yield problem("rare-level", "note", [column], message, merge if can_merge else None)
-    if lopsided:
-        message = f"{{columns}}: fewer than {_RARE_BELOW} patients differ from the rest, too few to show an effect."
-        yield problem("rare-level", "note", lopsided, message, leave_out([c.name for c in lopsided], "too rare"))
+def unusable_columns(subject: Subject) -> Iterator[Question]:
+    excluded = [one for one in subject.cohort.state.variables.values() if one.role == "excluded"]
+    for kind, words in (("date", "dates"), ("text", "free text")):
+        if found := [one for one in excluded if one.kind == kind]:
+            message = f"{listing([one.label for one in found], 20)}: {words}, which no model uses."
+            yield ask(kind, "note", [one.name for one in found], message)
+
+
+def rare_levels(subject: Subject) -> Iterator[Question]:
+    columns = (one for one in subject.predictors() if one.variable.kind in {"binary", "nominal"})
+    if found := [column for column in columns if column.counts.min(initial=FEWEST_NAMED) < FEWEST_NAMED]:
+        labels = listing([column.variable.label for column in found])
+        message = f"{labels}: some level has fewer than {FEWEST_NAMED} patients, too few to show an effect."
+        yield ask("rare-level", "note", [column.name for column in found], message)
+
+
+def rare_text(subject: Subject) -> Iterator[Question]:
+    """Free text that so few patients hold that it could point to one. Codes and declared levels are not that."""
+    cohort, state = subject.cohort, subject.cohort.state
+    patients = cache(lambda: patient_numbers(state)[cohort.analysed])
+    chosen = [*(pair for one in state.derivations for pair in one.conditions.items())]
+    chosen += [(state.outcome.column, state.outcome.events)] if state.outcome else []
+    for variable in state.variables.values():
+        column = state.table[variable.name]
+        if variable.kind not in {"binary", "nominal"} or is_numeric(column):
+            continue
+        own = {level_key(value) for name, values in chosen if name == variable.name for value in values}
+
+        def is_free_text(level: Level, value: str, name: str = variable.name, own: set[str] = own) -> bool:
+            declared = state.is_stated(name, f"level {value}") or (level.label != level.value and not level.merged)
+            return not (declared or level_key(value) in own or _CODE.fullmatch(level_key(value)))
+
+        values = [(level, value) for level in variable.levels for value in level.values]
+        if not (free := {at: value for at, (level, value) in enumerate(values) if is_free_text(level, value)}):
+            continue
+        sizes = pd.Series(patients()).groupby(column.to_numpy()[cohort.analysed]).nunique()
+        cells = sizes.index.to_series()
+        if places := [at for at, value in free.items() if sizes[holds(cells, (value,))].sum() < FEWEST_NAMED]:
+            message = (
+                f'"{variable.label}" has {counted(len(places), "level")} of free text that fewer than {FEWEST_NAMED} '
+                "patients hold. No report or model names them, unless you declare them under Variables."
+            )
+            finding = ask("rare-text", "note", [variable.name], message).finding
+            step = PoolLevels(column=variable.name, places=places, finding=finding, automatic=True, answer="pool")
+            yield Question(finding, taken=step, certain=True)

@@ -1,144 +1,143 @@
-"""Values that cannot be right: impossible, in another unit, or mangled by a spreadsheet."""
+"""Values that no patient can have, or that lie very far from the rest."""
 
-import re
 from collections.abc import Iterator
 
-import numpy as np
+from cardio_core.cohort.audit.blanks import valued
+from cardio_core.cohort.audit.questions import Choice, Question, ask, edit
+from cardio_core.cohort.audit.subject import Column, Subject
+from cardio_core.cohort.spelling import as_number, as_text
+from cardio_core.cohort.steps.base import Severity
+from cardio_core.errors import counted
+from cardio_core.records import Array
 
-from cardio_core.cohort.audit.subject import Column, Problem, Subject, problem
-from cardio_core.cohort.measurements import named_measurement
-from cardio_core.cohort.steps import EditVariables, leave_out
-from cardio_core.cohort.steps.base import Finding
-from cardio_core.errors import listing
-
-# Excel's day numbers for the years 2000 to 2036.
-_SERIAL_DATES = (36526, 50000)
-
-
-def _limits(limits: dict[Column, tuple[float | None, float | None]]) -> EditVariables:
-    changes = {column.name: {"low": low, "high": high} for column, (low, high) in limits.items()}
-    return EditVariables(
-        changes=changes, summary=f"Read implausible values of {listing([c.label for c in limits], 3)} as blank"
-    )
+_SETTLED_BY = ("implausible", "mixed-units", "low", "high")
 
 
-def unreadable_cells(subject: Subject) -> Iterator[Problem]:
-    for note in subject.cohort.source.notes:
-        if note.lost:
-            dates = re.search(r'"\d{1,4}[-/. ]+([A-Za-z]{3}|\d\d?[-/.])|"[A-Za-z]{3}[- ]\d', note.message)
-            cause = " A spreadsheet seems to have turned numbers into dates." if dates else ""
-            message = f'In "{note.column}", {note.message}{cause} Correct them in the file or cell by cell.'
-            code = "mangled" if dates else "unreadable"
-            yield Problem(Finding(code=code, severity="check", columns=(note.column,), message=message))
+def implausible_values(subject: Subject) -> Iterator[Question]:
+    """Of the file's own columns. Derived ones wait until those are put right."""
+    derived = {one.name for one in subject.cohort.state.derivations}
+    return _implausible(subject, [column for column in valued(subject) if column.name not in derived])
 
 
-def mangled_numbers(subject: Subject) -> Iterator[Problem]:
-    for column in subject.measurements("mangled"):
-        serial = (column.distinct >= _SERIAL_DATES[0]) & (column.distinct <= _SERIAL_DATES[1])
-        if (
-            serial.any()
-            and not serial.all()
-            and column.distinct[~serial][-1] < 300
-            and column.whole == (column.distinct[~serial] % 1 == 0).all()
-            and (column.distinct[serial] % 1 == 0).all()
-        ):
-            message = (
-                f"{{columns}} has {column.counts[serial].sum():,} value(s) "
-                f"near {column.distinct[serial][0]:,.0f} among "
-                "small numbers. A spreadsheet read a decimal as a date and stored its day number."
-            )
-            remedy = _limits({column: (column.variable.low, _SERIAL_DATES[0] - 1)})
-            yield problem("mangled", "serious", [column], message, remedy, True)
-    for column in subject.unanswered("mangled", subject.cohort.state.identifiers):
-        rounded = column.recorded and column.distinct[0] >= 1e11 and (column.distinct % 1e5 == 0).all()
-        if rounded and len(column.distinct) < column.recorded:
-            message = "{columns} was rounded by a spreadsheet (as 1.23E+11), so different patients now share an ID."
-            yield problem("mangled", "serious", [column], message, leave_out([column.name], "rounded IDs"))
+def implausible_results(subject: Subject) -> Iterator[Question]:
+    derived = {one.name for one in subject.cohort.state.derivations}
+    return _implausible(subject, [column for column in valued(subject) if column.name in derived])
 
 
-def mixed_units(subject: Subject) -> Iterator[Problem]:
-    for column in subject.measurements("mixed-units"):
-        if column.measured and len(column.measured.measurement.units) > 1:
-            yield from _known_units(column)
-        elif len(column.distinct) >= 20 and column.distinct[0] > 0:
-            ratios = column.distinct[1:] / column.distinct[:-1]
-            below = int(column.counts[: ratios.argmax() + 1].sum())
-            if (
-                ratios.max() >= 3
-                and min(ratios.argmax(), len(ratios) - ratios.argmax()) >= 5
-                and (min(below, column.recorded - below) >= 0.03 * column.recorded)
-            ):
-                message = (
-                    f"{{columns}} falls into two groups with nothing between {column.distinct[ratios.argmax()]:g} and "
-                    f"{column.distinct[ratios.argmax() + 1]:g} ({below:,} values below). They may be in two units."
-                )
-                yield problem("mixed-units", "check", [column], message, leave_out([column.name], "mixed units"))
-
-
-def _known_units(column: Column) -> Iterator[Problem]:
-    assert column.measured
-    low, high = column.measured.possible
-    (other,) = column.measured.measurement.units.keys() - {column.measured.unit}
-    factor = column.measured.factor_from(other)
-    # Where the two units' ranges overlap, the border lies midway between their middles on a log scale.
-    border = column.quantile(0.5) / np.sqrt(factor)
-    start, end = (
-        (low / factor, min(high / factor, border)) if factor > 1 else (max(low / factor, border), high / factor)
-    )
-    stray = (column.distinct >= start) & (column.distinct <= end)
-    impossible = stray & ((column.distinct < low) | (column.distinct > high))
-    if column.counts[impossible].sum() < (1 if factor in {100, 0.01} else max(2, 0.005 * column.recorded)):
-        return
-    if (
-        column.counts[impossible].sum() < column.counts[stray].sum() / 2
-        and column.counts[stray].sum() < 0.1 * column.recorded
-    ):
-        start, end = (start, min(end, low)) if factor > 1 else (max(start, high), end)
-        stray = impossible
-    fix = {"low": float(f"{start:.3g}"), "high": float(f"{end:.3g}"), "factor": factor}
-    remedy = EditVariables(
-        changes={column.name: {"unit_fixes": [fix], "unit": column.measured.unit}},
-        summary=f'Converted the values of "{column.label}" that were in {other}',
-    )
-    message = f"{{columns}} is in {column.measured.unit}, but {column.counts[stray].sum():,} value(s) fit only {other}."
-    yield problem("mixed-units", "serious", [column], message, remedy, True)
-
-
-def implausible_values(subject: Subject) -> Iterator[Problem]:
-    impossible: dict[Column, tuple[float | None, float | None]] = {}
-    remote: dict[Column, tuple[float | None, float | None]] = {}
-    for column in subject.measurements("implausible"):
-        if column.variable.low is not None and column.variable.high is not None:
+def _implausible(subject: Subject, columns: list[Column]) -> Iterator[Question]:
+    for column in columns:
+        if column.variable.kind != "continuous" or subject.settled(column.name, *_SETTLED_BY):
             continue
-        limits = column.measured.possible if column.measured else _fences(column)
-        if limits and (column.distinct[0] < limits[0] or column.distinct[-1] > limits[1]):
-            (impossible if column.measured else remote)[column] = limits
-    for found, words in (
-        (impossible, "that no patient can have"),
-        (remote, "so far from the rest that they look mistyped"),
-    ):
-        if found:
-            outside = {c: (c.distinct < low) | (c.distinct > high) for c, (low, high) in found.items()}
-            count = sum(int(column.counts[which].sum()) for column, which in outside.items())
-            first = next(iter(found))
-            example = f'{first.distinct[outside[first]][-1]:g} for "{first.label}"'
-            message = f"{{columns}}: {count:,} value(s) {words}, such as {example}."
-            yield problem("implausible", "check", found, message, _limits(found), found is impossible)
+        if limits := column.measured.possible if column.measured else _fences(column):
+            real = [number for text in column.variable.real_values if (number := as_number(text)) is not None]
+            low, high = min([limits[0], *real]), max([limits[1], *real])
+            if (outside := (column.distinct < low) | (column.distinct > high)).any():
+                yield _out_of_range(column, low, high, outside)
+                continue
+        if not column.measured and (question := _two_groups(column)):
+            yield question
+
+
+def _out_of_range(column: Column, low: float, high: float, outside: Array) -> Question:
+    count = int(column.counts[outside].sum())
+    held = f"{column.title} has {counted(count, 'value')} outside {low:g} to {high:g}"
+    keep = edit("real", "They are real", f"Kept the outlying values of {column.title}")
+    summary = f"Read values of {column.title} outside {low:g} to {high:g} as blank"
+    blank = edit("blank", "They are errors", summary, column.name, low=low, high=high)
+    example = ", ".join(map(as_text, column.distinct[outside][-3:].round(4).tolist()))
+    if not column.measured:
+        message = f"{held}, far from the rest: real, or typing errors?"
+        return ask("implausible", "check", [column.name], message, keep, blank, example=example)
+    if convert := _conversion(column, low, high, outside):
+        message = f"{held}, which is not possible in {column.measured.unit}. Are they in another unit?"
+        severity: Severity = "serious" if count >= 0.02 * column.recorded else "check"
+        return ask(
+            "mixed-units", severity, [column.name], message, convert, blank, keep, assume="blank", example=example
+        )
+    # Where many values are impossible, the doubt is whether the column is this measurement at all.
+    certain = count <= max(0.1 * column.recorded, 1)
+    message = f"{held}, which no patient can have" + ("." if certain else ": errors, or another measurement?")
+    return ask(
+        "implausible",
+        "check" if certain else "serious",
+        [column.name],
+        message,
+        keep,
+        blank,
+        assume="blank" if certain else "",
+        certain=certain,
+        example=example,
+    )
+
+
+def _conversion(column: Column, low: float, high: float, outside: Array) -> Choice | None:
+    """The answer that converts the impossible values, if most would be typical in one other unit."""
+    assert column.measured
+    measurement = column.measured.measurement
+    typical_low, typical_high = measurement.typical
+    for unit, size in measurement.units.items():
+        fits = outside & (column.distinct * size >= typical_low) & (column.distinct * size <= typical_high)
+        if column.counts[fits].sum() > column.counts[outside].sum() / 2:
+            factor = column.measured.factor_from(unit)
+            start, end = (
+                (low / factor, min(high / factor, low)) if factor > 1 else (max(low / factor, high), high / factor)
+            )
+            return edit(
+                "convert",
+                f"They are in {unit}: convert them",
+                f"Converted the values of {column.title} that were in {unit}",
+                column.name,
+                unit_fixes=[{"low": start * (1 + 1e-9), "high": end * (1 - 1e-9), "factor": factor}],
+                unit=column.measured.unit,
+                low=low,
+                high=high,
+            )
+    return None
 
 
 def _fences(column: Column) -> tuple[float, float] | None:
     """Far wider than the usual fences, and on a log scale where it can be, so that a biomarker's tail stays inside."""
-    if len(column.distinct) < 15:
-        return None
     low, high = column.quantile(0.05), column.quantile(0.95)
+    if not column.many_valued or low == 0:
+        return None
     if low > 0:
-        return 0.0, float(f"{high * max(high / low, 2) ** 2:.2g}")
-    return None if low == 0 else (float(f"{low - 5 * (high - low):.2g}"), float(f"{high + 5 * (high - low):.2g}"))
+        return 0.0, float(f"{high * max(high / low, 2) ** 2:.1g}")
+    return float(f"{low - 5 * (high - low):.1g}"), float(f"{high + 5 * (high - low):.1g}")
 
 
-def misnamed_columns(subject: Subject) -> Iterator[Problem]:
-    for column in subject.predictors("misnamed"):
-        measurement = named_measurement(column.variable)
-        if measurement and column.variable.kind == "binary" and column.named(f"^(?:{measurement.names})$"):
-            message = f"{{columns}} holds only two values, so it is a yes/no flag and not a measured {measurement.key}."
-            yield problem("misnamed", "note", [column], message)
+def _two_groups(column: Column) -> Question | None:
+    """Values with a wide empty gap among them, as when two units or a spreadsheet's dates are mixed in."""
+    if not column.many_valued or column.distinct[0] <= 0:
+        return None
+    ratios = column.distinct[1:] / column.distinct[:-1]
+    lower = int(ratios.argmax()) + 1
+    if ratios.max() < 3 or min(lower, len(column.distinct) - lower) < 5:
+        return None
+    below = int(column.counts[:lower].sum())
+    return ask(
+        "mixed-units",
+        "check",
+        [column.name],
+        f"{column.title} falls into two groups far apart, of {below:,} and {column.recorded - below:,} values. "
+        "Are they in one unit?",
+        edit("real", "One unit", f"Kept the values of {column.title}"),
+        column.leave_out("mixed units", "Two units: leave it out"),
+        example=f"nothing between {column.distinct[lower - 1]:g} and {column.distinct[lower]:g}",
+    )
+
+
+def unreadable_cells(subject: Subject) -> Iterator[Question]:
+    for note in subject.cohort.source.notes:
+        asked = any(
+            step.finding and step.finding.code == "word" and note.column in step.finding.columns
+            for step in subject.cohort.steps
+        )
+        if note.lost and not asked:
+            label = subject.cohort.state.variables[note.column].label
+            message = (
+                f'In "{label}", {counted(note.count, "cell is", "cells are")} no number in the column\'s unit, and so '
+                "blank. Correct the file, or each cell."
+            )
+            yield ask(
+                "unreadable", "check", [note.column], message, example=note.message.partition(": ")[2].rstrip(".")
+            )

@@ -3,16 +3,19 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
+from cardio_core.cohort.spelling import tidy_spaces
 from cardio_core.errors import InputError
-from cardio_core.records import Record
+from cardio_core.records import Array, Record
 
 MOST_BYTES = 200 * 2**20
 MOST_UNPACKED_BYTES = 1000 * 2**20
 MOST_ROWS = 1_000_000
 MOST_COLUMNS = 5_000
 MOST_CELLS = 120_000_000
+MOST_LINE_BYTES = 2 * 2**20
 
 
 class ReadOptions(Record):
@@ -44,7 +47,17 @@ class ReadNote(Record):
 
 @dataclass
 class Table:
-    """Cells as numbers or text, with whatever the file says about its columns."""
+    """Cells as numbers or text, with whatever the file says about its columns.
+
+    Attributes
+    ----------
+    unreadable
+        For each column of numbers, the words in it and the rows that hold each.
+    written
+        Columns of text as the file wrote them, so that an ID such as 007 can be handed back unchanged.
+    skipped
+        The places below the header, from 0, of the file's rows that are not in `frame`.
+    """
 
     frame: pd.DataFrame
     has_header: bool = True
@@ -55,7 +68,21 @@ class Table:
     notes: list[ReadNote] = field(default_factory=list)
     sheets: list[str] = field(default_factory=list)
     sheet: str | None = None
-    unreadable: dict[str, list[int]] = field(default_factory=dict)
+    unreadable: dict[str, dict[str, list[int]]] = field(default_factory=dict)
+    written: dict[str, pd.Categorical] = field(default_factory=dict)
+    skipped: tuple[int, ...] = ()
+
+    def as_written(self, name: str) -> pd.Series:
+        if name in self.written:
+            return pd.Series(self.written[name], name=name)
+        column = self.frame[name]
+        whole = column.dtype.kind == "f" and (column.dropna() % 1 == 0).all() and column.abs().max() < 2**53
+        return column.astype("Int64") if whole else column
+
+
+def row_numbers(rows: int, skipped: tuple[int, ...]) -> Array:
+    """Each patient's row in the file, counted from 1 below the header, with empty and skipped rows counted too."""
+    return np.delete(np.arange(1, rows + len(skipped) + 1), skipped)
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -69,7 +96,7 @@ def check_size(rows: int, columns: int) -> None:
 
 def unique_names(names: list[str]) -> list[str]:
     """Name the unnamed columns by position, and number the repeats."""
-    written = [" ".join(name.replace("\ufeff", "").split()) or f"column {at}" for at, name in enumerate(names, 1)]
+    written = [tidy_spaces(name) or f"column {at}" for at, name in enumerate(names, 1)]
     taken, reserved = dict[str, None](), set(written)
     for name in written:
         unique, copy = name, 1

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
+from cardio_core.cohort.steps.cells import CorrectCell, PoolLevels, ReadWord
 from cardio_core.cohort.steps.columns import (
     ChooseMoment,
     ChooseOutcome,
@@ -15,7 +16,6 @@ from cardio_core.cohort.steps.columns import (
     leave_out,
 )
 from cardio_core.cohort.steps.rows import (
-    CorrectCell,
     DropDuplicateRows,
     DropSparseRows,
     KeepEligible,
@@ -37,6 +37,8 @@ __all__ = [
     "KeepLastRecord",
     "MergeLevels",
     "NotApplicable",
+    "PoolLevels",
+    "ReadWord",
     "RequireId",
     "Step",
     "leave_out",
@@ -55,6 +57,8 @@ Step = Annotated[
     | KeepLastRecord
     | MergeLevels
     | NotApplicable
+    | PoolLevels
+    | ReadWord
     | RequireId,
     Field(discriminator="step"),
 ]

@@ -1,6 +1,7 @@
 """Steps that change what columns mean, or add one."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -8,16 +9,23 @@ from pydantic import Field, ValidationError
 from cardio_core.cohort.derivations import FORMULAS, Derivation, level_positions
 from cardio_core.cohort.draft import Draft
 from cardio_core.cohort.encoding import holds
-from cardio_core.cohort.inference import fit_levels, guess_kind
+from cardio_core.cohort.inference import fit_levels, guess_kind, with_kind_of_values
 from cardio_core.cohort.outcome import MOST_CLASSES, Outcome
-from cardio_core.cohort.spelling import as_number
-from cardio_core.cohort.steps.base import BaseStep
-from cardio_core.cohort.variable import Level, Moment
+from cardio_core.cohort.spelling import as_number, level_key
+from cardio_core.cohort.steps.base import BaseStep, Phase
+from cardio_core.cohort.variable import Level, Moment, Variable
 from cardio_core.errors import InputError, first_problem, listing
+
+_ADDING = {"add_codes", "real_values", "as_written"}
+_FIELD_WORDS = {"add_codes": "missing codes", "real_values": "missing codes", "as_written": "values to keep"}
 
 
 class EditVariables(BaseStep):
-    """Change fields of variables: `changes` maps a column to its new fields."""
+    """Change fields of variables: `changes` maps a column to its new fields.
+
+    Three more keys add to what is there, so that edits do not erase each other: `add_codes` are missing codes,
+    `real_values` are none, and `as_written` tells the audit to change no value of the column.
+    """
 
     step: Literal["edit"] = "edit"
     changes: dict[str, dict[str, Any]]
@@ -25,23 +33,44 @@ class EditVariables(BaseStep):
 
     def apply(self, draft: Draft) -> None:
         for name, fields in self.changes.items():
-            before, column = draft.variable(name), draft.table[name]
+            if not self.automatic:
+                levels = (f"level {level['value']}" for level in fields.get("levels", ()) if "value" in level)
+                draft.stated[name] = draft.stated.get(name, frozenset()).union(fields, levels)
             try:
-                variable = before.but(**fields | {"name": name})
+                draft.variables[name] = _edited(draft, name, fields)
             except ValidationError as error:
                 raise InputError(f'"{name}": {first_problem(error)}') from error
-            if "kind" not in fields and variable.categorical and variable.missing_codes != before.missing_codes:
-                kind = guess_kind(variable, column)
-                variable = variable.but(kind=kind) if "binary" in {kind, variable.kind} else variable
-            if fields.get("role") == "predictor" and not variable.usable:
-                raise InputError(f'"{name}" holds {variable.kind} values. Give it another kind to predict from it.')
-            if fields.keys() & {"kind", "levels", "missing_codes", "blank_means"}:
-                variable = fit_levels(variable, column)
-            draft.variables[name] = variable
 
     def describe(self) -> str:
-        fields = dict.fromkeys(field.replace("_", " ") for fields in self.changes.values() for field in fields)
-        return self.summary or f"Changed the {', '.join(fields)} of {listing(list(self.changes))}"
+        fields = dict.fromkeys(_FIELD_WORDS.get(key, key) for fields in self.changes.values() for key in fields)
+        return self.summary or f"Changed the {', '.join(fields).replace('_', ' ')} of {listing(list(self.changes))}"
+
+
+def _edited(draft: Draft, name: str, fields: dict[str, Any]) -> Variable:
+    before, column = draft.variable(name), draft.table[name]
+    variable = before.but(**{key: value for key, value in fields.items() if key not in _ADDING} | {"name": name})
+    if "kind" not in fields and variable.categorical and variable.missing_codes != before.missing_codes:
+        kind = guess_kind(variable, column)
+        variable = variable.but(kind=kind) if "binary" in {kind, variable.kind} else variable
+    if fields.keys() & {"add_codes", "real_values"}:
+        variable = _with_codes(variable, fields.get("add_codes", ()), fields.get("real_values", ()))
+        if not draft.is_stated(name, "kind", "levels") and variable.missing_codes != before.missing_codes:
+            variable = with_kind_of_values(variable, column)
+    if fields.get("role") == "predictor" and not variable.usable:
+        raise InputError(f'"{name}" holds {variable.kind} values. Give it another kind to predict from it.')
+    if fields.keys() & {"kind", "levels", "missing_codes", "blank_means", "add_codes", "real_values"}:
+        variable = fit_levels(variable, column)
+    return variable
+
+
+def _with_codes(variable: Variable, codes: Sequence[str], real: Sequence[str]) -> Variable:
+    def joined(old: Sequence[str], added: Sequence[str], removed: Sequence[str]) -> list[str]:
+        values = {level_key(value): value for value in (*old, *added)}
+        return sorted(value for key, value in values.items() if key not in map(level_key, removed))
+
+    return variable.but(
+        missing_codes=joined(variable.missing_codes, codes, real), real_values=joined(variable.real_values, real, codes)
+    )
 
 
 def leave_out(columns: list[str], why: str = "", role: str = "excluded") -> EditVariables:
@@ -50,6 +79,8 @@ def leave_out(columns: list[str], why: str = "", role: str = "excluded") -> Edit
 
 
 class ChooseOutcome(BaseStep):
+    phase: ClassVar[Phase] = Phase.OUTCOME
+
     step: Literal["outcome"] = "outcome"
     outcome: Outcome
 
@@ -85,6 +116,8 @@ class ChooseOutcome(BaseStep):
 
 
 class ChooseMoment(BaseStep):
+    phase: ClassVar[Phase] = Phase.OUTCOME
+
     step: Literal["moment"] = "moment"
     moment: Moment
 
@@ -106,9 +139,7 @@ class MergeLevels(BaseStep):
         positions = sorted(set(level_positions(variable, self.levels)))
         if not 2 <= len(positions) < len(variable.levels):
             raise InputError("Choose at least two levels to merge, and leave at least one.")
-        first, *others = (
-            value for at in positions for value in (variable.levels[at].value, *variable.levels[at].merged)
-        )
+        first, *others = (value for at in positions for value in variable.levels[at].values)
         merged = Level(value=first, label=self.label, merged=tuple(others))
         levels = [
             merged if at == positions[0] else v for at, v in enumerate(variable.levels) if at not in positions[1:]
@@ -142,6 +173,8 @@ class Derive(BaseStep):
 
     def describe(self) -> str:
         formula = FORMULAS[self.derivation.formula].label
+        if self.derivation.formula == "cut-off":
+            formula += f" at {self.derivation.number:g} or more"
         return f'Derived "{self.derivation.name}" from {listing(self.derivation.sources)}: {formula}'
 
 
@@ -167,9 +200,9 @@ class NotApplicable(BaseStep):
             draft.variables[self.column] = variable.but(levels=levels)
             return
         # A measurement keeps a constant there, and a yes/no companion carries the level.
-        stand_in = float(np.nanmedian(draft.encoded(self.column).values[~coded]))
         number = as_number(self.code)
-        draft.variables[self.column] = variable.but(not_applicable=number, stand_in=float(f"{stand_in:.2g}"))
+        draft.variables[self.column] = variable.but(not_applicable=number)
+        draft.variables[self.column] = variable.but(not_applicable=number, stand_in=usual_stand_in(draft, self.column))
         name = f"{variable.label}: not applicable"
         companion = Derivation(name=name, formula="not-applicable", measurements=(self.column,), number=number or 0)
         Derive(derivation=companion).apply(draft)
@@ -178,7 +211,15 @@ class NotApplicable(BaseStep):
         return f'"{self.code}" in "{self.column}" means not applicable'
 
 
+def usual_stand_in(draft: Draft, name: str) -> float:
+    """The median of a measurement where it applies, rounded."""
+    encoded = draft.encoded(name)
+    return float(f"{np.nanmedian(encoded.values[~encoded.not_applicable]):.2g}")
+
+
 class DropSparseColumns(BaseStep):
+    phase: ClassVar[Phase] = Phase.SPARSE_COLUMNS
+
     step: Literal["sparse-columns"] = "sparse-columns"
     share: float = Field(ge=0, lt=1)
 
@@ -187,7 +228,7 @@ class DropSparseColumns(BaseStep):
         sparse = [
             v.name for v in draft.predictors if np.isnan(draft.encoded(v.name).values[included]).mean() > self.share
         ]
-        leave_out(sparse).apply(draft)
+        leave_out(sparse).but(automatic=True).apply(draft)
 
     def describe(self) -> str:
         return f"Left out variables more than {self.share:.0%} blank"

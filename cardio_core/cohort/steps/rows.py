@@ -1,6 +1,6 @@
-"""Steps that leave out patients, or correct a cell."""
+"""Steps that leave out patients."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,16 +9,16 @@ from pydantic import Field
 from cardio_core.cohort.dates import as_days
 from cardio_core.cohort.derivations import condition_met, measured
 from cardio_core.cohort.draft import Draft
-from cardio_core.cohort.encoding import is_numeric
-from cardio_core.cohort.inference import fit_levels, guess_kind
 from cardio_core.cohort.repeats import original_rows
 from cardio_core.cohort.spelling import as_number
-from cardio_core.cohort.steps.base import BaseStep
+from cardio_core.cohort.steps.base import BaseStep, Phase
 from cardio_core.errors import InputError, listing
 from cardio_core.records import Array
 
 
 class _Exclusion(BaseStep):
+    phase: ClassVar[Phase] = Phase.ELIGIBILITY
+
     def left_out(self, draft: Draft) -> Array:
         raise NotImplementedError
 
@@ -74,6 +74,8 @@ class RequireId(_Exclusion):
 class KeepLastRecord(_Exclusion):
     """Keep one row for each ID: the last by `order`, or the last in the file."""
 
+    phase: ClassVar[Phase] = Phase.LAST_RECORD
+
     step: Literal["last-record"] = "last-record"
     order: str | None = None
 
@@ -89,6 +91,8 @@ class KeepLastRecord(_Exclusion):
 
 
 class DropSparseRows(_Exclusion):
+    phase: ClassVar[Phase] = Phase.SPARSE_ROWS
+
     step: Literal["sparse-rows"] = "sparse-rows"
     share: float = Field(ge=0, lt=1)
 
@@ -101,6 +105,8 @@ class DropSparseRows(_Exclusion):
 
 
 class DropDuplicateRows(_Exclusion):
+    phase: ClassVar[Phase] = Phase.DUPLICATES
+
     step: Literal["duplicate-rows"] = "duplicate-rows"
 
     def left_out(self, draft: Draft) -> Array:
@@ -108,33 +114,3 @@ class DropDuplicateRows(_Exclusion):
 
     def describe(self) -> str:
         return "Dropped rows that repeat another row exactly"
-
-
-class CorrectCell(BaseStep):
-    """`row` counts the file's patients from 1. An empty `value` makes the cell blank."""
-
-    step: Literal["correct"] = "correct"
-    row: int
-    column: str
-    value: str
-
-    def apply(self, draft: Draft) -> None:
-        variable, column = draft.variable(self.column), draft.table[self.column].copy()
-        if not 1 <= self.row <= len(column):
-            raise InputError(f"There is no row {self.row}; the rows run from 1 to {len(column):,}.")
-        if any(derivation.name == self.column for derivation in draft.derivations):
-            raise InputError(f'"{self.column}" is computed. Correct the column that it is computed from.')
-        text = self.value.strip()
-        text = next((level.value for level in variable.levels if level.label == text), text)
-        value = as_number(text) if is_numeric(column) else text or None
-        if text and value is None:
-            raise InputError(f'"{variable.label}" holds numbers, and "{text}" is not one. Use a decimal point.')
-        column.iloc[self.row - 1] = np.nan if value is None else value
-        draft.table[self.column] = column
-        if variable.categorical and "binary" in {variable.kind, kind := guess_kind(variable, column)}:
-            variable = variable.but(kind=kind)
-        draft.variables[self.column] = fit_levels(variable, column)
-
-    def describe(self) -> str:
-        # The value stays out, since steps are printed in reports.
-        return f'Corrected one cell of "{self.column}", in row {self.row}'

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from cardio_core.cohort.audit import with_safe_remedies
 from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.editing import edited
 from cardio_core.cohort.opening import cohort_from
 from cardio_core.cohort.reading import ReadOptions, Table, read_table
 from cardio_core.study.study import Study
@@ -16,7 +16,7 @@ _MOST_CELLS_SHOWN = 40_000
 
 
 def _create(table: Table, name: str, content: bytes, options: ReadOptions) -> None:
-    cohort = with_safe_remedies(cohort_from(table, name))
+    cohort = edited(cohort_from(table, name))
     study = Study.create(visit.store(), cohort, content, options=options.but(sheet=table.sheet), sheets=table.sheets)
     visit.open_study(study.id)
 
@@ -43,7 +43,7 @@ def _read_again(study: Study, options: ReadOptions) -> None:
 
 
 def preview(study: Study, cohort: Cohort) -> None:
-    table = cohort.state.table
+    table = cohort.editable.table
     shown = table.head(max(_MOST_CELLS_SHOWN // table.shape[1], 20))
     headings = {name: st.column_config.Column(variable.title) for name, variable in cohort.state.variables.items()}
     st.dataframe(
@@ -51,7 +51,9 @@ def preview(study: Study, cohort: Cohort) -> None:
     )
     st.caption(plain(f"Cells as read, for {len(shown):,} of {len(table):,} rows. {cohort.source.credit}"))
     if notes := cohort.source.notes:
-        with st.expander(f"What the reader did ({len(notes)})", expanded=any(note.lost for note in notes)):
+        with st.expander(
+            f"What the reader did ({len(notes)})", expanded=any(note.lost or not note.column for note in notes)
+        ):
             st.markdown("\n".join(f"- {plain(note.text)}" for note in notes[:200]))
     if study.original:
         with st.expander("Not read right? Choose another sheet, separator or header"):

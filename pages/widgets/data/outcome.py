@@ -5,31 +5,28 @@ from typing import Any
 import streamlit as st
 
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.cohort.dataset import target_of
-from cardio_core.cohort.opening import choose_outcome
+from cardio_core.cohort.dataset import event_words, target_of
+from cardio_core.cohort.editing import choose_outcome, edited
 from cardio_core.cohort.outcome import MOST_CLASSES, Outcome
 from cardio_core.cohort.steps import ChooseMoment
 from cardio_core.cohort.variable import MOMENTS
 from cardio_core.errors import InputError
 from cardio_core.study.study import Study
-from pages.widgets.controls import act, bound, levels_named, named, variables_named
+from pages.widgets.controls import act, bound, clearable, levels_named, named, variables_named
+from pages.widgets.data.checks import serious_questions
 from pages.widgets.showing import remember
 from pages.widgets.text import plain
 
 
 def choose(study: Study, cohort: Cohort) -> bool:
     """Whether the cohort is ready for a recipe."""
-    state, outcome = cohort.state, cohort.state.outcome
+    state, outcome = cohort.editable, cohort.state.outcome
 
     def set_outcome(chosen: str | Outcome) -> None:
         study.change_cohort(lambda now: choose_outcome(now, chosen))
 
     def set_moment(moment: Any) -> None:
-        study.change_cohort(
-            lambda now: now.with_steps([one for one in now.steps if not isinstance(one, ChooseMoment)]).then(
-                ChooseMoment(moment=moment)
-            )
-        )
+        study.change_cohort(lambda now: edited(now, ChooseMoment(moment=moment)))
 
     few = remember(
         lambda: (state.table.head(5000).nunique() <= MOST_CLASSES).to_dict(), study.id, cohort.fingerprint, "few values"
@@ -54,6 +51,7 @@ def choose(study: Study, cohort: Cohort) -> bool:
         )
     if outcome is None:
         return False
+    undecided = any(question.finding.code == "event" for question in serious_questions(study, cohort))
     with second:
         bound(
             st.multiselect,
@@ -61,13 +59,13 @@ def choose(study: Study, cohort: Cohort) -> bool:
             "events",
             [level.value for level in state.variables[outcome.column].levels if level.value in outcome.events],
             lambda events: set_outcome(outcome.but(events=events, label="")),
-            placeholder="None: each value is a class",
+            placeholder="Choose the event" if undecided else "None: each value is a class",
             **levels_named(state.variables[outcome.column]),
         )
     with third:
         bound(st.selectbox, "Predict from what is known at", "moment", state.moment, set_moment, options=MOMENTS[:-1])
     _horizon(study, cohort, outcome)
-    return _say_ready(study, cohort)
+    return not undecided and _say_ready(study, cohort)
 
 
 def _horizon(study: Study, cohort: Cohort, outcome: Outcome) -> None:
@@ -76,19 +74,31 @@ def _horizon(study: Study, cohort: Cohort, outcome: Outcome) -> None:
         times = variables_named(one for one in cohort.state.variables.values() if one.kind == "continuous")
         with st.grid(4):
             label = st.text_input("Name", outcome.label, placeholder="Death in hospital", key=f"name {key}")
-            index = times["options"].index(outcome.follow_up) if outcome.follow_up in times["options"] else None
-            follow_up = st.selectbox("Days of follow-up are in", index=index, key=f"follow-up {key}", **times)
-            days = st.number_input("Count events within (days)", 0.5, None, outcome.days, 1.0, "%g", key=f"days {key}")
-            rate = outcome.population_rate and 100 * outcome.population_rate
-            rate = st.number_input(
-                "Population rate (%)",
-                0.01,
-                99.99,
-                rate,
+            follow_up = clearable(
+                st.selectbox, "Days of follow-up are in", f"follow-up {key}", outcome.follow_up, **times
+            )
+            days = clearable(
+                st.number_input,
+                "Count events within (days)",
+                f"days {key}",
+                outcome.days,
+                min_value=0.5,
+                step=1.0,
                 format="%g",
-                key=f"rate {key}",
+            )
+            rate = clearable(
+                st.number_input,
+                "Population rate (%)",
+                f"rate {key}",
+                outcome.population_rate and 100 * outcome.population_rate,
+                min_value=0.01,
+                max_value=99.99,
+                format="%g",
                 help="For a case-control or enriched sample.",
             )
+        # Emptying either half of a time limit clears it.
+        if outcome.days and not (follow_up and days):
+            follow_up = days = None
         changes = {"label": label.strip(), "follow_up": follow_up, "days": days, "population_rate": rate and rate / 100}
         act("Apply", study.change_cohort, lambda now: choose_outcome(now, outcome.but(**changes)), key="apply outcome")
 
@@ -105,5 +115,6 @@ def _say_ready(study: Study, cohort: Cohort) -> bool:
     st.markdown(
         f"**{plain(target.name)}**: {len(y):,} patients, {counts} and "
         f"{len(cohort.state.predictors):,} predictors.{anchor}"
+        + (f" {plain(event_words(cohort))}." if target.binary else "")
     )
     return True

@@ -8,10 +8,12 @@ import streamlit as st
 
 from cardio_core.cohort import steps
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.cohort.derivations import CREATININE_UMOL_PER_MG, FORMULAS, Derivation
+from cardio_core.cohort.derivations import FORMULAS, Derivation
 from cardio_core.cohort.draft import Draft
-from cardio_core.cohort.opening import choose_outcome
+from cardio_core.cohort.editing import choose_outcome, edited, undone
+from cardio_core.cohort.measurements import CREATININE_UMOL_PER_MG
 from cardio_core.cohort.variable import Variable
+from cardio_core.errors import InputError
 from cardio_core.exhibits import cohort as exhibits
 from cardio_core.study.study import Study
 from pages.widgets.controls import act, levels_named, named, variables_named
@@ -135,8 +137,25 @@ _FORMS: dict[str, Callable[[Draft], steps.Step | None]] = {
 
 
 def _add(cohort: Cohort, step: Any) -> Cohort:
-    cohort = cohort.then(step)
+    cohort = edited(cohort, step)
     return choose_outcome(cohort, step.derivation.name) if isinstance(step, steps.Derive) and step.composite else cohort
+
+
+def _list_steps(study: Study, cohort: Cohort) -> None:
+    for at, step in enumerate(cohort.own_steps):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(plain(step.describe()), width="stretch")
+            act("Undo", study.change_seen, cohort, partial(undone, step=step), key=f"undo {at} {cohort.fingerprint}")
+
+
+def stop_if_broken(study: Study, cohort: Cohort) -> None:
+    """Format 1 could store an edit that leaves no outcome. Its steps can still be undone."""
+    try:
+        cohort.flow()
+    except InputError as error:
+        st.error(plain(error), title="Undo the step that caused this")
+        _list_steps(study, cohort)
+        st.stop()
 
 
 def define_cohort(study: Study, cohort: Cohort) -> None:
@@ -145,7 +164,7 @@ def define_cohort(study: Study, cohort: Cohort) -> None:
         with st.container(border=True):
             kind = st.selectbox("Add a step", list(_FORMS), index=None, key=f"step {len(cohort.steps)}")
             if kind:
-                step = _FORMS[kind](cohort.state)
+                step = _FORMS[kind](cohort.editable)
                 act(
                     "Add this step",
                     study.change_cohort,
@@ -153,13 +172,10 @@ def define_cohort(study: Study, cohort: Cohort) -> None:
                     type="primary",
                     disabled=step is None,
                 )
-        for at, done in enumerate(cohort.steps):
-            if done.active and not done.finding:
-                with st.container(horizontal=True, vertical_alignment="center"):
-                    st.markdown(plain(done.describe()), width="stretch")
-                    act("Undo", study.change_seen, cohort, partial(Cohort.undo, position=at), key=f"undo {at}")
+        _list_steps(study, cohort)
         st.caption(
-            "Remedies are listed under Checks. Capping and scaling are learnt "
+            "Whatever order they were added in, filters see every correction and code. Answers are under Checks. "
+            "Capping and scaling are learnt "
             "within each fold, so they are on the Recipe page."
         )
     with right:

@@ -1,17 +1,17 @@
 """The editable table of variables."""
 
-from typing import Any
-
 import numpy as np
 import streamlit as st
 
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.cohort.dictionary import dictionary_of, edits_from, read_dictionary
+from cardio_core.cohort.dictionary import apply_dictionary, dictionary_of, edits_from, variables_table
+from cardio_core.cohort.editing import edited
 from cardio_core.cohort.variable import KINDS, MOMENTS, ROLES
 from cardio_core.report.spreadsheets import csv_file
 from cardio_core.study.study import Study
 from pages.widgets.controls import attempt
 from pages.widgets.showing import download, remember
+from pages.widgets.text import plain
 
 _COLUMNS = {
     "column": st.column_config.TextColumn("Column", disabled=True, pinned=True),
@@ -30,7 +30,7 @@ _COLUMNS = {
 
 def edit_variables(study: Study, cohort: Cohort) -> None:
     state, key = cohort.state, f"variables {st.session_state.get('edits', 0)}"
-    table = dictionary_of(state.variables.values())
+    table = variables_table(cohort)
     blanks = remember(
         lambda: [int(np.isnan(state.encoded(name).values).sum()) for name in state.variables],
         study.id,
@@ -41,16 +41,22 @@ def edit_variables(study: Study, cohort: Cohort) -> None:
     def save() -> None:
         # A fresh editor forgets the edit, whether it was taken or refused.
         st.session_state["edits"] = st.session_state.get("edits", 0) + 1
-        edited = [
-            {"column": table["column"][int(row)]} | cells for row, cells in st.session_state[key]["edited_rows"].items()
-        ]
-        if (step := edits_from(edited, state.variables)).changes:
-            study.change_cohort(lambda now: now.then(step))
+        rows = st.session_state[key]["edited_rows"].items()
+        entries = [{"column": table["column"][int(row)]} | cells for row, cells in rows]
+        if (step := edits_from(entries, cohort.editable, clearing=True)).changes:
+            study.change_cohort(lambda now: edited(now, step))
 
-    def apply_file(upload: Any) -> None:
-        if upload:
-            study.change_cohort(lambda now: now.then(read_dictionary(upload.getvalue(), now.state.variables)))
+    def with_dictionary(now: Cohort) -> Cohort:
+        applied = apply_dictionary(now, st.session_state["dictionary"].getvalue())
+        st.session_state["dictionary did"] = applied.remarks
+        return applied.cohort
 
+    def apply_file() -> None:
+        if st.session_state["dictionary"]:
+            study.change_cohort(with_dictionary)
+
+    if remarks := st.session_state.pop("dictionary did", None):
+        st.info("\n".join(f"- {plain(remark)}" for remark in remarks))
     st.data_editor(
         table.assign(blanks=blanks),
         hide_index=True,
@@ -64,12 +70,12 @@ def edit_variables(study: Study, cohort: Cohort) -> None:
     with st.container(horizontal=True):
         download(
             "Save as a dictionary",
-            csv_file(table),
+            csv_file(dictionary_of(cohort)),
             "dictionary.csv",
         )
         with st.popover("Apply a dictionary", icon=":material/upload:"):
             st.file_uploader(
                 "A saved dictionary",
                 key="dictionary",
-                on_change=lambda: attempt(apply_file, st.session_state["dictionary"]),
+                on_change=lambda: attempt(apply_file),
             )

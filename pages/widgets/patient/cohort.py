@@ -2,17 +2,20 @@
 
 import streamlit as st
 
+from cardio_core.errors import counted
 from cardio_core.evaluation.plan import checked_dataset
 from cardio_core.exhibits import explanation as exhibits
 from cardio_core.report.spreadsheets import csv_file
-from cardio_core.risk.batch import score_table
+from cardio_core.risk.batch import score_file
 from cardio_core.risk.explanation import Explanation, explain_cohort
 from pages.widgets.controls import variables_named
-from pages.widgets.mapping import ask_mapping
+from pages.widgets.mapping import ask_matches
 from pages.widgets.model_choice import Chosen
-from pages.widgets.reading import FORMATS, read_upload
+from pages.widgets.reading import FORMATS, kept
 from pages.widgets.showing import download, remember, show, side_by_side
 from pages.widgets.text import plain
+
+_MOST_ROWS_SHOWN = 2000
 
 
 def explained(chosen: Chosen) -> Explanation:
@@ -43,21 +46,28 @@ def show_cohort(chosen: Chosen, event: int) -> None:
     show(exhibits.equation_table(model))
 
 
-def score_file(chosen: Chosen) -> None:
+def score_a_file(chosen: Chosen) -> None:
+    model = chosen.model
     upload = st.file_uploader(f"Patients to score: {FORMATS}. The file is not stored.", key="batch file")
-    if not upload or not (reading := read_upload(upload)):
+    if not upload or not (matched := ask_matches(model, model.fields, upload, f"batch {chosen.key}")):
         return
-    if (mapping := ask_mapping(chosen.model, reading[0], chosen.model.fields, f"batch {upload.file_id}")) is None:
-        return
-    batch = score_table(chosen.model, reading[0], mapping)
+    file, matches, key = matched
+    batch = kept("batch", key, lambda: score_file(model, file, matches))
     table = batch.table()
-    for remark in batch.remarks:
-        st.warning(plain(remark))
-    download(
-        f"Download {len(table):,} risks",
-        lambda: csv_file(table),
-        "risks.csv",
-        type="primary",
-    )
+    if batch.remarks:
+        st.info("\n".join(f"- {plain(remark)}" for remark in batch.remarks))
+    with st.container(horizontal=True):
+        download(f"Download {counted(len(table), 'risk')}", lambda: csv_file(table), "risks.csv", type="primary")
+        download("The whole file, with risks", lambda: csv_file(batch.whole_file()), "patients-with-risks.csv")
     percentages = {name: st.column_config.NumberColumn(format="percent") for name in table if name.startswith("risk")}
-    st.dataframe(table.head(2000), hide_index=True, column_config=percentages, alt="Each row's risk")
+    identifiers = list(table)[table.shape[1] - batch.identifiers.shape[1] :]
+    st.dataframe(
+        table.head(_MOST_ROWS_SHOWN),
+        hide_index=True,
+        column_order=list(dict.fromkeys(["row", *identifiers, *table])),
+        column_config=percentages,
+        placeholder="",
+        alt="Each row's risk",
+    )
+    if len(table) > _MOST_ROWS_SHOWN:
+        st.caption(f"The first {_MOST_ROWS_SHOWN:,} rows are shown; the downloads have all {len(table):,}.")

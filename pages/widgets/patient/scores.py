@@ -9,18 +9,23 @@ from cardio_core.records import Array
 from cardio_core.risk.bedside import patient_table
 from cardio_core.risk.model import Patient
 from cardio_core.scores import ITEMS, SCORES
-from cardio_core.scores.mapping import in_formula_unit, suggest_supplies, supplied, units_of
+from cardio_core.scores.mapping import in_formula_unit, serves, suggest_supplies, supplied, units_of
 from pages.widgets.controls import named
 from pages.widgets.model_choice import Chosen
 from pages.widgets.text import plain
 
 
 def _from_form(chosen: Chosen, patient: Patient) -> dict[str, tuple[str, Array]]:
-    """Each input that the form supplies, with its field's label."""
+    """Each input that the form supplies in full, with its field's label."""
     model, table = chosen.model, patient_table(chosen.model, patient)
-    confirmed = chosen.run.study.state.supplies if chosen.run else {}
+    confirmed = chosen.run.usable_supplies() if chosen.run else {}
     supplies = confirmed or suggest_supplies(model.fields, lambda name: model.profiles[name].median)
-    fields = {item: model.inputs.variables[one.column] for item, one in supplies.items() if one.column in patient}
+    whole = {
+        item: one
+        for item, one in supplies.items()
+        if all(serves(score, item, one) for score in SCORES.values() if item in score.items)
+    }
+    fields = {item: model.inputs.variables[one.column] for item, one in whole.items() if one.column in patient}
     return {item: (field.label, supplied(item, supplies[item], field, table)) for item, field in fields.items()}
 
 

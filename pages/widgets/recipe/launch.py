@@ -4,7 +4,9 @@ import streamlit as st
 
 from cardio_core.cohort.audit.leaks import treatments
 from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.editing import edited
 from cardio_core.cohort.steps import EditVariables
+from cardio_core.errors import counted, listing
 from cardio_core.evaluation.cost import Cost, estimate_cost
 from cardio_core.evaluation.plan import checked_dataset, plan_folds
 from cardio_core.evaluation.sample_size import SampleSize, sample_size
@@ -13,6 +15,7 @@ from cardio_core.recipe import Recipe
 from cardio_core.study.study import Study, timing_of
 from pages.widgets import visit, working
 from pages.widgets.controls import act, bound, variables_named
+from pages.widgets.data.checks import serious_questions
 from pages.widgets.frame import path_of
 from pages.widgets.server import jobs
 from pages.widgets.showing import remember
@@ -31,7 +34,7 @@ def _confirm(study: Study, cohort: Cohort) -> bool:
 
     def known_later(names: list[str]) -> None:
         study.change_cohort(
-            lambda now: now.then(EditVariables(changes={name: {"known_at": "follow-up"} for name in names}))
+            lambda now: edited(now, EditVariables(changes={name: {"known_at": "follow-up"} for name in names}))
         )
 
     if not confirmed:
@@ -54,6 +57,14 @@ def _confirm(study: Study, cohort: Cohort) -> bool:
     return confirmed
 
 
+def _point_to_questions(study: Study, cohort: Cohort) -> None:
+    if questions := serious_questions(study, cohort):
+        count = counted(len(questions), "serious question is", "serious questions are")
+        labels = list(dict.fromkeys(cohort.state.variables[one.finding.columns[0]].label for one in questions))
+        st.warning(plain(f"{count} open, about {listing(labels)}."))
+        st.page_link(path_of("Data"), label="Answer on the Data page", icon=":material/arrow_back:")
+
+
 def launch(study: Study, cohort: Cohort) -> None:
     recipe, run = study.state.recipe, working.current_run(study)
     size, cost = remember(lambda: _outlook(cohort, recipe), study.id, cohort.fingerprint, recipe.model_dump_json())
@@ -62,6 +73,7 @@ def launch(study: Study, cohort: Cohort) -> None:
     for caution in cost.cautions:
         st.warning(plain(caution.message), title="This will be slow")
         act(caution.remedy, lambda better: study.update(recipe=better), caution.alternative, key=caution.message)
+    _point_to_questions(study, cohort)
     confirmed, busy = _confirm(study, cohort), run is not None and working.is_active(run)
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Run", type="primary", icon=":material/play_arrow:", disabled=busy or not confirmed, width=160):

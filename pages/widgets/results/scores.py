@@ -8,35 +8,31 @@ from cardio_core.cohort.cohort import Cohort
 from cardio_core.exhibits import performance
 from cardio_core.scores import ITEMS
 from cardio_core.scores.mapping import Supply, score_inputs, suggest_for, units_of, usual_yes
-from pages.widgets.controls import act, levels_named, variables_named
+from pages.widgets.controls import act, clearable, levels_named, variables_named
 from pages.widgets.results.view import View
 from pages.widgets.showing import show
 
 
 def _ask(item: str, cohort: Cohort, usual: Supply | None, key: str) -> Supply | None:
     measured = bool(ITEMS[item].unit)
+    variables = (one for one in cohort.state.variables.values() if one.usable and one.role != "outcome")
     options = variables_named(
-        one for one in cohort.state.variables.values() if one.usable and one.categorical != measured
+        one for one in variables if one.categorical != measured or (ITEMS[item].threshold and len(one.levels) == 2)
     )
-    index = options["options"].index(usual.column) if usual and usual.column in options["options"] else None
-    column = st.selectbox(ITEMS[item].label, index=index, placeholder="Not recorded", key=key, **options)
+    suggested = usual.column if usual and usual.column in options["options"] else None
+    column = clearable(st.selectbox, ITEMS[item].label, key, suggested, placeholder="Not recorded", **options)
     if column is None:
         return None
     usual, key = usual if usual and usual.column == column else None, f"{key} {column}"
-    if len(units := units_of(item)) > 1:
-        unit = st.selectbox(
-            "In", units, units.index(usual.unit) if usual else None, placeholder="Choose its unit", key=key
-        )
-        return Supply(column=column, unit=unit or "")
-    if measured or item == "killip":
-        return Supply(column=column, unit=ITEMS[item].unit)
     variable = cohort.state.variables[column]
-    return Supply(
-        column=column,
-        yes=st.multiselect(
-            "Yes when", default=usual.yes if usual else usual_yes(variable), key=key, **levels_named(variable)
-        ),
-    )
+    if variable.categorical and item != "killip":
+        label = f"{ITEMS[item].threshold.capitalize() or 'Yes'} when"
+        yes = usual.yes if usual else () if measured else usual_yes(variable)
+        return Supply(column=column, yes=st.multiselect(label, default=yes, key=key, **levels_named(variable)))
+    if len(units := units_of(item)) > 1:
+        unit = clearable(st.selectbox, "In", key, usual and usual.unit, options=units, placeholder="Choose its unit")
+        return Supply(column=column, unit=unit or "")
+    return Supply(column=column, unit=ITEMS[item].unit)
 
 
 def established_scores(view: View, save: Callable[[dict[str, Supply]], None]) -> None:
@@ -65,4 +61,4 @@ def established_scores(view: View, save: Callable[[dict[str, Supply]], None]) ->
             score_inputs(cohort, supplies)
             save(supplies)
 
-        act("Confirm these inputs", confirm, type="primary", disabled=not supplies)
+        act("Confirm these inputs", confirm, type="primary", disabled=not (supplies or view.supplies))

@@ -1,0 +1,100 @@
+"""A user's changes to a cohort. After each, the audit's own steps are worked out again."""
+
+from collections.abc import Mapping, Sequence
+
+from cardio_core.cohort.audit import audit, audited
+from cardio_core.cohort.audit.leaks import LEAKS
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.outcome import Outcome, certain_event
+from cardio_core.cohort.steps import ChooseMoment, ChooseOutcome, CorrectCell, EditVariables, Step
+from cardio_core.errors import InputError, UnsettledError, listing, not_found
+
+
+def edited(cohort: Cohort, *steps: Step) -> Cohort:
+    """The cohort with further steps, unless they would break it. A new outcome or moment replaces the old."""
+    replaced = tuple({type(step) for step in steps} & {ChooseOutcome, ChooseMoment})
+    kept = [step for step in cohort.steps if not isinstance(step, replaced)]
+    before = cohort.state.outcome
+    for step in steps:
+        if isinstance(step, ChooseOutcome) and before and before.column != step.outcome.column:
+            kept = [one for one in kept if not _is_about_the_outcome(one)]
+    return _checked(cohort, [*kept, *steps])
+
+
+def undone(cohort: Cohort, step: Step) -> Cohort:
+    """The cohort without one of the user's steps. Undoing an answer opens its question again."""
+    at = cohort.steps.index(step)
+    declined = [step.but(active=False)] if step.automatic and step.active else []
+    try:
+        return _checked(cohort, [*cohort.steps[:at], *declined, *cohort.steps[at + 1 :]])
+    except InputError as error:
+        raise InputError(f"A later step depends on this one, so undo that first. {error}") from error
+
+
+def _is_about_the_outcome(step: Step) -> bool:
+    finding = step.finding
+    return finding is not None and (bool(finding.outcome) or (step.automatic and finding.code in LEAKS))
+
+
+def _checked(cohort: Cohort, steps: Sequence[Step]) -> Cohort:
+    result = audited(cohort, [_by_value(step, cohort) if isinstance(step, CorrectCell) else step for step in steps])
+    if not result.analysed.any():
+        raise InputError("No patient with an outcome would be left.")
+    return result
+
+
+def _by_value(step: CorrectCell, cohort: Cohort) -> CorrectCell:
+    """Corrections come before any relabelling, so one that names a level by its label gets the level's value."""
+    levels = getattr(cohort.editable.variables.get(step.column), "levels", ())
+    named = [level.value for level in levels if level.label == step.value.strip()]
+    return step.but(value=named[0]) if named and all(level.value != step.value for level in levels) else step
+
+
+def answered(cohort: Cohort, answers: Mapping[str, str], strict: bool = True) -> Cohort:
+    """The cohort with questions answered by name. Unless `strict`, a question that it lacks is passed over."""
+    waiting = dict(answers)
+    while waiting:
+        questions = {question.finding.name: question for question in audit(cohort)}
+        if not (ready := [name for name in waiting if name in questions]):
+            if strict:
+                raise not_found(
+                    "question", next(iter(waiting)), [name for name, one in questions.items() if one.choices]
+                )
+            break
+        earlier = (questions[name].taken for name in ready if questions[name].answered)
+        if again := next(earlier, None):
+            if again.finding and waiting[again.finding.name] == again.answer:
+                del waiting[again.finding.name]
+            else:
+                cohort = _checked(cohort, [step for step in cohort.steps if step != again])
+            continue
+        cohort = edited(cohort, *(questions[name].choice(waiting.pop(name)).step for name in ready))
+    return cohort
+
+
+def keeping(columns: Sequence[str]) -> EditVariables:
+    """The step that makes predictors of columns, with their values as written, whatever the audit finds."""
+    changes = {name: {"role": "predictor", "known_at": "admission", "as_written": True} for name in columns}
+    return EditVariables(changes=changes, summary=f"Kept {listing(columns)} as written, to predict from")
+
+
+def choose_outcome(cohort: Cohort, outcome: str | Outcome, events: Sequence[str] = ()) -> Cohort:
+    """Replace the outcome. Given only a column, a certain event is taken; of over two values, each is a class."""
+    if isinstance(outcome, str):
+        current = cohort.state.outcome
+        if current and current.column == outcome and set(events) in (set(), set(current.events)):
+            return edited(cohort)
+        variable = cohort.editable.variable(outcome)
+        if not events and not any(step.provisional for step in cohort.steps):
+            variable = audited(cohort, cohort.steps).editable.variable(outcome)
+        event = certain_event(variable) if len(variable.levels) == 2 else None
+        outcome = Outcome(column=outcome, events=tuple(events) or tuple(filter(None, [event])))
+    return edited(cohort, ChooseOutcome(outcome=outcome))
+
+
+def require_event(cohort: Cohort) -> None:
+    """Refuse a two-valued outcome whose event is still open."""
+    for question in audit(cohort):
+        if question.open and question.finding.code == "event":
+            values = " or ".join(f'"{choice.key}", which is {choice.label}' for choice in question.choices)
+            raise UnsettledError(f"{question.finding.message} It is {values}.", "--event VALUE")
