@@ -34,8 +34,8 @@ Patient = Mapping[str, float | str | None]
 class Profile(Record):
     """One variable among the training patients. `low` and `high` are rounded outwards, so they are nobody's values.
 
-    `zeros` is the share of a measurement's values that are 0, and `smallest` the second percentile of the others, to one
-    digit. Format 1 recorded neither.
+    `zeros` is the share of a measurement's values that are 0, and `smallest` the second percentile of the others, to
+    one digit. Format 1 recorded neither.
     """
 
     blank: float
