@@ -45,7 +45,8 @@ def _supply(item: str, text: str, cohort: Cohort) -> Supply:
     column, _, detail = (text, "", "") if text in cohort.state.variables or ":" not in text else text.rpartition(":")
     variable = cohort.state.variable(column)
     if (units := units_of(item)) and not (variable.categorical and ITEMS[item].threshold):
-        if (detail or len(units) > 1) and detail not in units:
+        # A weight is in kilograms unless it is said to be in pounds; its median is checked either way.
+        if (detail or (len(units) > 1 and item != "weight")) and detail not in units:
             raise InputError(f"Write {item}={column}:UNIT, where the unit is one of {listing(units)}.")
         return Supply(column=column, unit=detail or units[0])
     if item == "killip" or not variable.categorical:

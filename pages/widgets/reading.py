@@ -49,7 +49,7 @@ def read_upload(upload: Any) -> tuple[Table, ReadOptions] | None:
             notice.error(plain(result))
             return None
         answer = notice.selectbox(
-            plain(result), index=None, key=f"{upload.file_id} {result.option}", **named(result.choices)
+            plain(result), index=None, key=f"asked {upload.file_id} {result.option}", **named(result.choices)
         )
         if answer is None:
             return None

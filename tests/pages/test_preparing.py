@@ -69,6 +69,14 @@ def test_the_sheet_is_asked_for_and_can_be_changed(visit, as_saved):
     assert only_study().state.options.sheet == other
 
 
+def test_the_encoding_is_asked_for_with_the_header_as_each_would_read_it(visit):
+    content = mixed_table().rename(columns={"level": "ciśnienie"}).to_csv(index=False).encode("cp1250")
+    page = visit().go("data").upload("table", "a.csv", content)
+    assert any("ciśnienie" in option for option in page.find("selectbox", "encoding is not").options)
+    page.set("selectbox", "encoding is not", "cp1250")
+    assert "ciśnienie" in only_study().cohort().cells
+
+
 def test_what_was_done_unasked_is_reversed_and_that_is_undone(uploaded):
     uploaded.go("data", data_tab="Checks").press("It is no ID")
     assert only_study().cohort().state.variables["record_id"].role == "predictor"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cardio_core.cohort.audit.questions import Choice, Question, ask
+from cardio_core.cohort.audit.redundancy import FEWEST_NAMED
 from cardio_core.cohort.audit.separation import levels_without, separation
 from cardio_core.cohort.audit.subject import Column, Subject
 from cardio_core.cohort.spelling import words_of
@@ -145,14 +146,13 @@ def _outcome_evidence(subject: Subject, column: Column) -> str:
         groups, names = place, [column.variable.describe(value) for value in column.distinct]
     else:
         groups, names = (place != column.counts.argmax()).astype(int), ["its most common value", "any other value"]
-    for marked, words in ((seen, "next to none"), (~seen, "nearly all")):
-        if len(levels := levels_without(groups, marked)):
-            named = [names[at] for at in levels if (groups == at).sum() >= 5] or ["some rare values"]
-            held = listing(named) if column.variable.categorical else named[0]
-            count = np.isin(groups, levels).sum()
-            return f"splits the outcomes: {words} of the {count:,} patients with {held} had the event"
-        if 0 in levels_without(column.blank.astype(int), event if marked is seen else ~event):
-            return f"is recorded only where {words} had the event"
+    for ill in (True, False):
+        if len(levels := levels_without(groups, seen == ill)):
+            named = [names[at] for at in levels if (groups == at).sum() >= FEWEST_NAMED] or ["some rare values"]
+            held, rows = listing(named) if column.variable.categorical else named[0], np.isin(groups, levels)
+            return f"splits the outcomes: {seen[rows].sum():,} of the {rows.sum():,} patients with {held} had the event"
+        if 0 in levels_without(column.blank.astype(int), event == ill):
+            return f"is recorded for {column.recorded:,} patients, of whom {seen.sum():,} had the event"
     return ""
 
 

@@ -42,11 +42,11 @@ def _out_of_range(column: Column, low: float, high: float, outside: Array) -> Qu
     count = int(column.counts[outside].sum())
     held = f"{column.title} has {counted(count, 'value')} outside {low:g} to {high:g}"
     keep = edit("real", "They are real", f"Kept the outlying values of {column.title}")
-    summary = f"Read values of {column.title} outside {low:g} to {high:g} as blank"
+    summary = f"Read the {'impossible' if column.measured else 'outlying'} values of {column.title} as blank"
     blank = edit("blank", "They are errors", summary, column.name, low=low, high=high)
     example = ", ".join(map(as_text, column.distinct[outside][-3:].round(4).tolist()))
     if not column.measured:
-        message = f"{held}, far from the rest: real, or typing errors?"
+        message = f"{column.title} has {counted(count, 'value')} far from the rest: real, or typing errors?"
         return ask("implausible", "check", [column.name], message, keep, blank, example=example)
     if convert := _conversion(column, low, high, outside):
         message = f"{held}, which is not possible in {column.measured.unit}. Are they in another unit?"
