@@ -39,9 +39,11 @@ def _together(questions: Sequence[Question]) -> str:
 
 def finding_lines(cohort: Cohort, brief: bool = False) -> Iterator[str]:
     """What the reader and the audit changed, dropped or doubt. If `brief`, many of one kind share a line."""
-    yield from (
-        f"[read] {note.text}" for note in cohort.source.notes if not (brief and "read as blank:" in note.message)
-    )
+    blanked = [note for note in cohort.source.notes if note.blanked]
+    unshown = blanked[2:] if brief and len(blanked) > _MOST_OF_A_KIND else []
+    yield from (f"[read] {note.text}" for note in cohort.source.notes if note not in unshown)
+    if unshown:
+        yield f"  Words for a blank are also in {listing([note.column for note in unshown], 20)}."
     for questions in by_kind(audit(cohort)):
         shown = 2 if brief and len(questions) > _MOST_OF_A_KIND else len(questions)
         yield from map(_line, questions[:shown])

@@ -29,6 +29,7 @@ def as_days(variable: Variable, table: pd.DataFrame) -> Array:
         return measured(variable.but(kind="continuous") if variable.kind == "date" else variable, table)
     codes, distinct = pd.factorize(column.mask(holds(column, variable.missing_codes)))
     cells = pd.Series(distinct).str.replace(r" ?[年月] ?", "-", regex=True).str.replace("日", " ").str.strip()
+    cells = cells.str.replace(r"(?<=\d{4}):(?=\d\d?:)", " ", regex=True)  # SAS joins the time with a colon
     year_last = cells.str.match(_YEAR_LAST)
     parts = cells[year_last].str.extract(_YEAR_LAST).astype(int)
     day_first, month_first = bool((parts[0] > 12).any()), bool((parts[1] > 12).any())

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from cardio_core.cohort.audit import audit, audited
 from cardio_core.cohort.audit.leaks import LEAKS
 from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.encoding import encode
 from cardio_core.cohort.outcome import Outcome, certain_event
 from cardio_core.cohort.steps import ChooseMoment, ChooseOutcome, CorrectCell, EditVariables, Step
 from cardio_core.errors import InputError, UnsettledError, listing, not_found
@@ -87,7 +88,11 @@ def choose_outcome(cohort: Cohort, outcome: str | Outcome, events: Sequence[str]
         variable = cohort.editable.variable(outcome)
         if not events and not any(step.provisional for step in cohort.steps):
             variable = audited(cohort, cohort.steps).editable.variable(outcome)
-        event = certain_event(variable) if len(variable.levels) == 2 else None
+        event = (
+            certain_event(variable, encode(variable, cohort.editable.table).values)
+            if len(variable.levels) == 2
+            else None
+        )
         outcome = Outcome(column=outcome, events=tuple(events) or tuple(filter(None, [event])))
     return edited(cohort, ChooseOutcome(outcome=outcome))
 

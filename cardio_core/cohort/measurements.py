@@ -75,6 +75,7 @@ MEASUREMENTS = (
         (15, 2200),
         (40, 300),
     ),
+    Measurement("egfr", r"e ?gfr|gfr|cr ?cl|creatinine clearance", {"mL/min": 1}, (0, 400), (15, 130)),
     Measurement("glucose", r"glucose|glycaemia|glu|血糖", {"mmol/L": 1, "mg/dL": 1 / 18.016}, (0.5, 100), (3.5, 16)),
     Measurement("hdl", r"hdl ?(?:c|cholesterol)?", _CHOLESTEROL, (0.05, 6), (0.6, 2.5)),
     Measurement("ldl", r"ldl ?(?:c|cholesterol)?", _CHOLESTEROL, (0.05, 20), (1, 6)),

@@ -17,10 +17,12 @@ from cardio_core.records import Array, Record
 
 MOST_CLASSES = 20
 _WELL = (
-    r"no|not|non|none|without|free|alive|living|lived|surviv\w*|censor\w*|recovered|cured|success\w*|healthy|home"
-    r"|absent|negative|control|sobreviv\w*|überleb\w*|\w*(?:存活|生存)\w*"
+    r"none|\w*free|\w*alive|living|lived|surv|surviv\w*|cens|censor\w*|recovered|cured|success\w*|healthy|home"
+    r"|control|sobreviv\w*|überleb\w*|\w*(?:存活|生存)\w*"
 )
-_ILL = r"dead|died|deaths?|deceased|expired|mortality|event|macc?e|present|positive|case|死亡"
+_NEGATION = r"no|not|non|without"
+_ILL = r"dead|died|deaths?|deceased|expired|mortality|event|macc?e|case|\w*死亡\w*"
+_NO_AND_YES = (("no", "yes"), ("0", "1"), ("absent", "present"), ("negative", "positive"))
 
 
 class Outcome(Record):
@@ -49,7 +51,7 @@ class Outcome(Record):
         """The outcome in words, with its horizon."""
         variable = variables[self.column]
         chosen = [variable.levels[at].label for at in level_positions(variable, self.events)]
-        plain = not chosen or (len(chosen) == 1 and re.fullmatch(f"yes|{_ILL}", level_key(chosen[0])))
+        plain = not chosen or (len(chosen) == 1 and re.fullmatch(f"yes|present|positive|{_ILL}", level_key(chosen[0])))
         text = self.label or (variable.label if plain else f"{variable.label}: {' or '.join(chosen)}")
         return f"{text} within {self.days:g} days" if self.days else text
 
@@ -91,28 +93,31 @@ class Outcome(Record):
         return time
 
 
+def _has_word(pattern: str, *names: str) -> bool:
+    return any(re.search(rf"\b(?:{pattern})\b", words_of(name)) for name in names)
+
+
 def speaks_of_surviving(*names: str) -> bool:
     """Whether a name says that the event did not happen, as "survived" and "event_free" do."""
-    return any(re.search(rf"\b(?:{_WELL})\b", words_of(name)) for name in names)
+    return _has_word(f"{_NEGATION}|{_WELL}", *names)
 
 
 def _means_event(label: str) -> bool | None:
-    """What a level's own words say, if they say anything. "Non-survivor" says two things, and so nothing."""
-    words = words_of(label)
-    well = len(re.findall(rf"\b(?:{_WELL})\b", words))
-    ill = bool(re.search(rf"\b(?:{_ILL})\b", words))
-    return False if well == 1 else True if ill and not well else None
+    """What a level's own words say, if they say one thing. "Death at home" and "Non-fatal MI" do not."""
+    if re.fullmatch(rf"(?:event |discharged )?(?:{_WELL})|no (?:{_ILL})", words_of(label)):
+        return False
+    return True if _has_word(_ILL, label) and not speaks_of_surviving(label) else None
 
 
-def certain_event(variable: Variable) -> str | None:
-    """The value of a two-valued column that is the event, if its name and labels leave no doubt."""
-    first, second = variable.levels
+def certain_event(variable: Variable, positions: Array) -> str | None:
+    """The value of a two-valued column that is the event, if its name, labels and `positions` leave no doubt."""
     keys = [level_key(level.label) for level in variable.levels]
-    if set(keys) in ({"no", "yes"}, {"0", "1"}):
-        if speaks_of_surviving(variable.name, variable.label):
-            return None
-        return first.value if keys[0] in {"yes", "1"} else second.value
+    if pair := next((pair for pair in _NO_AND_YES if set(keys) == set(pair)), None):
+        yes, names = keys.index(pair[1]), (variable.name, variable.label)
+        # A name that we cannot read may mean surviving, which is what most patients do.
+        plain = _has_word(_ILL, *names) or (positions == yes).sum() <= (positions == 1 - yes).sum()
+        return variable.levels[yes].value if plain and not speaks_of_surviving(*names) else None
     said = [_means_event(level.label) for level in variable.levels]
     if said[0] == said[1]:
         return None
-    return first.value if said[0] or said[1] is False else second.value
+    return variable.levels[0 if said[0] or said[1] is False else 1].value

@@ -22,6 +22,8 @@ _NAMED = {
     "kpa": ("pressure", 7.50062),
     "% percent": ("share", 0.01),
     "fraction": ("share", 1.0),
+    "°c": ("Celsius", 1.0),
+    "°f": ("Fahrenheit", 1.0),
     "m2 m^2": ("area", 1.0),
 }
 _PARTS = (
@@ -57,6 +59,11 @@ def unit_factor(source: str, target: str) -> float | None:
     return float(f"{source_size / target_size:.12g}") if source_dimensions == target_dimensions else None
 
 
+def is_unit(text: str) -> bool:
+    """Whether some part of a text is a known unit: "mg/dL" and "/min" are, and "rd" is not."""
+    return any(not name.startswith(("?", "count")) for name in _parsed(text)[0])
+
+
 def units_like(unit: str) -> list[str]:
     """The usual units of the same dimension."""
     return [other for other in _OFFERED if unit_factor(other, unit)]
@@ -66,9 +73,7 @@ def split_unit(heading: str) -> tuple[str, str]:
     """A heading without the unit that it has in brackets, and that unit."""
     if parts := _BRACKETED.fullmatch(heading):
         unit = parts[2] or parts[3]
-        dimensions = _parsed(unit)[0]
-        known = any(not name.startswith(("?", "count")) for name in dimensions)
-        if parts[2] or known:
+        if parts[2] or is_unit(unit):
             return parts[1], unit
     return heading, ""
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from cardio_core.cohort.audit.blanks import CODES
 from cardio_core.cohort.derivations import level_positions
 from cardio_core.cohort.encoding import encode, holds, numbers_in
 from cardio_core.cohort.measurements import stated_unit
@@ -42,7 +43,7 @@ def match_column(model: RiskModel, file: OtherFile, field: Variable, column: str
     ]
     codes += [code for code in field.missing_codes if code not in labelled]
     codes = [code for code in dict.fromkeys(codes) if level_key(code) not in map(level_key, wish.levels)]
-    cells, remarks, meanings = file.table.frame[column], [], dict[str, str | None]()
+    cells, remarks, meanings = file.cells_for(field, column), [], dict[str, str | None]()
     for code in codes:
         if count := int(holds(cells, (code,)).sum()):
             remarks.append(f'"{column}": {code} is read as not recorded, in {counted(count, "row")}.')
@@ -103,9 +104,8 @@ def _with_scale(model: RiskModel, file: OtherFile, match: Match, own: Variable, 
         # Zeros are the same in any unit, so they count only if the training patients had them too.
         found = scale.match(values[measured & ((values != 0) | bool(profile and profile.zeros))], stated_unit(own))
     if found.doubt and not match.doubt:
-        options = (
-            f"--unit {quoted(f'{field.name}=UNIT')} or --factor {quoted(f'{field.name}=NUMBER')} (1 if it is right)"
-        )
+        options = f"--unit {quoted(f'{field.name}=UNIT')} or " * (len(scale.units()) > 1)
+        options += f"--factor {quoted(f'{field.name}=NUMBER')} (1 if it is right)"
         match = replace(match, doubt=f'"{match.column}" {found.doubt}', options=options)
     if found.factor and found.factor != 1:
         values[measured] = (values[measured] * found.factor).round(10)
@@ -169,4 +169,6 @@ def _is_strange(field: Variable, profile: Profile | None, code: str, share: floa
         return False
     if code == "0" and profile.zeros and profile.zeros < RARE_SHARE:
         return share > profile.zeros + RARE_SHARE
-    return not _is_real_in_training(field, profile, code)
+    # A biomarker's range may well include 9999, but its patients do not crowd there.
+    crowded = share >= RARE_SHARE and (number := as_number(code)) in CODES and (number or 0) >= 777
+    return crowded or not _is_real_in_training(field, profile, code)

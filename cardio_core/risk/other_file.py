@@ -5,12 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
+import pyarrow as pa
 
 from cardio_core.cohort.audit import audit
 from cardio_core.cohort.audit.identity import is_named_as_id
 from cardio_core.cohort.editing import edited
+from cardio_core.cohort.encoding import is_numeric, level_numbers
+from cardio_core.cohort.measurements import stated_unit
 from cardio_core.cohort.opening import cohort_from
 from cardio_core.cohort.reading import Table
+from cardio_core.cohort.reading.cells import TextColumn
+from cardio_core.cohort.spelling import as_number, level_key
 from cardio_core.cohort.variable import Variable
 from cardio_core.records import Array, Record
 from cardio_core.risk.scales import ScaleMatch
@@ -68,6 +73,21 @@ class OtherFile:
     def suspected_codes(self) -> set[tuple[str, str]]:
         questions = (one for one in audit(self.cohort) if one.open and one.finding.code == "hidden-blank")
         return {(one.finding.columns[0], one.finding.value) for one in questions}
+
+    def cells_for(self, field: Variable, column: str) -> pd.Series:
+        """A column read as its field is, so that what a cell means does not depend on the other rows."""
+        cells = self.table.frame[column]
+        if column not in self.table.written or (is_numeric(cells) and not field.categorical):
+            return cells
+        written = self.table.as_written(column)
+        if not field.categorical:
+            unit = stated_unit(self.cohort.editable.variables[column]) or stated_unit(field)
+            numbers = TextColumn(column, pa.array(written.astype("str"), pa.string()), unit).as_numbers().values
+            return cells.astype(object).mask(numbers.notna(), numbers)
+        known = level_numbers(field)
+        levels = [cell for cell in written.cat.categories if level_key(cell) in known and as_number(cell) is None]
+        restored = written.isin(levels) & (is_numeric(cells) | cells.isna())
+        return cells.astype(object).mask(restored, written.astype(object)) if restored.any() else cells
 
     def identifiers(self, taken: set[str | None]) -> pd.DataFrame:
         """The ID columns, as written."""

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from cardio_core.cohort.measurements import Measured, conversion, identify, stated_unit
-from cardio_core.cohort.units import units_like
+from cardio_core.cohort.units import is_unit, units_like
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError
 from cardio_core.records import Array
 from cardio_core.risk.model import Profile
 
 # No two units of one quantity are closer than about this.
-_LEAST_FACTOR = 1.7
+_LEAST_FACTOR = 1.5
 _FEWEST_TO_COMPARE = 5
 
 
@@ -52,6 +52,8 @@ class Scale:
 
     def match(self, values: Array, stated: str) -> ScaleMatch:
         """For a column's recorded `values`, and the unit that its file states, if any."""
+        if is_unit(stated) and self.profile and not self.unit:
+            return ScaleMatch(None, doubt=f"is in {stated}, and the model's unit is not on record. Is it the same?")
         factor = self.factor_from(stated) if stated and self.unit else 1.0
         if factor is None:
             return ScaleMatch(None, doubt=f"is in {stated}, which cannot be converted to the model's {self.unit}.")
@@ -79,6 +81,8 @@ class Scale:
             low = max(profile.low, profile.smallest / 2) if profile.low >= 0 and median else profile.low
             if low <= median <= profile.high:
                 return False
+            if len(values) > 2:
+                return True
             if self.measured:
                 others = (median * self.measured.factor_from(unit) for unit in self.units()[1:])
                 return any(low <= value <= profile.high for value in others)

@@ -58,6 +58,7 @@ def test_a_certain_code_is_blank_until_it_is_declared_real(patients, column, cod
         (lambda rng: rng.choice([0, 0.5, 1, 2], 800), 0.5),
         (lambda rng: np.where(rng.random(800) < 0.03, -1, rng.integers(0, 20, 800)), -1),
         (lambda rng: rng.choice([-1, 0, 1], 800), -1),
+        (lambda rng: np.r_[88, 88, rng.poisson(3, 798)], 88),
     ],
 )
 def test_a_doubtful_value_stays_until_it_is_answered(patients, values, doubted):
@@ -132,6 +133,12 @@ def test_an_impossible_value_is_blank_only_if_the_name_is_sure(patients):
     patients.loc[0, "heart_rate"] = 740
     assert np.isnan(open_cohort(patients, OUTCOME).values("heart_rate")[0])
     assert open_cohort(patients.rename(columns={"heart_rate": "marker 6 hr"}), OUTCOME).values("marker 6 hr")[0] == 740
+
+
+def test_unknown_beside_yes_is_not_taken_for_no(patients):
+    cohort = open_cohort(patients.assign(q=np.where(patients.index % 3, "Unknown", "Yes")), OUTCOME)
+    assert questions(cohort)["q:flag"].open
+    assert cohort.state.variables["q"].blank_means is None
 
 
 def test_a_word_among_numbers_is_asked_about(patients):

@@ -98,6 +98,9 @@ def test_headers(content, names):
         ([[None, 64.5, 151, 0.5]], 30),
         ([["Mean", 64.5, 151, 0.5], ["SD", 8.8, 17.6, 0.51], ["Max", 79, 180, 1]], 30),
         ([["Summe", 1935, 4530, 15], ["Exported by the ward", None, None, None]], 30),
+        ([["Min", 50, 122, 0], ["Max", 79, 180, 1]], 30),
+        ([[None, "64.5 ± 8.8", "151 ± 18", "15 (50%)"]], 30),
+        ([["P29 Total", None, None, 1]], 30),
         ([["Max", 61, 133, 1]], 31),
         ([["Total occlusion", 61, 133, 1]], 31),
         ([[None, 97, None, None]], 31),
@@ -142,6 +145,7 @@ def test_a_damaged_workbook_is_refused_in_words():
         ("onset_hours", "90 min", 1.5),
         ("lvef", "35-40", 37.5),
         ("lvef", "35%", 35),
+        ("age", "90+", 90),
         ("q", "220 lb", np.nan),
         ("q (kg)", "3 min", np.nan),
     ],
@@ -151,6 +155,21 @@ def test_a_cell_in_its_own_unit_or_a_range(name, cell, value):
     assert table.frame[name].tolist() == pytest.approx([value, *range(50, 70)], abs=0.01, nan_ok=True)
     assert cell == "35%" or [note.count for note in table.notes] == [1]
     assert table.units.get(name) not in {"lb", "min"}
+
+
+@pytest.mark.parametrize("cells", [["1st", "2nd", "3rd"], ["-", "1+", "2+"], ["-", "++", "+++"]])
+def test_grades_stay_as_they_are_written(cells):
+    assert column("q", cells * 9).frame["q"].tolist() == cells * 9
+
+
+def test_a_laboratorys_flag_is_no_part_of_the_number():
+    assert column("k", ["6.1 H", "2.9 L", "5.9*", "4.2"]).frame["k"].tolist() == [6.1, 2.9, 5.9, 4.2]
+    assert np.isnan(column("urine (mL)", ["2 L", *range(900, 920)]).frame["urine (mL)"][0])
+
+
+def test_a_header_far_wider_than_its_rows_is_refused():
+    with pytest.raises(InputError, match="names 500 columns"):
+        read_table(text([[f"c{at}" for at in range(500)], *BODY]))
 
 
 def test_a_pair_of_pressures_is_two_columns():
@@ -196,6 +215,7 @@ def test_redcaps_repeating_forms_become_one_row():
         ["2021年1月2日", "2021年3月5日", "2021年3月25日", "2021年12月1日"],
         ["02.01.2021", "05.03.2021", "25.03.2021", "01.12.2021"],
         ["1/2/21", "3/5/21", "3/25/21", "12/1/21"],
+        ["02JAN2021:00:00:00", "05MAR2021:00:00:00", "25MAR2021:00:00:00", "01DEC2021:00:00:00"],
         ["02jan2021", "5 March 2021", "Mar 25, 2021", "01-Dec-2021"],
     ],
 )

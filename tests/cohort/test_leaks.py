@@ -40,7 +40,13 @@ LEAKS = {
     "days followed": days_followed,
     "years followed": lambda rng: (days_followed(rng) / 365).round(2),
     "Excel's days": lambda rng: (dates(rng) - pd.Timestamp("1899-12-30")).dt.days,
-    "SAS's days": lambda rng: (dates(rng) - pd.Timestamp("1960-01-01")).dt.days,
+    "months from a landmark": lambda rng: np.where(DIED, rng.uniform(12, 48, 1200), rng.uniform(36, 60, 1200)).round(1),
+    "heavy censoring": lambda rng: rng.exponential(np.where(DIED, 100, 400)).round(),
+    "a rarer level without events": lambda rng: ~DIED & (rng.random(1200) < 0.15),
+    "SAS's days": lambda rng: (dates(rng) - pd.Timestamp("1960-01-01")).dt.days - 200 * DIED,
+    "Julian days": lambda rng: pd.DatetimeIndex(dates(rng)).to_julian_date(),
+    "yymmdd": lambda rng: dates(rng).dt.strftime("%y%m%d").astype(int),
+    "yyyymmddhhmm": lambda rng: dates(rng).dt.strftime("%Y%m%d0930").astype(int),
     "Unix seconds": lambda rng: (dates(rng) - pd.Timestamp("1970-01-01")).dt.total_seconds(),
     "yyyymmdd": lambda rng: dates(rng).dt.strftime("%Y%m%d").astype(int),
     "ddmmyyyy": lambda rng: dates(rng).dt.strftime("%d%m%Y").astype(int),
@@ -79,6 +85,12 @@ def test_renaming_every_column_changes_no_leak(kinds, seed):
         ("street_drugs", lambda rng: rng.integers(0, 4, 1200)),
         ("egfr", lambda rng: np.clip(rng.normal(80 - 22 * DIED, 22), 5, 130).round()),
         ("lymphocytes", lambda rng: rng.lognormal(0.5 - 0.4 * DIED, 0.45).round(2)),
+        ("egfr", lambda rng: rng.gamma(3, 22 - 9 * DIED).round()),
+        ("walk", lambda rng: rng.normal(360 - 140 * DIED, 100).clip(1).round()),
+        ("urine (mL)", lambda rng: np.where(DIED, rng.gamma(1.5, 700, 1200), rng.gamma(4, 450, 1200)).round()),
+        ("steps", lambda rng: rng.integers(13_000, 20_000, 1200)),
+        ("fluid", lambda rng: rng.choice([1950, 2000], 1200)),
+        ("NO", lambda rng: rng.normal(40, 12, 1200).round()),
         ("infarct site", lambda rng: rng.choice(["anterior", "inferior"], 1200)),
         ("grade", lambda rng: np.digitize(1.3 * DIED + rng.normal(size=1200), [-1.3, -0.4, 0.5, 1.5])),
     ],
@@ -117,6 +129,18 @@ def test_an_id_is_found_by_its_repeated_rows(codes, repeated):
     cohort = open_cohort(pd.concat([first, later]).sample(frac=1, random_state=0), OUTCOME)
     assert [one.name for one in cohort.state.identifiers] == ["q"]
     assert len(np.unique(dataset_of(cohort).patients)) == 200
+
+
+def test_an_id_with_many_rows_each_is_found_but_a_hospital_is_none():
+    rng = np.random.default_rng(0)
+    first = simulate_patients(50, 1).drop(columns="patient_id").assign(q=rng.permutation(9000)[:50])
+    visits = first.loc[first.index.repeat(24)].assign(heart_rate=rng.integers(60, 100, 1200))
+    cohort = open_cohort(visits, OUTCOME)
+    assert predictors(cohort) >= set(first) - {"q", OUTCOME, "cardiac_arrest"}
+    assert [one.name for one in cohort.state.identifiers] == ["q"]
+    hospitals = pd.DataFrame({"q": range(30), "beds": rng.integers(200, 900, 30), "urban": rng.integers(0, 2, 30)})
+    table = PATIENTS.join(hospitals.sample(1200, replace=True, random_state=0).reset_index(drop=True))
+    assert [one.name for one in open_cohort(table, OUTCOME).state.identifiers] == ["patient_id"]
 
 
 def test_a_measurement_with_columns_computed_from_it_is_no_id():
@@ -166,6 +190,10 @@ def test_known_leaks_of_public_cohorts(cohorts, as_saved):
         ("alive_1y", "no", "yes", False),
         ("event_free", "N", "Y", False),
         ("status", 2, 1, False),
+        ("vivant", 0, 1, False),
+        ("status", "Non-cardiac death", "Discharged", False),
+        ("status", "Death at home", "In hospital", False),
+        ("survival", "Negative", "Positive", False),
         ("status", "D", "A", False),
     ],
 )
@@ -177,10 +205,15 @@ def test_the_event_is_taken_only_if_it_is_certain(name, ill, well, certain):
     assert open_cohort(table, name, [] if certain else [str(ill)]).classes.tolist() == DIED.tolist()
 
 
-def test_a_value_labelled_unknown_is_no_outcome(tmp_path):
+@pytest.mark.parametrize("label", ["Not known", "9 = Status unknown", "Lost to follow-up"])
+def test_a_value_labelled_unknown_is_no_outcome(tmp_path, label):
     table = PATIENTS[["age"]].assign(death=np.where(PATIENTS.index < 50, 3, 2 - DIED))
-    pyreadstat.write_sav(
-        table, tmp_path / "a.sav", variable_value_labels={"death": {1: "Dead", 2: "Alive", 3: "Not known"}}
-    )
-    cohort = open_cohort(tmp_path / "a.sav", "death")
+    pyreadstat.write_sav(table, tmp_path / "a.sav", variable_value_labels={"death": {1: "Dead", 2: "Alive", 3: label}})
+    cohort = open_cohort(tmp_path / "a.sav", "death", ["1"] if "Lost" in label else [])
     assert cohort.classes[cohort.analysed].tolist() == DIED[50:].tolist()
+
+
+def test_a_third_value_of_the_outcome_is_asked_about():
+    cohort = open_cohort(PATIENTS[["age"]].assign(death=np.where(PATIENTS.index < 50, 2, DIED)), "death", ["1"])
+    assert cohort.analysed.all()
+    assert answered(cohort, {"death:2": "blank"}).analysed.sum() == 1150

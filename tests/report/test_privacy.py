@@ -29,6 +29,7 @@ def test_exports_name_no_cell_and_no_rare_free_text(monkeypatch):
     table.loc[9, "level"], table.loc[10, "marker"] = "SECRET phone", 7654.321
     table.loc[11, "remark"], table.loc[12, "remark"], table.loc[100:, "remark"] = "SECRET a", "SECRET b", "well"
     table.loc[13, "dx"], table.loc[14, "dx"], table.loc[15, "stage"] = "I21.4", "Takotsubo", "trivial"
+    table.loc[16, "dx"] = "SECRET7"
     cohort = apply_dictionary(open_cohort(table, "result"), b"column,levels\ndx,STEMI; Takotsubo\n").cohort
     cohort = edited(
         cohort,

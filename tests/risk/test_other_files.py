@@ -208,3 +208,27 @@ def test_results_keep_their_rows_and_ids(model):
     assert table["risk"].isna().tolist() == [False, False, True]
     assert table["note"][2].startswith("No risk")
     assert list(batch.whole_file()) == ["MRN", "age", "sex", "risk", "note"]
+
+
+def test_a_patients_risk_does_not_depend_on_the_other_rows():
+    table, rng = mixed_table(blanks=0, seed=0), np.random.default_rng(1)
+    table["dipstick"] = np.where((table["result"] == 0) ^ (rng.random(len(table)) < 0.3), "-", "++")
+    table["troponin"] = np.where(table.index % 3, rng.lognormal(0, 1, len(table)).round(2).astype(str), "<0.01")
+    model = run_recipe(open_cohort(table, "result"), quick(selectors=["none"])).model()
+    assert {"dipstick", "troponin"} <= {field.name for field in model.fields}
+    assert [model.predict(table[at : at + 1])[0] for at in range(9)] == pytest.approx(model.predict(table)[:9])
+
+
+@pytest.mark.parametrize(
+    ("change", "doubt"),
+    [
+        (lambda table: table.rename(columns={"bnp": "bnp (pmol/L)"}), "not on record"),
+        (lambda table: table.assign(bnp=table["bnp"].mask(table.index < 30, 9999)), "9999 in 30 rows"),
+        (lambda table: table.assign(bnp=table["bnp"] * 300)[:4], "Say its unit"),
+    ],
+)
+def test_a_biomarker_in_doubt_is_asked_about(change, doubt):
+    table = mixed_table(blanks=0).assign(bnp=np.random.default_rng(0).lognormal(6.5, 1.5, 240).round())
+    model = run_recipe(open_cohort(table, "result"), quick(selectors=["none"])).model()
+    with pytest.raises(InputError, match=doubt):
+        model.predict(change(table))

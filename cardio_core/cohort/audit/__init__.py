@@ -54,6 +54,7 @@ _VALUE_CHECKS: tuple[Check, ...] = (
 )
 # These see the patients who are analysed.
 _OUTCOME_CHECKS: tuple[Check, ...] = (
+    blanks.other_outcomes,
     which_event,
     leaks.leaks,
     leaks.made_from_leaks,
@@ -136,7 +137,7 @@ def audit(cohort: Cohort) -> list[Question]:
     in_force = {step.model_dump_json() for step in cohort.steps if step.provisional}
     for question in _reviewed(cohort, cohort.steps)[1]:
         roles = {cohort.state.variables[name].role for name in question.finding.columns}
-        if roles == {"excluded"} and question.open and not question.taken:
+        if roles == {"excluded"} and question.open and not question.taken and question.finding.code != "flag":
             continue  # the values of a column that was then left out
         # A study stored by an earlier release keeps its steps until it is edited, so there this is only asked.
         pending = question.taken is not None and question.taken.model_dump_json() not in in_force

@@ -1,18 +1,23 @@
 """Values that may stand for "not recorded"."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from cardio_core.cohort.audit.questions import Choice, Question, ask, edit
+from cardio_core.cohort.audit.redundancy import FEWEST_NAMED
 from cardio_core.cohort.audit.subject import MANY_VALUES, Column, Subject
-from cardio_core.cohort.spelling import BLANKS, as_text, folded, level_key
+from cardio_core.cohort.spelling import BLANKS, as_number, as_text, folded, level_key, words_of
 from cardio_core.cohort.steps import EditVariables, ReadWord
 from cardio_core.cohort.steps.base import Severity
 from cardio_core.errors import counted, listing
 
-_NINES = (9, 99, 999, 9999, 99999, 99.9, 999.9)
-_CODES = (*_NINES, *(-code for code in _NINES), -1, -7, -8, -77, -88, 77, 88, 98, 777, 888, 998)
+_NINES = (99, 999, 9999, 99999, 999999, 99.9, 999.9)
+_SURE_CODES = (*_NINES, *(-code for code in _NINES))
+CODES = (*_SURE_CODES, 9, -9, -1, -7, -8, -77, -88, 77, 88, 97, 98, 777, 888, 997, 998, 7777, 8888)
+_UNKNOWN = re.compile(r"unknown|missing|not (?:known|stated|recorded)|don t know|unbekannt|inconnu")
+_BESIDE_UNKNOWN = re.compile(r"\b(?:\d+|status|outcome|or)\b")
 _NOT_DONE_OR_NOT_DETECTED = {"nd", "n.d", "n/d"}
 # A code is far outside when its distance from the other values is this many times theirs from their median.
 _FAR = 3
@@ -37,7 +42,8 @@ def _is_open(column: Column, value: float | str) -> bool:
 
 def _code(column: Column, value: float | str, count: int, evidence: str, certain: bool, severity: Severity) -> Question:
     text = as_text(value)
-    held = f"{counted(count, 'patient has', 'patients have')} {text} for {column.title}{evidence}"
+    shown = f'"{text}"' if as_number(text) is None else text
+    held = f"{counted(count, 'patient has', 'patients have')} {shown} for {column.title}{evidence}"
     return ask(
         "hidden-blank",
         severity,
@@ -58,18 +64,46 @@ def declared_unknown(subject: Subject) -> Iterator[Question]:
             level = column.variable.levels[int(at)]
             if level.value in column.variable.real_values or level.merged:
                 continue
-            if folded(level.label) in BLANKS and level.label != level.value:
+            if _says_unknown(level.label) or (folded(level.label) in BLANKS and level.label != level.value):
                 yield _code(column, level.value, count, f', which is labelled "{level.label}"', True, "check")
             elif level_key(level.label) in _NOT_DONE_OR_NOT_DETECTED:
                 yield _code(column, level.value, count, "", False, "check")
 
 
+def _says_unknown(label: str) -> bool:
+    """Whether a label says that and no more: "Status unknown" does, and "Dead, cause unknown" does not."""
+    rest, found = _UNKNOWN.subn("", words_of(label))
+    return bool(found) and not _BESIDE_UNKNOWN.sub("", rest).strip()
+
+
+def other_outcomes(subject: Subject) -> Iterator[Question]:
+    """Values of the outcome beside the event and its usual opposite. They may mean that nobody knows."""
+    outcome = subject.cohort.state.outcome
+    assert outcome
+    column = subject.column(outcome.column)
+    levels = [column.variable.levels[int(at)] for at in column.distinct]
+    events = {level_key(value) for value in outcome.events}
+    others = [at for at in np.argsort(-column.counts, kind="stable") if level_key(levels[at].value) not in events]
+    for at in others[1:] if len(levels) > 2 else ():
+        level, count = levels[at], int(column.counts[at])
+        if level.value in column.variable.real_values or level.merged:
+            continue
+        labelled = f' ("{level.label}")' * (level.label != level.value)
+        # With a follow-up time, a patient who was lost is censored.
+        if re.search(r"\b(lost|ltfu)\b", words_of(level.label)):
+            if not outcome.follow_up:
+                yield _code(column, level.value, count, labelled, True, "serious")
+        elif events and count >= FEWEST_NAMED:
+            yield _code(column, level.value, count, f"{labelled}, which counts as no event", False, "check")
+
+
 def ticks(subject: Subject) -> Iterator[Question]:
     """Columns that hold one mark or nothing. A lone 1 may be a question that only some patients were asked."""
+    worded = {note.column for note in subject.cohort.source.notes if note.blanked}
     for column in valued(subject):
         levels = [level_key(level.value) for level in column.variable.levels]
         if levels in (["yes"], ["x"], ["1"]) and column.blank.any() and not subject.settled(column.name, "flag"):
-            certain, no = (False, "0") if levels == ["1"] else (True, "no")
+            certain, no = (False, "0") if levels == ["1"] else (column.name not in worded, "no")
             yield ask(
                 "flag",
                 "check",
@@ -107,7 +141,8 @@ def codes(subject: Subject) -> Iterator[Question]:
     columns = [column for column in valued(subject) if len(column.numbers) > 1]
     throughout = {value: _coded_throughout(columns, value) for value in (0.0, 0.5)}
     for column in columns:
-        for value in column.numbers[np.isin(column.numbers, (*_CODES, *throughout))].tolist():
+        eight = (8,) * (9 in column.numbers)
+        for value in column.numbers[np.isin(column.numbers, (*CODES, *eight, *throughout))].tolist():
             if not _is_open(column, value):
                 continue
             count = int(column.counts[column.numbers == value].sum())
@@ -120,7 +155,9 @@ def codes(subject: Subject) -> Iterator[Question]:
             elif value in throughout:
                 if _stands_apart(column, value):
                     yield _code(column, value, count, ", unlike the other values", False, severity)
-            elif (distance := _distance(column, value)) >= _FAR or (value <= -9 and distance >= 1):
+            elif (distance := _distance(column, value)) >= (1 if value <= -9 else _FAR) and (
+                count >= 3 or value in _SURE_CODES  # one or two patients may really have had 9, or 88
+            ):
                 yield _code(column, value, count, ", a usual code far outside the other values", True, severity)
             elif distance >= 1 or (value < 0 < distance):
                 yield _code(column, value, count, ", outside the other values", False, severity)
@@ -128,8 +165,8 @@ def codes(subject: Subject) -> Iterator[Question]:
 
 def _distance(column: Column, code: float) -> float:
     """How far a code lies beyond the ordinary values, in units of their own reach from the median to that end."""
-    ordinary = ~np.isin(column.numbers, [one for one in _CODES if one < 0 or one >= abs(code) > 0 < code])
-    if ordinary.sum() < 2 or (code < 0 and column.numbers[ordinary].min() < 0):
+    ordinary = ~np.isin(column.numbers, [one for one in (*CODES, 8) if one < 0 or (one >= code - 2 and code > 0)])
+    if ordinary.sum() < 2 or (-99 < code < 0 and column.numbers[ordinary].min() < 0):
         return 0.0
     numbers = np.sort(column.numbers[ordinary])
     end, gap = (numbers[0], numbers[0] - code) if code < 0 else (numbers[-1], code - numbers[-1])

@@ -17,15 +17,16 @@ from cardio_core.records import Array
 ID_NAME = (
     r"p?ids?|mrn|(?:case|pat|patient|pt|row|study|record|u?subj|visit|encounter)id|identifier|rownames?|编号|住院号|病案号|序号"
     r"|(?:case|patient|pat|pt|record|row|study|subject|hospital|nhs|chart|serial|admission) (?:no|nr|num|number|code)"
-    r"|^(?:no|nr|row|index|idx|patient|record|case|subject|participant|unnamed 0)$"
+    r"|^(?:patient|record|case|subject|participant)$|(?:fall|patienten) ?(?:nummer|nr)"
 )
+_ROW_NUMBER = r"^(?:no|nr|row|index|idx|unnamed 0)$"
 _PERSONAL = (
     r"(?:first|last|sur|fore|full|given|family|patient) ?name|^name$|initials|dob|birth(?! ?weight)|birth(?:date|day)"
     r"|address|street|city|zip(?:code)?|post ?code|postal|(?:tele)?phone|e ?mail|ssn|passport"
     r"|姓名|出生|电话|地址|身份证"
 )
 _CENTRE = (
-    r"^(?:study |pooled )?(?:site|centre|center|hospital|hosp|clinic|region)"
+    r"^(?:study |pooled )?(?:site|centre|center|hospital|hosp|clinic|region|facility|klinik|zentrum|centro|医院)"
     r"(?: ?(?:id|identifier|code|no|number|name|gr \d))?$"
     r"|access group|^(?:regl|grpl|grps|esamp)$"  # as REDCap, and the widely shared GUSTO-I files, call them
 )
@@ -126,7 +127,8 @@ def identifiers(subject: Subject) -> Iterator[Question]:
 def _serial_evidence(subject: Subject, column: Column) -> str:
     different = f"{len(column.distinct):,} different values in {column.recorded:,} rows"
     fractional = len(column.numbers) and not column.whole
-    if column.named(ID_NAME) and not fractional and len(column.distinct) >= min(column.recorded / 5, 30):
+    named = column.named(_ROW_NUMBER) and len(column.distinct) > column.recorded / 2
+    if not fractional and (named or (column.named(ID_NAME) and len(column.distinct) >= min(column.recorded / 5, 30))):
         return f"its name says so, and it has {different}"
     if column.variable.kind == "text":
         cells = subject.cohort.state.table[column.name].dropna().head(200).astype("str")
@@ -144,8 +146,7 @@ def _serial_evidence(subject: Subject, column: Column) -> str:
 
 
 def _could_be_id(column: Column) -> bool:
-    many = len(column.distinct) >= max(20, column.recorded / _MOST_ROWS_OF_A_PATIENT)
-    return many and (column.whole or not len(column.numbers)) and column.counts.max() > 1
+    return len(column.distinct) >= 20 and (column.whole or not len(column.numbers)) and column.counts.max() > 1
 
 
 def _likeness(column: Column) -> tuple[int, float]:
@@ -179,8 +180,17 @@ def _fixed_traits(subject: Subject, column: Column, first: Array, second: Array)
     return count
 
 
+def _is_age(column: Column) -> bool:
+    return column.whole and 15 <= column.quantile(0.5) <= 90 and column.distinct[0] >= 0 and column.distinct[-1] <= 110
+
+
 def _repeats_patients(subject: Subject, column: Column, known: list[Column]) -> bool:
     first, second = _repeat_pairs(column)
+    # A hospital's many rows agree on its own traits too, but never on age.
+    if column.recorded > _MOST_ROWS_OF_A_PATIENT * len(column.distinct):
+        many_valued = (one for one in subject.columns("predictor") if one.many_valued and one is not column)
+        if not any(_is_age(one) and (one.values[first] == one.values[second]).mean() > 0.9 for one in many_valued):
+            return False
     new = np.ones(len(first), dtype=bool)
     for other in known:
         new &= other.values[first] != other.values[second]
@@ -220,4 +230,4 @@ def repeated_patients(subject: Subject) -> Iterator[Question]:
 
 
 def is_named_as_id(name: str) -> bool:
-    return bool(re.search(rf"(?<![a-z])(?:{ID_NAME})(?![a-z])", words_of(name)))
+    return bool(re.search(rf"(?<![a-z])(?:{ID_NAME}|{_ROW_NUMBER})(?![a-z])", words_of(name)))

@@ -12,7 +12,10 @@ from cardio_core.cohort.audit.questions import Choice, Question, ask
 from cardio_core.cohort.audit.redundancy import FEWEST_NAMED
 from cardio_core.cohort.audit.separation import levels_without, separation
 from cardio_core.cohort.audit.subject import Column, Subject
+from cardio_core.cohort.measurements import stated_unit
+from cardio_core.cohort.repeats import patient_numbers
 from cardio_core.cohort.spelling import words_of
+from cardio_core.cohort.units import is_unit, unit_factor
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import listing
 from cardio_core.records import Array
@@ -38,12 +41,24 @@ _TREATMENT = re.compile(
 )
 _SUSPICIOUS_AUC = 0.93
 _BEYOND_CHANCE = 4
-# How programs count time: the day that is 0, and what one day adds.
+# How programs count time: the count on 1 January 1970, and what one day adds.
 _CLOCKS = (
-    (date(1899, 12, 30), 1),
-    *((date(year, 1, 1), day) for year in (1960, 1970) for day in (1, 86_400, 86_400_000)),
-    (date(1582, 10, 14), 86_400),
+    (25_569, 1),  # spreadsheets
+    (2_440_588, 1),  # Julian days
+    (141_428 * 86_400, 86_400),  # SPSS
+    *((days * day, day) for days in (0, 3653) for day in (1, 86_400, 86_400_000)),  # R and Unix; SAS and Stata
 )
+_YEAR, _MONTH, _DAY = r"(?:19[5-9]|20[0-4])\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
+_DIGITS_OF_A_DATE = [
+    re.compile(pattern)
+    for pattern in (
+        rf"{_YEAR}{_MONTH}(?:{_DAY}(?:[012]\d(?:[0-5]\d){{1,2}})?)?",
+        rf"{_YEAR}(?!000)[0-3]\d\d",
+        rf"\d\d{_MONTH}{_DAY}",
+        rf"{_DAY}{_MONTH}(?:{_YEAR}|\d\d)",
+        rf"{_MONTH}{_DAY}(?:{_YEAR}|\d\d)",
+    )
+]
 
 
 def treatments(variables: list[Variable]) -> list[Variable]:
@@ -81,7 +96,7 @@ def _question(subject: Subject, column: Column, code: str, evidence: str) -> Que
 def leaks(subject: Subject) -> Iterator[Question]:
     """By what a column does; failing that, by what it is called, if its values fit the name."""
     for column in _suspects(subject):
-        if _holds_dates(column):
+        if _holds_dates(column, subject.event):
             yield _question(subject, column, "known-later", "holds dates, which tell how long a patient was followed")
         elif subject.has_a_usual_outcome and (evidence := _follow_up_evidence(column, subject.event)):
             yield _question(subject, column, "follow-up", evidence)
@@ -91,22 +106,30 @@ def leaks(subject: Subject) -> Iterator[Question]:
             yield _question(subject, column, *found)
 
 
-def _holds_dates(column: Column) -> bool:
-    """Years, dates written as 20210305 or 5032021, or a program's count of days or seconds since 1995."""
-    if len(column.numbers) < 2 or column.measured:
+def _holds_dates(column: Column, event: Array) -> bool:
+    """Years, dates written as 20210305 or 050321, or a program's count of days or seconds since 1995."""
+    if len(column.numbers) < 2 or column.measured or _has_another_unit(column):
         return False
-    numbers, this_year = column.numbers, date.today().year
+    numbers, next_year = np.sort(column.numbers), date.today().year + 1
     low, high = column.quantile(0.01), column.quantile(0.99)
-    if any(1950 * scale <= low and high < (this_year + 2) * scale for scale in (1, 100, 10_000)):
-        return bool(low < 10_000 or (numbers % 100 <= 31).mean() > 0.95)
-    if not column.many_valued:
+    if low >= 1950 and high <= next_year:
+        return bool(np.median(np.diff(numbers)) <= 5)
+    if low < 9000 or not column.many_valued:
         return False
-    if low > 1e6 and high < 32e6 and (np.abs(numbers % 10_000 - 2000) <= 50).mean() > 0.95:
-        return True
-    spans = (
-        ((date(1995, 1, 1) - zero).days * day, (date(this_year + 2, 1, 1) - zero).days * day) for zero, day in _CLOCKS
-    )
-    return any(first <= low and high <= last for first, last in spans)
+    some = [f"{number:.0f}" for number in numbers[:: len(numbers) // 100 + 1]]
+    for pattern in _DIGITS_OF_A_DATE if column.whole else ():
+        if np.mean([bool(pattern.fullmatch(text) or pattern.fullmatch(f"0{text}")) for text in some]) > 0.95:
+            return True
+    first, last = ((date(year, 1, 1) - date(1970, 1, 1)).days for year in (1995, next_year + 1))
+    counted = any(zero + first * day <= low and high <= zero + last * day for zero, day in _CLOCKS)
+    # Many amounts lie between 9,000 and 25,000 too, so those days must also go with the outcome.
+    return counted and (low > 30_000 or separation(*_known(column, event)).z > 2.5)
+
+
+def _has_another_unit(column: Column) -> bool:
+    """Whether a column states a unit that is not one of time."""
+    unit = stated_unit(column.variable)
+    return is_unit(unit) and not unit_factor(unit, "days")
 
 
 def _known(column: Column, event: Array) -> tuple[Array, Array]:
@@ -115,15 +138,19 @@ def _known(column: Column, event: Array) -> tuple[Array, Array]:
 
 
 def _follow_up_evidence(column: Column, event: Array) -> str:
-    """A duration starts near 0, has no long tail as a biomarker has, and is much shorter in those with the event."""
-    if not column.many_valued or column.distinct[0] < 0 or column.measured:
+    """A duration is shorter in those with the event, and starts abruptly near 0, where a measurement tails off."""
+    if not column.many_valued or column.distinct[0] < 0 or column.measured or _has_another_unit(column):
         return ""
     found = separation(*_known(column, event))
     if found.auc > 0.35 or found.z < _BEYOND_CHANCE:
         return ""
     events, others = column.values[event & ~column.blank], column.values[~event & ~column.blank]
+    start, lower, middle, upper = np.quantile(events, [0.02, 0.25, 0.5, 0.75])
     usual = np.median(others)
-    if np.median(events) > 0.65 * usual or events.min() > 0.15 * usual or np.quantile(others, 0.99) > 6 * usual:
+    abrupt = middle - start <= 1.15 * (upper - lower) or middle <= 0.35 * usual
+    # Follow-up from a landmark starts later, and then nearly sets the outcomes apart.
+    near_zero = events.min() <= (0.15 if found.auc > 0.2 else 0.35) * usual
+    if not (abrupt and near_zero) or np.quantile(others, 0.99) > 8 * usual:
         return ""
     return (
         f"behaves like a follow-up time: its median is {np.median(events):.3g} with the event and {usual:.4g} without"
@@ -147,13 +174,22 @@ def _outcome_evidence(subject: Subject, column: Column) -> str:
     else:
         groups, names = (place != column.counts.argmax()).astype(int), ["its most common value", "any other value"]
     for ill in (True, False):
-        if len(levels := levels_without(groups, seen == ill)):
+        if len(levels := levels_without(groups, seen == ill)) and _holds_by_patient(
+            subject, column, groups, seen == ill
+        ):
             named = [names[at] for at in levels if (groups == at).sum() >= FEWEST_NAMED] or ["some rare values"]
             held, rows = listing(named) if column.variable.categorical else named[0], np.isin(groups, levels)
             return f"splits the outcomes: {seen[rows].sum():,} of the {rows.sum():,} patients with {held} had the event"
         if 0 in levels_without(column.blank.astype(int), event == ill):
             return f"is recorded for {column.recorded:,} patients, of whom {seen.sum():,} had the event"
     return ""
+
+
+def _holds_by_patient(subject: Subject, column: Column, groups: Array, marked: Array) -> bool:
+    """Whether some level is still without the outcome when a patient's many rows count once."""
+    patients = patient_numbers(subject.cohort.state)[subject.cohort.analysed][~column.blank]
+    once = np.unique(np.column_stack([patients, groups, marked]), axis=0, return_index=True)[1]
+    return len(levels_without(groups[once], marked[once])) > 0
 
 
 def _named_evidence(column: Column, event: Array) -> tuple[str, str] | None:

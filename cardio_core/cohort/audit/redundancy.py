@@ -13,13 +13,13 @@ from cardio_core.cohort.encoding import holds, is_numeric
 from cardio_core.cohort.repeats import patient_numbers
 from cardio_core.cohort.spelling import level_key
 from cardio_core.cohort.steps import PoolLevels
-from cardio_core.cohort.variable import Level
 from cardio_core.errors import counted, listing
 
 FEWEST_NAMED = 5
 _MOST_BLANK = 0.8
 _ROWS_COMPARED = 5000
-_CODE = re.compile(r"yes|no|(?:fe)?male|.|[ivx]{2,4}|(?=.*\d)\S{2,7}")
+_PLAIN = re.compile(r"yes|no|(?:fe)?male|.|[ivx]{2,4}|[a-z]{0,2}\d\d?(?:\.\d\d?)?[a-z+]?")
+_CODE = re.compile(r"(?=.*\d)\S{1,7}")
 
 
 def empty_columns(subject: Subject) -> Iterator[Question]:
@@ -91,12 +91,18 @@ def rare_text(subject: Subject) -> Iterator[Question]:
             continue
         own = {level_key(value) for name, values in chosen if name == variable.name for value in values}
 
-        def is_free_text(level: Level, value: str, name: str = variable.name, own: set[str] = own) -> bool:
-            declared = state.is_stated(name, f"level {value}") or (level.label != level.value and not level.merged)
-            return not (declared or level_key(value) in own or _CODE.fullmatch(level_key(value)))
-
         values = [(level, value) for level in variable.levels for value in level.values]
-        if not (free := {at: value for at, (level, value) in enumerate(values) if is_free_text(level, value)}):
+        # "41071" is a code among codes; "Smith47" among words is not.
+        codes = [value for _, value in values if _CODE.fullmatch(value)]
+        own |= set(map(level_key, codes)) if codes and column.isin(codes).sum() > column.count() / 2 else set()
+        free = {
+            at: value
+            for at, (level, value) in enumerate(values)
+            if level_key(value) not in own
+            and not (_PLAIN.fullmatch(level_key(value)) or state.is_stated(variable.name, f"level {value}"))
+            and (level.label == level.value or level.merged)
+        }
+        if not free:
             continue
         sizes = pd.Series(patients()).groupby(column.to_numpy()[cohort.analysed]).nunique()
         cells = sizes.index.to_series()

@@ -10,7 +10,7 @@ from cardio_core.records import Array
 _FEWEST_IN_A_LEVEL = 15
 # A level counts as having none of an outcome when its rate is this many times below that of the nearest other level.
 _NEXT_TO_NONE = 50
-_BY_CHANCE = 1e-6
+_BY_CHANCE = 1e-4
 
 
 @dataclass(frozen=True)

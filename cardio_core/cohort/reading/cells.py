@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from cardio_core.cohort.measurements import conversion, measured_in, measurement_called
 from cardio_core.cohort.reading.table import ReadNote
 from cardio_core.cohort.spelling import BLANKS, NO, YES, folded, level_key, tidy_spaces
-from cardio_core.cohort.units import unit_in
+from cardio_core.cohort.units import is_unit, unit_factor, unit_in
 from cardio_core.errors import AmbiguousFileError, counted, listing
 from cardio_core.records import Array
 
@@ -26,7 +26,8 @@ _THOUSAND_OR_DECIMAL = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 _DRESSED = re.compile(
     r"(?P<limit>[<>≤≥]=?)? ?(?P<sign>[-+−]?)(?!\d{16})"
     r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?P<power>[eE][-+]?\d+)?"
-    r" ?(?P<unit>%|°[CF]|[A-Za-zµμ/][A-Za-zµμ/²]{1,9}2?|[mghsd])?",
+    r" ?(?P<unit>%|°[CF]|[A-Za-zµμ/][A-Za-zµμ/²]{1,9}2?|[mghsd])?"
+    r"(?P<more>\+)?(?: ?[*↑↓]+| ?(?P<flag>[HL]))?",
     re.ASCII,
 )
 _SPAN = re.compile(r"(\d+(?:[.,]\d\d?)?) ?(?:-|–|to) ?<?(\d+(?:[.,]\d\d?)?) ?(%?)", re.ASCII)
@@ -39,6 +40,7 @@ _AS_POINT: dict[str, dict[int, Any]] = {
     "comma": str.maketrans({".": None, ",": "."}),
 }
 _KEPT_AS_TEXT = re.compile(r'="(.*)"|\'(.*)')
+_POSITIVE = re.compile(r"\d?\++|±|\+/?-")
 _FEW_CODES = 10
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
@@ -66,11 +68,17 @@ class TextColumn:
         self._tidied = {
             at: _tidy(cell) for at, cell in zip(np.flatnonzero(~plain).tolist(), self._cells(~plain), strict=True)
         }
-        blanks = BLANKS - {"-"} if "+" in self._tidied.values() else BLANKS
+        blanks = BLANKS - {"-"} if any(map(_POSITIVE.fullmatch, self._tidied.values())) else BLANKS
+        dressed = {at: parts for at, cell in self._tidied.items() if (parts := _DRESSED.fullmatch(cell))}
+        endings = {parts["unit"] for parts in dressed.values() if parts["unit"]}
+        # "1st, 2nd, 3rd" have no unit. A laboratory's H and L are hours and litres among times and volumes.
+        strange = {ending for ending in endings if not is_unit(ending)} if len(endings) > 1 else set()
+        flags = not any(unit_factor(unit, other) for unit in (*endings, self._stated_unit) for other in "hl")
         for at, cell in self._tidied.items():
             self._blank[at] = cell.lower() in blanks
-            if dressed := _DRESSED.fullmatch(cell):
-                self._read_dressed_number(at, dressed)
+            if parts := dressed.get(at):
+                if parts["unit"] not in strange and (flags or not parts["flag"]):
+                    self._read_dressed_number(at, parts)
             elif span := _SPAN.fullmatch(cell):
                 self._read_span(at, span)
         self._readable = np.isfinite(self._under["point"]) | np.isfinite(self._under["comma"])
@@ -103,7 +111,7 @@ class TextColumn:
             if pattern.fullmatch(digits):
                 number = float(digits.translate(_AS_POINT[mark]) + (parts["power"] or ""))
                 self._under[mark][at] = -number if parts["sign"] in {"-", "−"} else number
-        self._limit[at] = bool(parts["limit"])
+        self._limit[at] = bool(parts["limit"] or parts["more"])
         if parts["unit"]:
             self._units.setdefault(parts["unit"], []).append(at)
 
@@ -136,6 +144,11 @@ class TextColumn:
         parsed = self._numbers(decimal or self._decimal_mark(usual_decimal)) if self.numeric else self._categories()
         self._note(parsed, self._blank & ~self._matching("^$"), "read as blank")
         return parsed
+
+    def as_numbers(self) -> Parsed:
+        """The cells as numbers, however few are."""
+        self.numeric = True
+        return self.parse(None, ASSUMED_POINT)
 
     def _decimal_mark(self, usual: str | None) -> str:
         marks = self.decimal_marks()

@@ -18,7 +18,20 @@ from cardio_core.errors import AmbiguousFileError, InputError
 # In order of preference: a comma also turns up inside numbers and names, and a space inside anything.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _UNICODE = ("ascii", "utf_8", "utf_16", "utf_16_le", "utf_32")
-_CODE_PAGES = ("cp1252", "cp1250", "cp1254", "cp1251", "gb18030", "cp932")
+_CODE_PAGES = (
+    "cp1252",
+    "cp1250",
+    "cp1254",
+    "cp1251",
+    "gb18030",
+    "cp932",
+    "cp1253",
+    "cp1255",
+    "cp1256",
+    "cp949",
+    "big5",
+    "cp874",
+)
 # By how much less garbled the library must find one reading than the next, to be sure of it.
 _CLEAR_LEAD = 0.1
 _NOT_TEXT = "The file is not a table in a known format or text encoding. Save it as Excel or as CSV (UTF-8)."
@@ -39,11 +52,12 @@ def _decoded(content: bytes, encoding: str | None) -> tuple[str, str]:
     best = next((one for one in found if one.encoding == "utf_8"), found[0])
     if best.encoding in _UNICODE:
         return str(best), ""
-    close = {name: one for name in _CODE_PAGES for one in found if name in one.could_be_from_charset}
-    close = {name: one for name, one in close.items() if one.chaos < found[0].chaos + _CLEAR_LEAD}
+    readings = {name: one for name in _CODE_PAGES for one in found if name in one.could_be_from_charset}
+    close = {name: one for name, one in readings.items() if one.chaos < found[0].chaos + _CLEAR_LEAD}
     if len({one.encoding for one in close.values()}) > 1:
-        samples = {_sample(str(one)): name for name, one in reversed(close.items())}
-        choices = {name: f"{name}: {sample}" for name in close for sample, own in samples.items() if own == name}
+        samples = {name: _sample(str(one)) for name, one in (close | readings).items()}
+        first = {sample: name for name, sample in reversed(samples.items())}
+        choices = {name: f"{name}: {sample}" for name, sample in samples.items() if first[sample] == name}
         raise AmbiguousFileError("The file's encoding is not certain. Which one reads right?", "encoding", choices)
     return str(found[0]), next(iter(close))
 

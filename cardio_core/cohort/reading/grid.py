@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,10 @@ from cardio_core.records import Array
 NO_PATIENTS = "The file has no rows of patients below its column names."
 _CELLS_AT_ONCE = 500_000
 _MOST_SUMMARY_ROWS = 12
+_MOST_UNFILLED = 100
 _SUMMARY = re.compile(
-    r"(?i)(?:grand |sub)?(?:totals?|sum|mean|average|median|gesamt|summe|合计|总计)\W*(?:\(.*|n ?=.*)?"
+    r"(?i)(?:grand |sub)?(?:totals?|sum|mean|average|median"
+    r"|gesamt|summe|mittelwert|moyenne|合计|总计)\W*(?:\(.*|n ?=.*)?"
 )
 
 
@@ -99,13 +101,25 @@ class Grid:
         for at in range(end - 1, max(end - _MOST_SUMMARY_ROWS, 1), -1):
             label = _label(tail[at], tail[:at])
             above = rows[: len(rows) - len(tail) + at]
-            if _SUMMARY.fullmatch(label) or self._sums_up(tail[at], tail[:at], above):
+            spreads = sum("±" in cell for cell in tail[at]) > 1 + sum("±" in cell for cell in tail[at - 1])
+            # "Min" and "Max" are also patients' names, so they count only above another summary.
+            leading = at < len(tail) - 1 and label.lower() in {"min", "max", "minimum", "maximum", "n", "count"}
+            if spreads or leading or _SUMMARY.fullmatch(label) or self._sums_up(tail[at], tail[:at], above):
                 end = at if labelled else end
             elif not label:
                 break
             else:
                 labelled = labelled and not any(map(str.isdigit, label))
         return rows[len(rows) - len(tail) + end :]
+
+    def subtotals(self, rows: Array) -> Array:
+        """The rows such as "Ward A Total" that a spreadsheet puts under each group, and so under the last."""
+        found = [rows[:0]]
+        for at, cells in enumerate(zip(*self.rows(rows[-3:]), strict=True)):
+            for above, cell in pairwise(cells):
+                if above and cell.startswith(f"{above} ") and _SUMMARY.fullmatch(ending := cell[len(above) + 1 :]):
+                    found.append(rows[pc.ends_with(self.columns[at], f" {ending}").to_numpy()[rows]])
+        return np.concatenate(found)
 
     def _sums_up(self, row: Row, tail: list[Row], above: Array) -> bool:
         """Whether every number in a row is the sum, or every one the mean, of its column."""
@@ -128,6 +142,8 @@ class Grid:
     def check_lengths(self, kept: Array, named: int, first: int) -> None:
         """A line with more or fewer cells than the rest has its values under the wrong names."""
         usual = Counter(self.lengths[kept].tolist()).most_common(1)[0][0]
+        if named > _MOST_UNFILLED + len(self.columns):
+            raise InputError(f"The file names {named:,} columns, but no row has more than {len(self.columns):,} cells.")
         width = named or usual
         spilt = kept & (self.spilt | self.written[:, width:].any(axis=1))
         short = kept & (self.lengths < min(usual, width))

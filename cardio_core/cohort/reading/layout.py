@@ -12,6 +12,7 @@ from cardio_core.cohort.reading.grid import NO_PATIENTS, Grid
 from cardio_core.cohort.reading.header import HEAD_ROWS, Merges, Row, filled, find_header, joined_names, usual_length
 from cardio_core.cohort.reading.redcap import one_row_each
 from cardio_core.cohort.reading.table import ReadNote, ReadOptions, Table, check_size, unique_names
+from cardio_core.cohort.units import is_unit
 from cardio_core.errors import InputError, counted
 from cardio_core.records import Array
 
@@ -59,6 +60,7 @@ def table_from_rows(
         )
         notes.append(ReadNote(count=kept.sum() - len(places), message=message))
     stated = {names[at]: unit[1] for at, cell in enumerate(units) if at in names and (unit := _UNIT.fullmatch(cell))}
+    stated = {name: unit for name, unit in stated.items() if is_unit(unit) or "/" in unit}
     del grid  # a large file's cells should be held once
     table = parse_text(((name, columns.pop(name)) for name in list(columns)), options, usual_decimal, stated)
     table.has_header = has_header
@@ -95,7 +97,8 @@ def _patient_rows(grid: Grid, header: Row, notes: list[ReadNote], as_text: bool)
         raise InputError(NO_PATIENTS)
     if as_text:
         return kept, ()
-    footer, units = grid.footer(rows), grid.units_row(rows) if any(header) else None
+    footer = np.union1d(grid.footer(rows), grid.subtotals(rows))
+    units = grid.units_row(rows) if any(header) else None
     kept[footer] = False
     kept[rows[0]] = units is None
     for count, noun, plural in (

@@ -41,6 +41,11 @@ class ReadNote(Record):
     lost: bool = False
 
     @property
+    def blanked(self) -> bool:
+        """Whether it is about words, such as "NA", that were read as blank."""
+        return "read as blank:" in self.message
+
+    @property
     def text(self) -> str:
         return f'"{self.column}": {self.message}' if self.column else self.message
 
