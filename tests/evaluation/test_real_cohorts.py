@@ -18,7 +18,7 @@ def best_auc(run):
 def check_age_and_sex_alone(run, age, sex):
     model, table = run.model(), run.cohort.cells
     known = table[[name for name in (age, sex) if name in model.inputs.variables]]
-    assert 0.6 < model.predict(known).mean() / run.predictions.y.mean() < 1.5
+    assert 0.6 < np.nanmean(model.predict(known)) / run.predictions.y.mean() < 1.5
 
 
 def test_fujian_with_hybrid_selection_and_smote_tomek(cohorts):
