@@ -9,11 +9,11 @@ from threadpoolctl import threadpool_limits
 from benchmarks.cohorts import load
 from benchmarks.measuring import ratio, run_peer, timed
 from benchmarks.selection import Rows
-from cardio_core.evaluation.plan import checked_dataset, plan_folds
-from cardio_core.evaluation.runner import run_recipe
-from cardio_core.evaluation.training import Training
-from cardio_core.ranks import auc
+from cardio_core.outcomes.ranks import auc
+from cardio_core.pipeline import RiskPipeline
 from cardio_core.recipe import Recipe
+from cardio_core.validation.plan import checked_dataset, plan_folds
+from cardio_core.validation.run import run_recipe
 from cardio_core.warm_up import load_fitting
 
 BLEND = Recipe(selectors=("none",), models=("blend",), preprocessing={"blanks": "predictive"})
@@ -48,7 +48,7 @@ def autogluon(cohort: str) -> Rows:
     peer = run_peer("autogluon", "autogluon", **given)
     run, training = run_recipe(load(cohort), BLEND), checked_dataset(load(cohort), BLEND).take(given["folds"] != 1)
     with threadpool_limits(1):
-        seconds, _ = timed(Training, training, BLEND, BLEND.candidates()[:1], 1)
+        seconds, _ = timed(RiskPipeline.of(BLEND.cells[0], BLEND, training).fit, training.X, training.y)
     theirs, metrics = log_loss(given["y"], peer["risks"]), run.summary.assessment.performance["blend"].metrics
     yield ratio(peer["seconds"], seconds) | {
         "Peer's log loss": f"{theirs:.4f}",

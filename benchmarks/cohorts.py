@@ -9,10 +9,10 @@ import pandas as pd
 
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.opening import open_cohort, open_public
-from cardio_core.evaluation.bench import Bench
-from cardio_core.evaluation.plan import checked_dataset
+from cardio_core.fit_cache import FitCache
 from cardio_core.recipe import Recipe
 from cardio_core.records import Array
+from cardio_core.validation.plan import checked_dataset
 
 FILES = {"gusto-west": ("GustoW.sav", "DAY30"), "whas500": ("whas500.csv", "fstat"), "gusto": ("gusto.csv", "day30")}
 SHAPES = {"wide": (500, 150), "long": (10_000, 20)}
@@ -46,4 +46,5 @@ def load(name: str) -> Cohort:
 def filled(name: str, blanks: str = "unknown") -> tuple[Array, Array]:
     """The predictors without blanks, as a selector sees them."""
     recipe = Recipe(preprocessing={"blanks": blanks})
-    return Bench(checked_dataset(load(name), recipe), recipe).for_selection()[:2]
+    data = checked_dataset(load(name), recipe)
+    return FitCache(data.X, data.y, data.patients, data.inputs.predictors, data.target.kind, recipe).for_selection()[:2]

@@ -7,15 +7,13 @@ from sklearn.metrics import average_precision_score, brier_score_loss, log_loss,
 from benchmarks.cohorts import simulate
 from benchmarks.selection import Rows
 from cardio_core import Recipe, open_cohort, run_recipe
+from cardio_core.cohort.inputs import Inputs
 from cardio_core.cohort.reading import read_frame
-from cardio_core.evaluation import reliability
-from cardio_core.evaluation.bench import Bench, orders_for
-from cardio_core.evaluation.evidence import Evidence
-from cardio_core.evaluation.intervals import Estimate, auc_influence, normal
-from cardio_core.evaluation.metrics import assess
-from cardio_core.evaluation.plan import checked_dataset
-from cardio_core.evaluation.predictions import Predictions
 from cardio_core.risk.external import MODEL, validate_model
+from cardio_core.statistics import calibration
+from cardio_core.statistics.intervals import Estimate, auc_influence, normal
+from cardio_core.statistics.metrics import Evidence, assess
+from cardio_core.statistics.predictions import Predictions
 
 KEYS = ("auc", "pr_auc", "brier", "log_loss", "sensitivity", "specificity")
 # rows, columns, strength of the signal, selector, model
@@ -34,8 +32,8 @@ def _covers(estimate: Estimate, truth: float) -> bool:
 
 def _figures(evidence: Evidence) -> dict[str, Estimate]:
     sample, metrics = evidence.predictions.sample(MODEL), evidence.assessment.performance[MODEL].metrics
-    calibration = {"intercept": reliability.intercept(sample), "slope": reliability.slope(sample)}
-    return {key: metrics[key] for key in KEYS} | calibration
+    fitted = {"intercept": calibration.intercept(sample), "slope": calibration.slope(sample)}
+    return {key: metrics[key] for key in KEYS} | fitted
 
 
 def external_coverage() -> Rows:
@@ -56,7 +54,7 @@ def external_coverage() -> Rows:
                 np.arange(size),
                 held.folds[rows],
                 {MODEL: held.risks[MODEL][rows]},
-                {MODEL: held.calls[MODEL][rows]},
+                {MODEL: held.predicted[MODEL][rows]},
             )
             figures = _figures(Evidence(part, assess(part, [MODEL]), whole.labels, whole.cohort, ""))
             covered.append([_covers(figures[key], truth[key].value) for key in truth])
@@ -69,11 +67,9 @@ def _one_cohort(scenario: str, seed: int) -> list[bool]:
     rows, columns, strength, selector, name = SCENARIOS[scenario]
     recipe = Recipe(selectors=(selector,), models=(name,), seed=seed)
     run = run_recipe(open_cohort(simulate(rows, columns, 1000 + seed, strength, blanks=0), "died"), recipe, workers=1)
-    data, fit = checked_dataset(run.cohort, recipe), run.summary.final.fits[name]
-    (order,) = orders_for(run.summary.cells[name], recipe, tuple(map(data.inputs.names.index, fit.variables)))
-    new = simulate(20_000, columns, 1, strength, blanks=0)
-    scores = Bench(data, recipe).score([order], data.inputs.matrix(new).astype(np.float32))[order]
-    y, risk = new["died"].to_numpy() == 1, fit.calibration.risks(scores.values, scores.counts)[:, 1]
+    data, new = run.data, simulate(20_000, columns, 1, strength, blanks=0)
+    X = Inputs.of(data.inputs, run.summary.variables(name)).matrix(new)
+    y, risk = new["died"].to_numpy() == 1, run.predictors[name].risks(X)[:, 1]
     flagged, ours = risk > data.y.mean(), run.summary.assessment.performance[name].metrics
     truths = [one(y, risk) for one in (roc_auc_score, average_precision_score, brier_score_loss, log_loss)]
     truths += [flagged[y].mean(), 1 - flagged[~y].mean()]

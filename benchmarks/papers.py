@@ -9,11 +9,11 @@ from cardio_core import Outcome, load_recipe, run_recipe
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.editing import choose_outcome
 from cardio_core.cohort.steps import EditVariables
-from cardio_core.evaluation.leakage import leaky_figures
-from cardio_core.evaluation.plan import checked_dataset, plan_folds
-from cardio_core.evaluation.run import Run
 from cardio_core.models import MODELS
 from cardio_core.selection import SELECTORS
+from cardio_core.validation.leakage import leaky_figures
+from cardio_core.validation.plan import checked_dataset, plan_folds
+from cardio_core.validation.run import Run
 
 # The first paper's percentages, for logistic, forest, boosting, XGBoost, perceptron and convolutional models.
 PUBLISHED = {
@@ -61,7 +61,8 @@ def first_paper() -> Rows:
                 yield {"Experiment": title, **dict(zip(labels, cells, strict=True))}
         if preset == "hybrid-paper":
             both = recipe.but(selectors=("hybrid",), samplers=("smote-tomek",))
-            leaky = leaky_figures(checked_dataset(load("fujian"), both), both)
+            data = checked_dataset(load("fujian"), both)
+            leaky = leaky_figures(data, both, plan_folds(load("fujian"), data, both.validation, both.seed))
             cells = (
                 f"{theirs} / {100 * leaky[label].auc:.1f}"
                 for label, theirs in zip(labels, tables["+hybrid+smote-tomek"][1], strict=True)

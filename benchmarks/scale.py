@@ -17,10 +17,11 @@ from benchmarks.selection import Rows
 from cardio_core import Recipe, open_cohort, run_recipe
 from cardio_core.cohort.audit import audit
 from cardio_core.models import MODELS
-from cardio_core.report.document import run_document
-from cardio_core.report.html import report_html
-from cardio_core.report.pack import manuscript_pack
+from cardio_core.reporting.document import run_document
+from cardio_core.reporting.html import report_html
+from cardio_core.reporting.pack import manuscript_pack
 from cardio_core.risk.bedside import assess_patient, example_patients
+from cardio_core.risk.patient import read_patient
 
 
 def registry() -> Rows:
@@ -73,7 +74,10 @@ def bedside() -> Rows:
         fitting, model = timed(run.model, name)
         for patient in example_patients(model).values():
             seconds, _ = timed(
-                lambda model=model, patient=patient: (assess_patient(model, patient), model.explain(patient))
+                lambda model=model, patient=patient: (
+                    assess_patient(model, read_patient(model, patient)),
+                    model.explain(patient),
+                )
             )
         yield {"Model": name, "Fitting, with refits (s)": f"{fitting:.1f}", "One patient (s)": f"{seconds:.2f}"}
 

@@ -11,7 +11,7 @@ from xgboost import XGBClassifier
 from benchmarks.cohorts import PLANTED, SHAPES, filled
 from benchmarks.measuring import ratio, run_peer, timed
 from cardio_core.models.blend import Blend
-from cardio_core.ranks import auc
+from cardio_core.outcomes.ranks import auc
 from cardio_core.records import Array
 from cardio_core.selection.boruta import Boruta
 from cardio_core.selection.hybrid import Hybrid

@@ -88,7 +88,7 @@ def clicks(cohort: str) -> Rows:
     """Seconds from Run to the first point, then for each click on the finished study, on first and second visits."""
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         home, loaded = Path(folder) / "home", load(cohort)
-        Study.create(Store(home / "studies"), loaded, confirmed=timing_of(loaded), supplies=suggest_for(loaded))
+        Study.create(Store(home / "studies"), loaded, confirmed=timing_of(loaded), score_columns=suggest_for(loaded))
         with serving(home) as server:
             (page := open_page(browser, f"{server.url}/recipe")).get_by_text("models to compare").wait_for()
             page.wait_for_timeout(_READING_TIME)

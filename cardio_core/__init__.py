@@ -9,11 +9,12 @@ _HOMES = {
     "Outcome": "cohort.outcome",
     "Recipe": "recipe",
     "RiskModel": "risk.model",
+    "RiskPipeline": "pipeline",
     "load_recipe": "recipe",
     "open_cohort": "cohort.opening",
     "open_example": "cohort.opening",
     "read_table": "cohort.reading",
-    "run_recipe": "evaluation.runner",
+    "run_recipe": "validation.run",
     "validate_model": "risk.external",
 }
 __all__ = list(_HOMES)

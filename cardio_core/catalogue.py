@@ -43,7 +43,8 @@ class Method:
     """`source` is "module:Class". `rare` methods are folded away on the pages.
 
     `cost` is roughly the seconds one fit takes on 2,000 rows by 40 variables, and grows with rows to the power
-    `growth`. A blend names its `members`, which are fitted once and shared.
+    `growth`. A blend names its `members`, which are fitted once and shared. A model that `fits_pairs` of classes
+    anyway needs no second fit for one-vs-one.
     """
 
     name: str
@@ -55,6 +56,10 @@ class Method:
     cost: float = 0.0
     growth: float = 1.0
     members: tuple[str, ...] = ()
+    fits_pairs: bool = False
+
+    def strategy_for(self, strategy: str) -> str:
+        return "ordinary" if self.fits_pairs and strategy == "one-vs-one" else strategy
 
     def settings(self, given: Mapping[str, Setting]) -> dict[str, Setting]:
         """The defaults, overridden by checked values."""

@@ -1,5 +1,6 @@
 """Errors whose message is written for the user."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
@@ -57,3 +58,13 @@ def first_problem(error: ValidationError) -> str:
     place = ".".join(str(part) for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ").rstrip(".")
     return f"{place}: {message}." if place else f"{message}."
+
+
+def reason_for(error: Exception) -> str:
+    """Why a fit failed, in words. A library's message may quote patients' values, so only its kind is passed on."""
+    if isinstance(error, InputError):
+        return str(error)
+    logging.getLogger(__name__).warning("A fit failed with %s", type(error).__name__)
+    if isinstance(error, MemoryError):
+        return "It ran out of memory. Use fewer variables or a simpler model."
+    return f"It could not be fitted to these patients ({type(error).__name__})."

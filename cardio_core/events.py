@@ -1,18 +1,18 @@
-"""What long work reports as it goes. Fold 0 is the fit on all patients; the validation folds count from 1."""
+"""What fitting reports as it goes. Folds count from 1, and a fold of None is the fit on all patients."""
 
 from collections.abc import Callable
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from cardio_core.catalogue import Setting
 from cardio_core.records import Record
 
 
 class Progress(Record):
-    """The `share` of the work that is done, and the task that moved it."""
+    """The `share` of the work that is done."""
 
     event: Literal["progress"] = "progress"
-    task: int = 0
     share: float
 
 
@@ -40,18 +40,29 @@ class SearchPoint(Record):
 
 
 class Selected(Record):
-    """A finished selection: the `ranking` runs from best to worst."""
+    """A finished selection. The `ranking` runs from best to worst; `chosen_again` is for each split of calibration."""
 
     event: Literal["selected"] = "selected"
-    fold: int
+    fold: int | None = None
     selection: str
     chosen: tuple[str, ...]
+    chosen_again: tuple[tuple[str, ...], ...] = ()
     ranking: dict[str, float] = {}  # noqa: RUF012
     verdicts: dict[str, str] = {}  # noqa: RUF012
     seconds: float
 
 
-class Scored(Record):
+class Fit(Record):
+    """How one model was fitted. `classes` counts its rows after sampling, and `gains` are shares by variable."""
+
+    variables: tuple[str, ...]
+    settings: dict[str, Setting]
+    classes: tuple[int, ...]
+    seconds: float
+    gains: dict[str, float]
+
+
+class FoldAuc(Record):
     """One candidate's held-out AUC in one fold."""
 
     event: Literal["scored"] = "scored"
@@ -60,7 +71,7 @@ class Scored(Record):
     auc: float
 
 
-Event = Annotated[Progress | SearchPoint | Selected | Scored, Field(discriminator="event")]
+Event = Annotated[Progress | SearchPoint | Selected | FoldAuc, Field(discriminator="event")]
 Listener = Callable[[Event], None]
 
 

@@ -1,11 +1,14 @@
-"""Writing that leaves either the old file or the whole new one."""
+"""The user's folder, and writing that leaves either the old file or the whole new one."""
 
 import os
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+
+from platformdirs import user_data_path
 
 from cardio_core.errors import InputError
 
@@ -47,3 +50,17 @@ def move(source: Path, target: Path) -> None:
             if not patience:
                 raise
             time.sleep(0.05)
+
+
+def data_home() -> Path:
+    """Where the user's studies and downloads are kept."""
+    return _prepared(os.environ.get("CARDIO_HOME") or user_data_path("cardio-workbench", appauthor=False))
+
+
+@cache
+def _prepared(folder: str | Path) -> Path:
+    """Readable by its owner alone, even if it was there before."""
+    with storing():
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        Path(folder).chmod(0o700)
+    return Path(folder).resolve()

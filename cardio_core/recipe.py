@@ -1,7 +1,8 @@
 """One analysis, validated and saved as TOML."""
 
 import tomllib
-from itertools import product
+from functools import cached_property
+from itertools import compress, product
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -11,6 +12,7 @@ from pydantic import Field, ValidationError, model_validator
 from cardio_core.catalogue import Setting
 from cardio_core.errors import InputError, first_problem, listing, not_found
 from cardio_core.models import MODELS, STRATEGIES
+from cardio_core.preprocessing import Preprocessing
 from cardio_core.records import Record
 from cardio_core.sampling import SAMPLERS
 from cardio_core.selection import SELECTORS
@@ -19,30 +21,9 @@ _PRESETS = Path(__file__).parent / "presets"
 _MOST_BYTES = 2**20
 REFERENCE = "reference"
 
-Blanks = Literal["unknown", "median", "predictive", "complete-cases", "available-cases"]
-Capping = Literal["percentiles", "fences", "none"]
-Scaling = Literal["automatic", "z-score", "min-max", "none"]
 Scheme = Literal["k-fold", "repeated", "split", "leave-one-out", "column", "time"]
 Decision = Literal["above-average", "most-likely"]
 
-BLANKS: dict[Blanks, str] = {
-    "unknown": "Unknown: filled with plausible random draws",
-    "median": "Filled with the median",
-    "predictive": "Allowed to predict",
-    "complete-cases": "Only patients with no blanks",
-    "available-cases": "Patients complete for the chosen variables",
-}
-CAPPINGS: dict[Capping, str] = {
-    "percentiles": "Capped at the 0.5th and 99.5th percentiles",
-    "fences": "Capped at the interquartile fences",
-    "none": "Left as they are",
-}
-SCALINGS: dict[Scaling, str] = {
-    "automatic": "Z-scores, after a logarithm if skewed",
-    "z-score": "Z-scores",
-    "min-max": "From 0 to 1",
-    "none": "Left as they are",
-}
 SCHEMES: dict[Scheme, str] = {
     "k-fold": "Stratified k-fold",
     "repeated": "Repeated k-fold",
@@ -55,22 +36,6 @@ DECISIONS: dict[Decision, str] = {
     "above-average": "Flag a risk above the cohort's average",
     "most-likely": "Name the most likely class, as the papers do",
 }
-
-
-class Preprocessing(Record):
-    """`limits` caps named variables at set values, in place of `capping`."""
-
-    blanks: Blanks = "unknown"
-    capping: Capping = "percentiles"
-    scaling: Scaling = "automatic"
-    limits: dict[str, tuple[float, float]] = {}  # noqa: RUF012
-
-    @model_validator(mode="after")
-    def _limits_are_ordered(self) -> Self:
-        for name, (low, high) in self.limits.items():
-            if not low < high:
-                raise ValueError(f'The lower limit of "{name}" must be below its upper limit.')
-        return self
 
 
 class Validation(Record):
@@ -109,10 +74,13 @@ class Candidate(Record):
     sample_first: bool = False
 
     @property
+    def sampler_before_selection(self) -> str:
+        return self.sampler if self.sample_first and "none" not in {self.sampler, self.selector} else ""
+
+    @property
     def selection(self) -> str:
-        """Candidates with the same name here share one selection."""
-        sampled = self.sample_first and "none" not in {self.sampler, self.selector}
-        return f"{self.selector}+{self.sampler}" if sampled else self.selector
+        """The name of its selection, which candidates may share."""
+        return "+".join(filter(None, (self.selector, self.sampler_before_selection)))
 
 
 def selection_label(selection: str) -> str:
@@ -196,18 +164,21 @@ class Recipe(Record):
     def is_experiment(self) -> bool:
         return len(self.selectors) * len(self.samplers) * len(self.strategies) > 1
 
-    def candidates(self) -> list[Candidate]:
-        """The cells that were asked for, then the reference."""
+    @cached_property
+    def cells(self) -> list[Candidate]:
+        """The candidates that were asked for. A name and a label mention only what varies between them."""
         cells = []
         for selector, sampler, strategy, model in product(self.selectors, self.samplers, self.strategies, self.models):
-            parts = [(model, MODELS[model].label)]
-            parts += [(selector, SELECTORS[selector].label)] * (len(self.selectors) > 1)
-            parts += [(sampler, SAMPLERS[sampler].label)] * (len(self.samplers) > 1)
-            parts += [(strategy, STRATEGIES[strategy])] * (len(self.strategies) > 1)
-            name, label = "+".join(part[0] for part in parts), " · ".join(part[1] for part in parts)
             methods = {"model": model, "selector": selector, "sampler": sampler, "strategy": strategy}
+            labels = (MODELS[model].label, SELECTORS[selector].label, SAMPLERS[sampler].label, STRATEGIES[strategy])
+            varies = (True, *(len(names) > 1 for names in (self.selectors, self.samplers, self.strategies)))
+            name, label = "+".join(compress(methods.values(), varies)), " · ".join(compress(labels, varies))
             cells.append(Candidate(name=name, label=label, sample_first=self.sample_first, **methods))
-        return [*cells, Candidate(name=REFERENCE, label="Ridge on all variables", model="logistic")]
+        return cells
+
+    def candidates(self) -> list[Candidate]:
+        """The cells, and the reference that they are compared with."""
+        return [*self.cells, Candidate(name=REFERENCE, label="Ridge on all variables", model="logistic")]
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))

@@ -37,3 +37,7 @@ class Record(BaseModel):
     def but(self, **changes: Any) -> Self:
         """A validated copy with some fields changed."""
         return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
+
+    def __deepcopy__(self, memo: object = None) -> Self:
+        """A record never changes, so scikit-learn's `clone` need not copy it."""
+        return self

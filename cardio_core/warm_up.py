@@ -3,8 +3,7 @@
 from importlib import import_module
 
 _FITTING = (
-    "cardio_core.evaluation.runner",
-    "cardio_core.risk.building",
+    "cardio_core.validation.run",
     "cardio_core.selection.hybrid",
     "cardio_core.sampling.samplers",
     "cardio_core.models.logistic",
@@ -16,8 +15,8 @@ _FITTING = (
 _PAGES = (
     "cardio_core.cohort.opening",
     "cardio_core.study.runs",
-    "cardio_core.exhibits.selection",
-    "cardio_core.exhibits.experiment",
+    "cardio_core.reporting.exhibits.selection",
+    "cardio_core.reporting.exhibits.experiment",
 )
 
 
@@ -34,5 +33,12 @@ def rehearse() -> None:
 
 
 def load_pages() -> None:
-    for module in (*_PAGES, "cardio_core.report.document", "scipy.stats", "sklearn.model_selection", "xgboost", "shap"):
+    for module in (
+        *_PAGES,
+        "cardio_core.reporting.document",
+        "scipy.stats",
+        "sklearn.model_selection",
+        "xgboost",
+        "shap",
+    ):
         import_module(module)

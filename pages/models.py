@@ -24,7 +24,9 @@ lazy_tabs(
         "How sure": lambda: evidence.uncertainty(view),
         "Calibration": lambda: evidence.calibration(view, sampled=summary.cells[view.name].sampler != "none"),
         "Usefulness": lambda: evidence.usefulness(view),
-        "GRACE and TIMI": lambda: scores.established_scores(view, lambda supplies: study.update(supplies=supplies)),
+        "GRACE and TIMI": lambda: scores.established_scores(
+            view, lambda score_columns: study.update(score_columns=score_columns)
+        ),
         "Subgroups": lambda: evidence.subgroups(view),
         "Odds ratios": lambda: odds.show_odds(view, summary),
         "Experiments": lambda: runs.show_experiment(run, view),

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from cardio_core.risk.model import DISCLAIMER
+from cardio_core.risk.card import DISCLAIMER
 from pages.widgets import visit
 from pages.widgets.ahead import prepare_model
 from pages.widgets.controls import lazy_tabs
@@ -25,13 +25,13 @@ def one_patient() -> None:
     with left:
         patient = form.ask_patient(chosen, event)
     with right, guarded():
-        answer = result.show_result(model, patient, event)
-        if model.target.binary:
+        entered = result.check(model, patient)
+        answer = entered and result.show_result(model, entered, event)
+        if model.target.kind.has_event:
             with left:
-                scores.show_scores(chosen, patient)
-        if answer and (fold := st.expander("What if a value were different?", key="what if", on_change="rerun")).open:
-            with fold:
-                result.what_if(model, patient, answer, event)
+                scores.show_scores(chosen, entered)
+        if entered and answer:
+            result.what_if(model, entered, answer, event)
 
 
 if visit.calculator_only():

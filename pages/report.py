@@ -6,12 +6,11 @@ from functools import partial
 import streamlit as st
 
 from cardio_core.cohort.steps import STEP_LIST
-from cardio_core.report.document import Document, run_document
-from cardio_core.report.html import report_html
-from cardio_core.report.methods import methods
-from cardio_core.report.pack import manuscript, manuscript_pack, tables_workbook
-from cardio_core.report.spreadsheets import csv_file
-from cardio_core.risk.model_file import export_model, export_refusal
+from cardio_core.reporting.document import Document, run_document
+from cardio_core.reporting.html import report_html
+from cardio_core.reporting.methods import methods
+from cardio_core.reporting.pack import manuscript, manuscript_pack, tables_workbook
+from cardio_core.reporting.spreadsheets import csv_file
 from cardio_core.study import access
 from pages.widgets import showing, visit, working
 from pages.widgets.controls import act
@@ -21,14 +20,13 @@ from pages.widgets.text import plain
 heading("Report")
 study = working.need_study()
 stored = working.need_result(study)
-run, name, supplies = stored.run(), working.picked_model(stored), stored.usable_supplies()
-with st.spinner("Fitting this model to all patients…"):
-    model = stored.model(name)
+run, name, score_columns = stored.run(), working.picked_model(stored), stored.score_columns()
+model = working.model_of(stored, name)
 download = partial(showing.download, width="stretch")
 
 
 def written(write: Callable[[Document], bytes | str]) -> Callable[[], bytes | str]:
-    return lambda: write(run_document(run, name, model, supplies, stored.leakage()))
+    return lambda: write(run_document(run, name, model, score_columns, stored.leakage()))
 
 
 journal, colleague, again = st.columns(3)
@@ -46,11 +44,11 @@ with journal, st.card("For a journal", icon=":material/article:"):
     download("Tables for Excel", written(tables_workbook), "tables.xlsx")
     st.caption("Drawing the figures for Word takes several seconds.")
 with colleague, st.card("For a colleague", icon=":material/share:"):
-    if refusal := export_refusal(model):
+    if refusal := model.export_refusal:
         st.info(plain(refusal))
     else:
         st.markdown(plain(f"{model.label}, with its variables and validated performance. No patient's row is in it."))
-        download("Model file", lambda: export_model(model), "model.cardio", type="primary")
+        download("Model file", lambda: model.export(), "model.cardio", type="primary")
         if not visit.is_shared():
             st.caption("To show it on the audience's phones, start with `cardio model.cardio --calculator --share`.")
         elif token := access.published_token(study.folder):
@@ -61,7 +59,7 @@ with colleague, st.card("For a colleague", icon=":material/share:"):
         else:
             act(
                 "Share as a calculator",
-                lambda: access.publish_calculator(study.folder, export_model(model)),
+                lambda: access.publish_calculator(study.folder, model.export()),
                 width="stretch",
             )
 with again, st.card("To run it again", icon=":material/replay:"):
@@ -72,5 +70,5 @@ with again, st.card("To run it again", icon=":material/replay:"):
     st.caption("The predictions have a row for each patient, and the steps hold any cell that you corrected.")
 
 st.subheader("Methods, as run", anchor=False)
-for paragraph in methods(run, model):
+for paragraph in methods(run.summary, run.evidence, model):
     st.markdown(plain(paragraph))

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from cardio_core.events import Event, SearchPoint, Selected
-from cardio_core.exhibits import selection
 from cardio_core.recipe import selection_label
+from cardio_core.reporting.exhibits import selection
 from cardio_core.study.runs import StoredRun
 from pages.widgets import working
 from pages.widgets.ahead import prepare_run
@@ -15,7 +15,7 @@ from pages.widgets.showing import remember, show, side_by_side
 
 def live(run: StoredRun, events: list[Event]) -> None:
     points = [event for event in events if isinstance(event, SearchPoint)]
-    done = [event for event in events if isinstance(event, Selected) and event.fold == 0]
+    done = [event for event in events if isinstance(event, Selected) and event.fold is None]
     if searches := [event.selection for event in events if isinstance(event, SearchPoint) or event in done]:
         # Several may be searching at once, so the page stays with the earliest until it ends.
         ended = {one.selection for one in done}

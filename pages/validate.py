@@ -2,12 +2,11 @@
 
 import streamlit as st
 
-from cardio_core.exhibits import clinical
-from cardio_core.report.document import external_document
-from cardio_core.report.html import report_html
-from cardio_core.report.spreadsheets import csv_file
+from cardio_core.reporting.document import external_document
+from cardio_core.reporting.exhibits import clinical
+from cardio_core.reporting.html import report_html
+from cardio_core.reporting.spreadsheets import csv_file
 from cardio_core.risk.external import MODEL, needed_fields, validate_file
-from cardio_core.risk.model_file import export_model, export_refusal
 from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import heading
 from pages.widgets.mapping import ask_matches
@@ -28,7 +27,7 @@ if not upload or not (matched := ask_matches(model, needed_fields(model), upload
     st.stop()
 file, matches, key = matched
 rate = None
-if model.target.binary:
+if model.target.kind.has_event:
     rate = st.number_input(
         "If this is a case-control or enriched sample, its population rate (%)",
         0.01,
@@ -45,15 +44,15 @@ if external.warning:
     st.error(plain(external.warning))
 if external.remarks:
     st.info("\n".join(f"- {plain(remark)}" for remark in external.remarks))
-inputs_key = f"supplies {upload.file_id}"
-supplies = st.session_state.get(inputs_key, {})
-view = View(external.evidence, key, MODEL, supplies)
+inputs_key = f"score_columns {upload.file_id}"
+score_columns = st.session_state.get(inputs_key, {})
+view = View(external.evidence, key, MODEL, score_columns)
 
 
 def keep() -> None:
-    download("Validation report", lambda: report_html(external_document(external, supplies)), "validation.html")
+    download("Validation report", lambda: report_html(external_document(external, score_columns)), "validation.html")
     download("Each patient's risk", lambda: csv_file(external.table()), "predictions.csv")
-    if refusal := export_refusal(model):
+    if refusal := model.export_refusal:
         st.info(refusal)
         return
     slope = st.radio(
@@ -64,7 +63,7 @@ def keep() -> None:
             "The intercept and slope: they were also too extreme or too cautious",
         ].__getitem__,
     )
-    download("Updated model", lambda: export_model(external.updated(slope)), "updated.cardio")
+    download("Updated model", lambda: external.updated(slope).export(), "updated.cardio")
     st.caption("The update is a new model. Its calibration on these patients is apparent, so test it on others.")
 
 
@@ -76,7 +75,7 @@ lazy_tabs(
         "Case mix": lambda: show(clinical.case_mix(model, external.profiles)),
         "How sure": lambda: evidence.uncertainty(view),
         "Calibration": lambda: evidence.calibration(view),
-        "Usefulness": lambda: evidence.usefulness(view, model.target.rates[1] if model.target.binary else None),
+        "Usefulness": lambda: evidence.usefulness(view, model.target.rates[1] if model.target.kind.has_event else None),
         "GRACE and TIMI": lambda: scores.established_scores(
             view, lambda own: st.session_state.update({inputs_key: own})
         ),

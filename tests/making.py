@@ -6,7 +6,8 @@ import pandas as pd
 from cardio_core import Recipe, open_cohort
 from cardio_core.cli import main
 from cardio_core.cohort.audit import audit
-from cardio_core.evaluation.predictions import Sample
+from cardio_core.cohort.dataset import target_of
+from cardio_core.statistics.predictions import Predictions, Sample
 
 
 def mixed_table(rows=240, classes=2, seed=0, blanks=0.08):
@@ -46,6 +47,20 @@ def quick(**fields):
 
 def sample(event, risk):
     return Sample(np.array(event) == 1, np.array(risk, dtype=float), np.ones(len(event)), np.arange(len(event)))
+
+
+def predictions(y, risks, repeats=1):
+    target, rows = target_of(mixed_cohort(classes=int(y.max()) + 1)), np.tile(np.arange(len(y)), repeats)
+    risks = {name: one[rows] for name, one in risks.items()}
+    return Predictions(
+        target,
+        y[rows],
+        rows,
+        rows,
+        np.ones_like(rows),
+        risks,
+        {name: one.argmax(axis=1) for name, one in risks.items()},
+    )
 
 
 def cardio(capsys, *arguments):

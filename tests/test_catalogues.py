@@ -6,7 +6,8 @@ from sklearn.base import clone
 
 from cardio_core import InputError, RiskModel, run_recipe
 from cardio_core.models import MODELS, STRATEGIES
-from cardio_core.recipe import BLANKS, load_recipe, parse_recipe, preset_names
+from cardio_core.preprocessing import BLANKS
+from cardio_core.recipe import load_recipe, parse_recipe, preset_names
 from cardio_core.risk.model_file import pack_model
 from cardio_core.sampling import SAMPLERS
 from cardio_core.selection import SELECTORS
@@ -29,7 +30,7 @@ PATIENT = {"marker": 12.5, "stage": "severe", "colour": "red", "flag": "no", "no
 def check(run, classes):
     assert not run.summary.failures
     assert run.summary.assessment.performance[run.best].metrics["auc"].value > 0.65
-    model = RiskModel.load(pack_model(run.model()))
+    model = RiskModel.load(pack_model(made := run.model(), made.predictor))
     patient = {field.name: PATIENT[field.name] for field in model.fields}
     explanation = model.explain(patient)
     assert explanation.risks[0, classes == 2 :] == pytest.approx(model.predict(patient).ravel(), abs=1e-6)
@@ -71,7 +72,7 @@ def test_a_preset_survives_saving(name):
 
 
 def test_the_second_papers_grid_has_72_cells():
-    assert len(load_recipe("multiclass-paper").candidates()) - 1 == 72
+    assert len(load_recipe("multiclass-paper").cells) == 72
 
 
 @pytest.mark.parametrize(

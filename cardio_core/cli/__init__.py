@@ -172,8 +172,10 @@ def run(
     definition = cohorts.Definition(
         outcome, event or [], answers or [], keep or [], dictionary, steps, drop or [], moment, horizon
     )
-    cohort, rivals = definition.cohort(file, reading), established.ScoreWishes(scores, score_inputs or [])
-    running.run_and_write(cohort, chosen, ResultsFolder(out, "run", [file]), leakage, pack, rivals, workers, scheduler)
+    cohort, comparators = definition.cohort(file, reading), established.ScoreWishes(scores, score_inputs or [])
+    running.run_and_write(
+        cohort, chosen, ResultsFolder(out, "run", [file]), leakage, pack, comparators, workers, scheduler
+    )
 
 
 @app.command()
@@ -225,9 +227,16 @@ def validate(
 
     reading = cohorts.options(sheet, header_row, separator, decimal, encoding)
     wishes = scoring.Wishes(maps or [], unknown or [], levels or [], units or [], factors or [])
-    rivals = established.ScoreWishes(scores, score_inputs or [])
+    comparators = established.ScoreWishes(scores, score_inputs or [])
     scoring.validate(
-        model, file, reading, wishes, rivals, ResultsFolder(out, "validation", [model, file]), population_rate, update
+        model,
+        file,
+        reading,
+        wishes,
+        comparators,
+        ResultsFolder(out, "validation", [model, file]),
+        population_rate,
+        update,
     )
 
 

@@ -17,21 +17,19 @@ from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import outcome_sentence
 from cardio_core.cohort.steps import STEP_LIST
 from cardio_core.errors import InputError, listing
-from cardio_core.evaluation.cost import estimate_cost
-from cardio_core.evaluation.leakage import check_leakage
-from cardio_core.evaluation.plan import checked_dataset, plan_folds
-from cardio_core.evaluation.run import Run
-from cardio_core.evaluation.runner import run_recipe
-from cardio_core.evaluation.sample_size import sample_size
-from cardio_core.evaluation.spreading import usable_cores
 from cardio_core.events import Event, Listener, Progress
-from cardio_core.exhibits.performance import metrics_table
-from cardio_core.exhibits.verdict import verdict
+from cardio_core.parallel import usable_cores
 from cardio_core.recipe import Recipe, load_recipe
-from cardio_core.report.document import run_document
-from cardio_core.report.html import report_html
-from cardio_core.report.spreadsheets import csv_text
-from cardio_core.risk.model_file import export_model, export_refusal
+from cardio_core.reporting.document import run_document
+from cardio_core.reporting.exhibits.performance import metrics_table
+from cardio_core.reporting.exhibits.verdict import verdict
+from cardio_core.reporting.html import report_html
+from cardio_core.reporting.spreadsheets import csv_text
+from cardio_core.statistics.sample_size import sample_size
+from cardio_core.validation.cost import estimate_cost
+from cardio_core.validation.leakage import check_leakage
+from cardio_core.validation.plan import checked_dataset, plan_folds
+from cardio_core.validation.run import Run, run_recipe
 
 
 def recipe_from(
@@ -77,7 +75,7 @@ def run_and_write(
     cost = estimate_cost(
         data, recipe, len(plan_folds(cohort, data, recipe.validation, recipe.seed)), workers or usable_cores()
     )
-    supplies = scores.supplies(cohort, data.target.binary)
+    score_columns = scores.score_columns(cohort, data.target.kind.has_event)
     say(*finding_lines(cohort, brief=True))
     if given := treatments(data.inputs.predictors):
         say(
@@ -91,7 +89,7 @@ def run_and_write(
     )
     with _progress(f"Running, for {cost.duration}") as listen:
         run = run_recipe(cohort, recipe, listen, workers=workers, scheduler=scheduler)
-    summary = _summary(run) | summary_of(run.evidence, run.best, supplies)
+    summary = _summary(run) | summary_of(run.evidence, run.best, score_columns)
     files: dict[str, bytes | str] = {
         "predictions.csv": csv_text(run.predictions.table()),
         "summary.json": json.dumps(summary, ensure_ascii=False, indent=1),
@@ -99,18 +97,18 @@ def run_and_write(
         "steps.json": STEP_LIST.dump_json(cohort.steps, indent=1),
     }
     model, check = run.model(workers=workers), None
-    if refusal := export_refusal(model):
+    if refusal := model.export_refusal:
         say(refusal)
     else:
-        files["model.cardio"] = export_model(model)
+        files["model.cardio"] = model.export()
     if leakage:
         with _progress("Checking leakage") as listen:
-            check = check_leakage(cohort, recipe, listen)
+            check = check_leakage(run, listen)
         files["leakage.json"] = check.model_dump_json(indent=1)
-    document = run_document(run, run.best, model, supplies, check)
+    document = run_document(run, run.best, model, score_columns, check)
     files["report.html"] = report_html(document)
     if pack:
-        from cardio_core.report.pack import manuscript_pack
+        from cardio_core.reporting.pack import manuscript_pack
 
         files["manuscript.zip"] = manuscript_pack(document)
     out.write(files)

@@ -12,7 +12,7 @@ from cardio_core.cohort.reading import ReadOptions, read_table
 from cardio_core.cohort.spelling import as_number
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError
-from cardio_core.report.spreadsheets import csv_text
+from cardio_core.reporting.spreadsheets import csv_text
 from cardio_core.risk.batch import score_file
 from cardio_core.risk.mapping import match_file
 from cardio_core.risk.model import RiskModel
@@ -60,7 +60,9 @@ def _split(wish: str, mark: str, fields: Iterable[str]) -> tuple[str, str]:
 
 def predict(path: Path, file: Path, reading: ReadOptions, wishes: Wishes) -> None:
     model, other = RiskModel.load(path), OtherFile(read_table(file, reading))
-    batch = score_file(model, other, match_file(model, other, model.fields, wishes.mapping(model.fields)))
+    batch = score_file(
+        model, model.predictor, other, match_file(model, other, model.fields, wishes.mapping(model.fields))
+    )
     say(*batch.remarks)
     emit(csv_text(batch.table()).removesuffix("\n"))
 
@@ -75,36 +77,37 @@ def validate(
     rate: float | None,
     update: str | None,
 ) -> None:
-    from cardio_core.evaluation import reliability
-    from cardio_core.exhibits.verdict import verdict
-    from cardio_core.report.document import external_document
-    from cardio_core.report.html import report_html
+    from cardio_core.reporting.document import external_document
+    from cardio_core.reporting.exhibits.verdict import verdict
+    from cardio_core.reporting.html import report_html
     from cardio_core.risk.external import MODEL, needed_fields, validate_model
-    from cardio_core.risk.model_file import export_model
+    from cardio_core.statistics import calibration
 
     if update not in {None, "intercept", "slope"}:
         raise InputError('--update takes "intercept" or "slope".')
     model, table = RiskModel.load(path), read_table(file, reading)
     external = validate_model(model, table, file.name, wishes.mapping(needed_fields(model)), rate)
     evidence, figures = external.evidence, {}
-    supplies = scores.supplies(evidence.cohort, model.target.binary)
-    if model.target.binary:
+    score_columns = scores.score_columns(evidence.cohort, model.target.kind.has_event)
+    if model.target.kind.has_event:
         sample = evidence.predictions.sample(MODEL)
         figures = {
             one.__name__: one(sample)
-            for one in (reliability.intercept, reliability.slope, reliability.observed_over_expected)
+            for one in (calibration.intercept, calibration.slope, calibration.observed_over_expected)
         }
-        figures["ici"] = reliability.smooth(sample).ici
+        figures["ici"] = calibration.smooth(sample).ici
     performance = evidence.assessment.performance[MODEL]
-    summary = plain_json(performance.but(metrics=performance.metrics | figures)) | summary_of(evidence, MODEL, supplies)
+    summary = plain_json(performance.but(metrics=performance.metrics | figures)) | summary_of(
+        evidence, MODEL, score_columns
+    )
     summary |= {"outcome": model.target.name, "repeated_share": external.repeated_share, "remarks": external.remarks}
     files: dict[str, bytes | str] = {
         "predictions.csv": csv_text(external.table()),
         "summary.json": json.dumps(summary, ensure_ascii=False, indent=1),
-        "report.html": report_html(external_document(external, supplies)),
+        "report.html": report_html(external_document(external, score_columns)),
     }
     if update:
-        files["updated.cardio"] = export_model(external.updated(slope=update == "slope"))
+        files["updated.cardio"] = external.updated(slope=update == "slope").export()
     out.write(files)
     say(*external.remarks, external.warning)
     emit(*verdict(evidence, MODEL))

@@ -1,6 +1,7 @@
 """A cohort as arrays, checked and ready for modelling."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from cardio_core.cohort.outcome import Outcome
 from cardio_core.cohort.repeats import patient_numbers
 from cardio_core.cohort.variable import Moment
 from cardio_core.errors import InputError
+from cardio_core.outcomes import OutcomeKind, kind_with
 from cardio_core.records import Array, Record
 
 FEWEST_EVENTS = 5
@@ -23,20 +25,14 @@ class Target(Record):
     name: str
     classes: tuple[str, ...]
     rates: tuple[float, ...]
-    anchored: bool
+    prevalence_weighted: bool
     outcome: Outcome
     inputs: Inputs
     moment: Moment
 
-    @property
-    def binary(self) -> bool:
-        return len(self.classes) == 2
-
-    def weights(self, y: Array) -> Array:
-        """Row weights that give a sample the population's event rate; all 1 unless the outcome is anchored."""
-        if not self.anchored:
-            return np.ones(len(y))
-        return np.asarray(np.array(self.rates)[y] / (np.bincount(y) / max(len(y), 1))[y])
+    @cached_property
+    def kind(self) -> OutcomeKind:
+        return kind_with(len(self.classes), self.rates if self.prevalence_weighted else None)
 
 
 @dataclass(frozen=True)
@@ -50,7 +46,7 @@ class Dataset:
     inputs: Inputs
     target: Target
 
-    def take(self, which: Array) -> Self:
+    def take(self, which: Array | slice) -> Self:
         return replace(self, X=self.X[which], y=self.y[which], rows=self.rows[which], patients=self.patients[which])
 
     def narrowed(self, columns: tuple[int, ...]) -> Self:
@@ -105,7 +101,7 @@ def target_of(cohort: Cohort) -> Target:
         name=outcome.name(state.variables),
         classes=names,
         rates=tuple(counts / counts.sum()) if anchor is None else (1 - anchor, anchor),
-        anchored=anchor is not None,
+        prevalence_weighted=anchor is not None,
         outcome=outcome,
         inputs=Inputs.of(state, filter(None, (outcome.column, outcome.follow_up))),
         moment=state.moment,

@@ -10,7 +10,7 @@ from cardio_core.cohort.encoding import numbers_in
 from cardio_core.cohort.outcome import Outcome
 from cardio_core.cohort.reading import Table
 from cardio_core.errors import InputError
-from cardio_core.home import data_home
+from cardio_core.files import data_home
 from cardio_core.records import Record
 
 

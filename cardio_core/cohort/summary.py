@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy import stats
 
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import outcome_names
@@ -51,12 +51,9 @@ def banded(variable: Variable, values: Array) -> tuple[Array, list[str]]:
 def compare_measurement(values: Array, y: Array) -> Comparison:
     """Kruskal-Wallis, which for two groups is the Mann-Whitney test without a continuity correction."""
     groups = [values[y == one] for one in np.unique(y)]
-    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
-    if len(groups) < 2 or len(counts) < 2:
+    if len(groups) < 2 or np.ptp(values) == 0:
         return Comparison("", np.nan, np.nan)
-    ranks = (np.cumsum(counts) - (counts - 1) / 2)[position]
-    between = sum((y == one).sum() * (ranks[y == one].mean() - ranks.mean()) ** 2 for one in np.unique(y))
-    p = chdtrc(len(groups) - 1, between / ranks.var(ddof=1))
+    p = stats.kruskal(*groups).pvalue
     if len(groups) > 2:
         return Comparison("Kruskal-Wallis", p, np.nan)
     spread = np.sqrt(np.mean([group.var(ddof=1) if len(group) > 1 else 0 for group in groups]))
@@ -68,20 +65,13 @@ def compare_counts(counts: Array) -> Comparison:
     counts = counts[np.ix_(counts.sum(axis=1) > 0, counts.sum(axis=0) > 0)]
     if min(counts.shape) < 2:
         return Comparison("", np.nan, np.nan)
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    statistic = ((counts - expected) ** 2 / expected).sum()
-    test, p = "Chi-square", chdtrc((counts.shape[0] - 1) * (counts.shape[1] - 1), statistic)
-    if expected.min() < 5:
-        from scipy import stats
-
-        if counts.shape == (2, 2):
-            test, p = "Fisher's exact", stats.fisher_exact(counts).pvalue
-        else:
-            tables = stats.random_table(counts.sum(axis=1), counts.sum(axis=0), seed=0).rvs(1999)
-            test, p = (
-                "Chi-square, simulated",
-                ((((tables - expected) ** 2 / expected).sum(axis=(1, 2)) >= statistic - 1e-9).sum() + 1) / 2000,
-            )
+    found = stats.chi2_contingency(counts, correction=False)
+    test, p = "Chi-square", found.pvalue
+    if found.expected_freq.min() < 5 and counts.shape == (2, 2):
+        test, p = "Fisher's exact", stats.fisher_exact(counts).pvalue
+    elif found.expected_freq.min() < 5:
+        simulated = stats.MonteCarloMethod(n_resamples=1999, rng=0)
+        test, p = "Chi-square, simulated", stats.chi2_contingency(counts, correction=False, method=simulated).pvalue
     if counts.shape[1] > 2:
         return Comparison(test, p, np.nan)
     first, second = (counts / counts.sum(axis=0))[1:].T

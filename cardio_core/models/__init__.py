@@ -134,6 +134,7 @@ MODELS = Catalogue(
         rare=True,
         cost=0.15,
         growth=2,
+        fits_pairs=True,
     ),
     Method(
         "nu-svm",

@@ -5,7 +5,7 @@ from scipy.sparse import csc_array
 
 from cardio_core.errors import InputError
 from cardio_core.models.base import Classifier
-from cardio_core.models.scorers.trees import Trees
+from cardio_core.predictors.trees import TreeEnsemble
 from cardio_core.records import Array
 
 _BINS = 64
@@ -49,11 +49,12 @@ class AdaBoost(Classifier):
         self.learning_rate = learning_rate
         self.random_state = random_state
 
-    def _fit(self, X: Array, y: Array, weights: Array | None) -> Trees:
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> TreeEnsemble:
         rows = np.random.default_rng(self.random_state).permutation(len(X))[: _MOST_CELLS // X.shape[1]]
         votes = np.eye(y.max() + 1)
+        outputs = np.diff(votes) if len(votes) == 2 else votes  # two classes need only their difference
         X, y, weights = X[rows], y[rows], np.ones(len(rows)) if weights is None else weights[rows]
-        stumps, columns, cuts, values = _Stumps(X, y), [], [], []
+        stumps, chosen = _Stumps(X, y), dict[tuple[int, float], Array]()
         for _ in range(self.trees):
             weights = weights / weights.sum()
             column, cut, left, right = stumps.best(weights)
@@ -62,21 +63,14 @@ class AdaBoost(Classifier):
             if error >= 1 - 1 / len(votes):
                 break
             say = self.learning_rate * np.log((1 - error) / error * (len(votes) - 1))
-            columns += [column, 0, 0]
-            cuts += [cut, 0, 0]
-            values += [0 * votes[0], say * votes[left], say * votes[right]]
+            chosen[column, cut] = chosen.get((column, cut), 0) + say * outputs[[left, right]]
             if not wrong.any():
                 break
             weights = weights * np.exp(say * wrong)
-        if not (count := len(cuts) // 3):
+        if not chosen:
             raise InputError("Its first stump did no better than chance, so there is nothing to boost.")
-        shape = {"sizes": [3] * count, "left": [1, -1, -1] * count, "right": [2, -1, -1] * count}
-        return Trees(
-            columns=X.shape[1],
-            column=columns,
-            threshold=cuts,
-            values=values,
-            start=0 * votes[0],
-            probabilities=False,
-            **shape,
+        trees = (
+            ([1, -1, -1], [2, -1, -1], [column, 0, 0], [cut, 0, 0], np.vstack([0 * leaves[0], leaves]))
+            for (column, cut), leaves in chosen.items()
         )
+        return TreeEnsemble.of_nodes(trees, X.shape[1], 0 * outputs[0])

@@ -8,8 +8,8 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve, lapack
 
 from cardio_core.errors import InputError
 from cardio_core.models.base import Classifier
-from cardio_core.models.scorers import Committee
-from cardio_core.models.scorers.network import Network
+from cardio_core.predictors import Ensemble
+from cardio_core.predictors.network import Network
 from cardio_core.records import Array
 
 _MOST_WEIGHTS = 3000
@@ -85,7 +85,7 @@ class BayesianNetwork(Classifier):
         self.early_stopping = early_stopping
         self.random_state = random_state
 
-    def _fit(self, X: Array, y: Array, weights: Array | None) -> Network | Committee:
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> Network | Ensemble:
         if (size := self.units * (X.shape[1] + 2) + 1) > _MOST_WEIGHTS:
             raise InputError(
                 f"It would have {size:,} weights, and takes at most {_MOST_WEIGHTS:,}. Select fewer variables."
@@ -93,7 +93,7 @@ class BayesianNetwork(Classifier):
         root = np.ones(len(y)) if weights is None else np.sqrt(weights)
         if y.max() == 1:
             return self._network(X, y == 1, root)
-        return Committee(
+        return Ensemble(
             rule="one-vs-all", members=tuple(self._network(X, y == one, root) for one in range(y.max() + 1))
         )
 

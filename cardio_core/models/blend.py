@@ -1,8 +1,10 @@
 """The blend."""
 
+import numpy as np
+
 from cardio_core.models import MODELS
 from cardio_core.models.base import Classifier
-from cardio_core.models.scorers import Committee
+from cardio_core.predictors import Ensemble
 from cardio_core.records import Array
 
 
@@ -12,6 +14,8 @@ class Blend(Classifier):
     def __init__(self, *, random_state: int = 0) -> None:
         self.random_state = random_state
 
-    def _fit(self, X: Array, y: Array, weights: Array | None) -> Committee:
-        members = (MODELS[name].build(self.random_state).fit(X, y, weights) for name in MODELS["blend"].members)
-        return Committee(rule="mean", members=tuple(member.scorer_ for member in members))
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> Ensemble:
+        unsampled = np.repeat(np.arange(len(self._class_sizes)), self._class_sizes)
+        members = (MODELS[name].build(self.random_state) for name in MODELS["blend"].members)
+        fitted = (member.fit(X, y, weights, schema=self._schema, unsampled=unsampled) for member in members)
+        return Ensemble(rule="mean", members=[member.function_ for member in fitted])

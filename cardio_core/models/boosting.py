@@ -6,7 +6,8 @@ from sklearn.ensemble import GradientBoostingClassifier
 
 from cardio_core.models.base import Classifier
 from cardio_core.models.forest import MOST_ROWS_PER_TREE
-from cardio_core.models.scorers.trees import Trees
+from cardio_core.models.tree import nodes_of
+from cardio_core.predictors.trees import TreeEnsemble
 from cardio_core.records import Array
 
 
@@ -32,7 +33,7 @@ class GradientBoosting(Classifier):
         self.column_share = column_share
         self.random_state = random_state
 
-    def _fit(self, X: Array, y: Array, weights: Array | None) -> Trees:
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> TreeEnsemble:
         model = GradientBoostingClassifier(
             n_estimators=self.trees,
             learning_rate=self.learning_rate,
@@ -47,9 +48,8 @@ class GradientBoosting(Classifier):
         self.feature_importances_ = model.feature_importances_
         outputs = model.estimators_.shape[1]
         prior = np.log(model.init_.class_prior_)
-        return Trees.of(
-            (tree.tree_ for tree in model.estimators_.ravel()),
-            lambda at, tree: self.learning_rate * tree.value[:, 0] * np.eye(outputs)[at % outputs],
-            np.diff(prior) if outputs == 1 else prior,
-            probabilities=False,
+        trees = (
+            nodes_of(tree, self.learning_rate * np.eye(outputs)[at % outputs])
+            for at, tree in enumerate(model.estimators_.ravel())
         )
+        return TreeEnsemble.of_nodes(trees, X.shape[1], np.diff(prior) if outputs == 1 else prior)

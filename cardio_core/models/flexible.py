@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from cardio_core.models.logistic import RidgeLogistic, fit_ridge
-from cardio_core.models.scorers.linear import Curve, Linear, expanded
+from cardio_core.predictors.additive import Additive, Curve, expanded
 from cardio_core.records import Array
 
 _KNOTS = (0.05, 0.35, 0.65, 0.95)
@@ -15,7 +15,7 @@ _MOST_CURVED, _MOST_INTERACTING = 30, 15
 class SplineLogistic(RidgeLogistic):
     """Restricted cubic splines with four knots, in the 30 strongest measurements."""
 
-    def _fit(self, X: Array, y: Array, weights: Array | None) -> Linear:
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> Additive:
         some = X[:: len(X) // 20_000 + 1]
         knots = np.quantile(some, _KNOTS, axis=0).round(3)
         bendable = [
@@ -26,10 +26,12 @@ class SplineLogistic(RidgeLogistic):
 
 
 class InteractionLogistic(RidgeLogistic):
-    """Every product of two of the 15 strongest columns."""
+    """Every product of two of the 15 strongest columns, unless they are levels of one variable."""
 
-    def _fit(self, X: Array, y: Array, weights: Array | None) -> Linear:
-        pairs = tuple(combinations(sorted(_by_strength(X, y)[:_MOST_INTERACTING]), 2))
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> Additive:
+        owners = [feature.variable.name for feature in self._schema] or range(X.shape[1])
+        strongest = sorted(_by_strength(X, y)[:_MOST_INTERACTING])
+        pairs = tuple((one, other) for one, other in combinations(strongest, 2) if owners[one] != owners[other])
         return _fit_expanded(X, y, weights, self.penalty, (), pairs, spread=0.3)
 
 
@@ -46,7 +48,7 @@ def _fit_expanded(
     curves: tuple[Curve, ...],
     pairs: tuple[tuple[int, int], ...],
     spread: float,
-) -> Linear:
+) -> Additive:
     """Added terms are scaled down to `spread`, which penalises them more than the straight lines."""
     columns, size = expanded(X, curves, pairs).astype(np.float32), X.shape[1]
     # The fit sees `columns @ change`, in which each bend is uncorrelated with its own line and the bend before.
@@ -57,4 +59,4 @@ def _fit_expanded(
         change[np.ix_(own, own[1:])] = spread * np.linalg.inv(root).T[:, 1:]
     change[start:, start:] *= spread / np.maximum(columns[:, start:].std(axis=0), 0.5)
     fitted = fit_ridge(columns @ change.astype(np.float32), y, weights, penalty, heavy_tails=True)
-    return Linear(weights=change @ fitted.weights, intercepts=fitted.intercepts, curves=curves, pairs=pairs)
+    return Additive(weights=change @ fitted.weights, intercepts=fitted.intercepts, curves=curves, pairs=pairs)

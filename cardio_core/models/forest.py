@@ -4,9 +4,9 @@ import numpy as np
 import xgboost
 
 from cardio_core.models.base import Classifier
-from cardio_core.models.scorers import Committee
-from cardio_core.models.scorers.booster import Booster
 from cardio_core.models.xgboost import gain_shares, grow
+from cardio_core.predictors import Ensemble
+from cardio_core.predictors.trees import TreeEnsemble
 from cardio_core.records import Array
 
 # Past this many rows, groups of trees each take a sample, so that time and size stop growing with the cohort.
@@ -59,10 +59,11 @@ class Forest(Classifier):
         self.leaf_size = leaf_size
         self.random_state = random_state
 
-    def _fit(self, X: Array, y: Array, weights: Array | None) -> Booster | Committee:
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> TreeEnsemble | Ensemble:
         size, rng = min(len(X), MOST_ROWS_PER_TREE), np.random.default_rng(self.random_state)
         groups = 1 if size == len(X) else min(_MOST_GROUPS, self.trees)
-        leaf_size = 1 if self.leaf_size == 1 else round(self.leaf_size * max(1, size / 3000))
+        patients = min(self._class_sizes.sum(), MOST_ROWS_PER_TREE)
+        leaf_size = 1 if self.leaf_size == 1 else round(self.leaf_size * max(1, patients / 3000))
         depth = 30 if self.leaf_size == 1 else 14
         boosters = []
         for group in range(groups):
@@ -71,5 +72,5 @@ class Forest(Classifier):
             seed = self.random_state + group
             boosters.append(grow_forest(*sample, y.max() + 1, -(-self.trees // groups), leaf_size, depth, seed))
         self.feature_importances_ = np.mean([gain_shares(one, X.shape[1], "total_gain") for one in boosters], axis=0)
-        members = tuple(Booster.of(booster.reset(), probabilities=True) for booster in boosters)
-        return members[0] if groups == 1 else Committee(rule="mean", members=members)
+        members = tuple(TreeEnsemble.of_booster(booster.reset(), probabilities=True) for booster in boosters)
+        return members[0] if groups == 1 else Ensemble(rule="mean", members=members)

@@ -1,24 +1,16 @@
 """Ridge logistic regression."""
 
-import warnings
-
 import numpy as np
-from scipy.linalg import LinAlgWarning
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from cardio_core.models.base import Classifier
-from cardio_core.models.scorers.linear import Linear
+from cardio_core.predictors.additive import Additive
 from cardio_core.records import Array
 
 _NEWTON_UP_TO = 300
 _PENALTIES = (0.1, 1e5)
 _MOST_ROUNDS = 8
 _DEGREES_OF_FREEDOM = 3
-
-# A penalty that is still moving needs no exact fit. Set once, since catch_warnings is not safe across threads.
-for _category in (ConvergenceWarning, LinAlgWarning):
-    warnings.filterwarnings("ignore", category=_category, module=r"sklearn\.(linear_model|utils|svm)")
 
 
 class RidgeLogistic(Classifier):
@@ -35,11 +27,11 @@ class RidgeLogistic(Classifier):
         self.penalty = penalty
         self.random_state = random_state
 
-    def _fit(self, X: Array, y: Array, weights: Array | None) -> Linear:
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> Additive:
         return fit_ridge(X, y, weights, self.penalty)
 
 
-def fit_ridge(X: Array, y: Array, weights: Array | None, penalty: float, heavy_tails: bool = False) -> Linear:
+def fit_ridge(X: Array, y: Array, weights: Array | None, penalty: float, heavy_tails: bool = False) -> Additive:
     """With `heavy_tails`, the learnt prior is Student's t, which shrinks weak columns more and strong ones less."""
     small = X.shape[1] * y.max() <= _NEWTON_UP_TO
     X = X.astype(float) if X.size < 5e6 else X
@@ -61,7 +53,7 @@ def fit_ridge(X: Array, y: Array, weights: Array | None, penalty: float, heavy_t
         if heavy_tails:
             scales, model.coef_ = scales * change, model.coef_ / change
             scaled = X * scales.astype(X.dtype)
-    return Linear(weights=(model.coef_ * scales).T, intercepts=model.intercept_)
+    return Additive(weights=(model.coef_ * scales).T, intercepts=model.intercept_)
 
 
 def _determined(model: LogisticRegression, X: Array, weights: Array | None, penalty: float) -> Array:

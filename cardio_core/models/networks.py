@@ -12,7 +12,7 @@ from scipy.special import log_softmax
 
 from cardio_core.errors import InputError
 from cardio_core.models.base import Classifier
-from cardio_core.models.scorers.network import LayerKind, Network, forward
+from cardio_core.predictors.network import LayerKind, Network, forward
 from cardio_core.records import Array
 from cardio_core.splits import stratified_split
 

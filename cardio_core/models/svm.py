@@ -9,7 +9,7 @@ from sklearn.svm import SVC, NuSVC
 
 from cardio_core.errors import InputError
 from cardio_core.models.base import Classifier
-from cardio_core.models.scorers.kernel import Kernel
+from cardio_core.predictors.kernel import Kernel
 from cardio_core.records import Array
 
 # Up to this many rows, one matrix product gives the kernel far sooner than libsvm does pair by pair.

@@ -6,7 +6,7 @@ import numpy as np
 import xgboost
 
 from cardio_core.models.base import Classifier
-from cardio_core.models.scorers.booster import Booster
+from cardio_core.predictors.trees import TreeEnsemble
 from cardio_core.records import Array
 
 
@@ -37,7 +37,7 @@ class XGBoost(Classifier):
     Parameters
     ----------
     learning_rate, depth
-        With 0 they grow with the number of events, since more events can support more detail.
+        With 0 they grow with the number of real events, since more events can support more detail.
     """
 
     def __init__(
@@ -61,8 +61,8 @@ class XGBoost(Classifier):
         self.column_share = column_share
         self.random_state = random_state
 
-    def _fit(self, X: Array, y: Array, weights: Array | None) -> Booster:
-        events = len(y) - np.bincount(y).max()
+    def _fit(self, X: Array, y: Array, weights: Array | None) -> TreeEnsemble:
+        events = self._class_sizes.sum() - self._class_sizes.max()
         settings = objective(y.max() + 1) | {
             "eta": self.learning_rate or float(np.clip(0.045 * (events / 150) ** 0.35, 0.025, 0.2)),
             "max_depth": self.depth or (2 if events <= 500 else 3),
@@ -75,4 +75,4 @@ class XGBoost(Classifier):
         }
         booster = grow(settings, xgboost.QuantileDMatrix(X, y, weight=weights, max_bin=64, nthread=1), self.trees)
         self.feature_importances_ = gain_shares(booster, X.shape[1])
-        return Booster.of(booster.reset())
+        return TreeEnsemble.of_booster(booster.reset())

@@ -10,12 +10,13 @@ from cardio_core.cohort.encoding import encode
 from cardio_core.cohort.reading.table import unique_names
 from cardio_core.cohort.variable import distinct_labels
 from cardio_core.errors import counted, listing
-from cardio_core.preprocessing.blanks import distinct_patterns
+from cardio_core.predictors import Predictor
+from cardio_core.preprocessing.copula import distinct_patterns
 from cardio_core.records import Array
-from cardio_core.risk.bedside import outside_training
+from cardio_core.risk.card import ModelCard
 from cardio_core.risk.mapping import mapped_frame, require_settled
-from cardio_core.risk.model import RiskModel
 from cardio_core.risk.other_file import Match, OtherFile
+from cardio_core.risk.patient import outside_training
 
 _TAKEN_AS_UNKNOWN = ("unseen level", "not a number", "impossible value")
 
@@ -24,7 +25,7 @@ _TAKEN_AS_UNKNOWN = ("unseen level", "not a number", "impossible value")
 class Batch:
     """`notes` are for each row, and `remarks` for the whole file. `values` are each field's, encoded."""
 
-    model: RiskModel
+    model: ModelCard
     file: OtherFile
     identifiers: pd.DataFrame
     values: dict[str, Array]
@@ -36,10 +37,9 @@ class Batch:
     def _results(self) -> pd.DataFrame:
         """With several classes, `risk` is that of any class but the most common."""
         target = self.model.target
-        if target.binary:
-            return pd.DataFrame({"risk": self.risks[:, 1], "note": self.notes})
-        classes = {f"risk: {name}": one for name, one in zip(target.classes, self.risks.T, strict=True)}
-        return pd.DataFrame({"risk": 1 - self.risks[:, np.argmax(target.rates)], **classes, "note": self.notes})
+        risk = self.risks[:, 1] if target.kind.has_event else 1 - self.risks[:, np.argmax(target.rates)]
+        by_class = target.kind.risk_columns("risk", self.risks, target.classes)
+        return pd.DataFrame({"risk": risk} | by_class | {"note": self.notes})
 
     def table(self) -> pd.DataFrame:
         """Each row's place in the file, its risk and note, and its IDs."""
@@ -57,14 +57,14 @@ def side_by_side(*tables: pd.DataFrame) -> pd.DataFrame:
     return joined.set_axis(unique_names(list(joined.columns)), axis=1)
 
 
-def score_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match]) -> Batch:
+def score_file(model: ModelCard, predictor: Predictor, file: OtherFile, matches: Mapping[str, Match]) -> Batch:
     require_settled(matches)
     frame, variables = mapped_frame(file, matches)
     inputs = model.inputs.but(
         variables=model.inputs.variables | {one.name: variables[one.name] for one in model.fields}
     )
     X = inputs.matrix(frame)
-    risks, labels = model.risks(X), distinct_labels(model.fields)
+    risks, labels = predictor.risks(X), distinct_labels(model.fields)
     remarks = [note.text for note in file.table.notes if note.count and not note.column]
     if absent := [field.name for field in model.fields if not matches[field.name].column]:
         remarks.append(f"Not in the file, so unknown for every patient: {listing(absent, 100)}.")
@@ -87,7 +87,7 @@ def score_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match]) 
         problems["blank"] = np.isnan(encoded.values) & ~explained
         flags |= {(problem, label): rows for problem, rows in problems.items() if rows.any()}
     notes, empty = _notes(flags, len(X)), np.isnan(X).all(axis=1)
-    needs_all = model.recipe.preprocessing.blanks.endswith("-cases")
+    needs_all = model.recipe.preprocessing.needs_every_value
     if (unscored := np.isnan(X).any(axis=1) if needs_all else empty).any():
         reason = "this model needs every field" if needs_all else "the row has no usable value"
         risks[unscored] = np.nan

@@ -3,18 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit, stdtrit
 
 from cardio_core.cohort.encoding import encode
-from cardio_core.cohort.variable import Level, Variable
-from cardio_core.errors import InputError, listing, not_found
-from cardio_core.evaluation.regression import log_odds
-from cardio_core.evaluation.usefulness import GROUPS, Group, group_limits
-from cardio_core.preprocessing.pipeline import drawn_columns
+from cardio_core.predictors import Memo
 from cardio_core.records import Array
-from cardio_core.risk.levels import nearest_level
-from cardio_core.risk.model import Patient, RiskModel
+from cardio_core.risk.model import RiskModel
+from cardio_core.risk.patient import Entered, outside_training
+from cardio_core.statistics.regression import log_odds
+from cardio_core.statistics.usefulness import GROUPS, Group, group_limits
 
 _COMPLETIONS = 200
 _MOST_FIELDS_WEIGHED = 12
@@ -67,68 +64,9 @@ def in_hundred(risk: float) -> str:
     )
 
 
-def _nearest_levels(model: RiskModel, patient: Patient) -> dict[str, Level]:
-    """For each grade that no training patient had, the level that is scored in its place."""
-    graded = (field for field in model.fields if field.categorical and patient.get(field.name) is not None)
-    places = ((one, nearest_level(one, model.profiles[one.name].shares, patient[one.name])) for one in graded)
-    return {field.name: field.levels[at] for field, at in places if at is not None}
-
-
-def _checked(model: RiskModel, patient: Patient) -> tuple[pd.DataFrame, dict[str, Array]]:
-    """One row, and each field's encoded value."""
-    names, values = [field.name for field in model.fields], {}
-    if strange := [name for name in patient if name not in names]:
-        raise not_found("field", strange[0], names)
-    nearest = {name: level.value for name, level in _nearest_levels(model, patient).items()}
-    table = pd.DataFrame({name: [nearest.get(name, patient.get(name))] for name in names})
-    for field in model.fields:
-        encoded, value = encode(field, table), patient.get(field.name)
-        if encoded.unreadable[0]:
-            expected = (
-                f"one of {listing([level.label for level in field.levels], 12)}" if field.categorical else "a number"
-            )
-            raise InputError(f'{field.label} must be {expected}, not "{value}".')
-        if encoded.implausible[0]:
-            low, high = ("" if limit is None else f"{limit:g}" for limit in (field.low, field.high))
-            limits = f"from {low} to {high}" if low and high else f"at least {low}" if low else f"at most {high}"
-            raise InputError(
-                f"{field.label} must be {limits} {field.unit}".strip() + f"; {float(str(value)):g} is not possible."
-            )
-        values[field.name] = encoded.values
-    return table, values
-
-
-def patient_table(model: RiskModel, patient: Patient) -> pd.DataFrame:
-    """One row, with every value checked."""
-    return _checked(model, patient)[0]
-
-
-def patient_row(model: RiskModel, patient: Patient) -> Array:
-    return _row(model, patient, *_checked(model, patient))
-
-
-def _row(model: RiskModel, patient: Patient, table: pd.DataFrame, encoded: dict[str, Array]) -> Array:
-    if not model.allows_unknown and (
-        blank := [field.label for field in model.fields if patient.get(field.name) is None]
-    ):
-        raise InputError(f"This model cannot leave a field unknown. Fill in {listing(blank)}.")
-    if model.inputs.derivations:
-        return model.inputs.matrix(table)
-    return np.column_stack([encoded[name] for name in model.inputs.names])
-
-
-def outside_training(model: RiskModel, field: Variable, values: Array) -> Array:
-    profile = model.profiles[field.name]
-    if field.categorical:
-        return np.isin(values, np.flatnonzero(np.array(profile.shares) == 0))
-    return np.asarray((values < profile.low) | (values > profile.high))
-
-
-def assess_patient(model: RiskModel, patient: Patient, event: int = 1) -> Answer:
-    table, encoded = _checked(model, patient)
-    X = _row(model, patient, table, encoded)
-    risk, average, unusual = float(model.risks(X)[0, event]), model.target.rates[event], []
-    nearest = _nearest_levels(model, patient)
+def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer:
+    patient, _, encoded, X, nearest = entered
+    risk, average, unusual = float(model.predictor.risks(X)[0, event]), model.target.rates[event], []
     for field in model.fields:
         values, profile = encoded[field.name], model.profiles[field.name]
         if field.name in nearest:
@@ -148,7 +86,9 @@ def assess_patient(model: RiskModel, patient: Patient, event: int = 1) -> Answer
             )
     open_range, worth_filling = _left_open(model, X, event)
     return Answer(
-        outcome=model.target.name if model.target.binary else f"{model.target.name}: {model.target.classes[event]}",
+        outcome=model.target.name
+        if model.target.kind.has_event
+        else f"{model.target.name}: {model.target.classes[event]}",
         risk=risk,
         average=average,
         group=GROUPS[int(np.digitize(risk, group_limits(average)))],
@@ -163,11 +103,8 @@ def assess_patient(model: RiskModel, patient: Patient, event: int = 1) -> Answer
 def _interval(model: RiskModel, X: Array, risk: float, event: int) -> tuple[float, float] | None:
     if len(model.refits) < 3:
         return None
-    pipeline = model.pipeline
-    ((columns, counts),) = drawn_columns(pipeline.filler, pipeline.design, X.astype(np.float32))
-    risks = model.updated(
-        np.vstack([pipeline.calibration.risks(scorer.scores(columns), counts) for scorer in model.refits])
-    )
+    memo = Memo()
+    risks = np.vstack([model.predictor.but(function=function).risks(X, memo=memo) for function in model.refits])
     reach = stdtrit(len(risks) - 1, 0.975) * log_odds(risks[:, event]).std(ddof=1) * model.refit_scale
     low, high = expit(log_odds(np.array(risk)) + np.array([-reach, reach]))
     return float(low), float(high)
@@ -179,34 +116,38 @@ def _left_open(model: RiskModel, X: Array, event: int) -> tuple[tuple[float, flo
     ]
     if not unknown or not model.allows_unknown:
         return None, ""
-    completions = model.pipeline.filler.fill_once(
+    completions = model.predictor.copula.fill_once(
         np.repeat(X.astype(np.float32), _COMPLETIONS, axis=0), np.random.default_rng(0)
     )
-    low, high = np.quantile(model.risks(completions)[:, event], [0.05, 0.95])
+    low, high = np.quantile(model.predictor.risks(completions)[:, event], [0.05, 0.95])
     # The field whose likely values would move the risk furthest.
     trials = np.tile(X, (len(unknown), 10, 1))
     for trial, at in zip(trials, unknown, strict=True):
         trial[:, at] = np.sort(completions[:, at])[_COMPLETIONS // 20 :: _COMPLETIONS // 10]
-    spreads = model.risks(trials.reshape(-1, X.shape[1]), most_draws=8)[:, event].reshape(len(unknown), -1).std(axis=1)
+    spreads = (
+        model.predictor.risks(trials.reshape(-1, X.shape[1]), most_draws=8)[:, event]
+        .reshape(len(unknown), -1)
+        .std(axis=1)
+    )
     return (float(low), float(high)), model.inputs.predictors[unknown[spreads.argmax()]].label
 
 
-def what_if(model: RiskModel, patient: Patient, name: str, event: int = 1) -> tuple[list[float] | list[str], Array]:
+def what_if(model: RiskModel, entered: Entered, name: str, event: int = 1) -> tuple[list[float] | list[str], Array]:
     """The risk at each value of one field, with the others as they are."""
     field, profile = model.inputs.variables[name], model.profiles[name]
     low = max(profile.low, profile.mean - 3 * profile.spread, -np.inf if field.low is None else field.low)
     grid = np.linspace(low, min(profile.high, profile.mean + 3 * profile.spread), 40)
-    table = patient_table(model, patient).loc[[0] * (len(field.levels) if field.categorical else len(grid))]
+    table = entered.table.loc[[0] * (len(field.levels) if field.categorical else len(grid))]
     table[name] = [level.value for level in field.levels] if field.categorical else grid
     known = ~np.isnan(encode(field, table).values)
-    risks = model.risks(model.inputs.matrix(table))[known, event]
+    risks = model.predictor.risks(model.inputs.matrix(table))[known, event]
     return [level.label for level in field.levels] if field.categorical else grid[known].tolist(), risks
 
 
 def example_patients(model: RiskModel, event: int = 1) -> dict[str, dict[str, float | str | None]]:
     """Made-up patients at low, middling and high risk."""
-    made_up = model.pipeline.filler.made_up(300)
-    order = np.argsort(model.risks(made_up)[:, event], kind="stable")
+    made_up = model.predictor.copula.made_up(300)
+    order = np.argsort(model.predictor.risks(made_up)[:, event], kind="stable")
     examples = {}
     for title, row in zip(("Low risk", "Middling risk", "High risk"), made_up[order[[45, 210, 291]]], strict=True):
         values, patient = dict(zip(model.inputs.names, row, strict=True)), dict[str, float | str | None]()

@@ -1,12 +1,10 @@
 """From a run's candidate to a model that stands alone."""
 
-from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import Dataset
@@ -14,25 +12,22 @@ from cardio_core.cohort.inputs import Inputs
 from cardio_core.cohort.measurements import identify
 from cardio_core.cohort.steps import KeepEligible
 from cardio_core.cohort.variable import Variable
-from cardio_core.errors import InputError, not_found
-from cardio_core.evaluation.bench import Bench, Fitted, Order, orders_for
-from cardio_core.evaluation.plan import checked_dataset
-from cardio_core.evaluation.predictions import Predictions
-from cardio_core.evaluation.run import Run
-from cardio_core.evaluation.spreading import spread, usable_cores
-from cardio_core.evaluation.training import Training
-from cardio_core.evaluation.usefulness import Group, bands
-from cardio_core.events import ignore
+from cardio_core.events import Fit, ignore
+from cardio_core.fit_cache import FitCache, specifications
 from cardio_core.models import MODELS
-from cardio_core.models.calibration import Calibration
-from cardio_core.preprocessing.pipeline import Pipeline
-from cardio_core.recipe import Candidate
+from cardio_core.parallel import spread, usable_cores
+from cardio_core.predictors import DecisionFunction, Predictor
+from cardio_core.recipe import Candidate, Recipe
 from cardio_core.records import Array
-from cardio_core.risk.model import Origin, Profile, RiskModel
+from cardio_core.risk.card import Origin, Profile, profile_of
+from cardio_core.risk.model import RiskModel
 from cardio_core.risk.overlap import Sketch
 from cardio_core.splits import stratified_split
+from cardio_core.statistics.metrics import Evidence
+from cardio_core.statistics.usefulness import bands_by_class
 
 _MOST_ROWS_REFITTED = 10_000
+_FOR_GAINS = Candidate(name="", label="", model="xgboost")
 _LIBRARIES = (
     "cardio-workbench",
     "numpy",
@@ -46,117 +41,68 @@ _LIBRARIES = (
 )
 
 
-def _recipe_applied(run: Run, name: str) -> tuple[Bench, Order, Calibration]:
-    """Fitting is repeatable, so a run keeps a candidate's variables, settings and calibration, and no more."""
-    summary, recipe = run.summary, run.summary.recipe
-    data, cell = checked_dataset(run.cohort, recipe), summary.cells[name]
-    with threadpool_limits(1):
-        if fit := summary.final.fits.get(name):
-            tried = orders_for(cell, recipe, tuple(map(data.inputs.names.index, fit.variables)))
-            order = next((one for one in tried if dict(one.settings) == fit.settings), tried[0])
-            return Bench(data, recipe), order, fit.calibration
-        training = Training(data, recipe, [cell], earlier=summary.final)
-    if name in training.failures:
-        raise InputError(f"{cell.label} could not be fitted to all patients. {training.failures[name]}")
-    return training.bench, training.trained[name].order, training.trained[name].calibration
+def build_model(
+    predictor: Predictor,
+    fit: Fit,
+    cell: Candidate,
+    recipe: Recipe,
+    data: Dataset,
+    evidence: Evidence,
+    workers: int | None = None,
+) -> RiskModel:
+    """A validated candidate's final `predictor`, with its card."""
+    data, cohort = data.narrowed(tuple(map(data.inputs.names.index, fit.variables))), evidence.cohort
+    share, kind = min(0.5, _MOST_ROWS_REFITTED / len(data.y)), data.target.kind
+    settled = recipe.but(tune=False, sample_first=False, settings=recipe.settings | {cell.model: fit.settings})
 
+    def refit(candidate: Candidate, rows: Array | slice, _: object) -> tuple[DecisionFunction, Fit] | None:
+        part = data.take(rows)
+        cache = FitCache(
+            part.X, part.y, part.patients, data.inputs.predictors, kind, settled, False, predictor.encoding
+        )
+        try:
+            return cache.fit(cache.everything, specifications(candidate, settled)[0])
+        except ValueError:  # half of a small cohort may be too few
+            return None
 
-def build_model(run: Run, name: str, workers: int | None = None) -> RiskModel:
-    summary, recipe, cohort = run.summary, run.summary.recipe, run.cohort
-    if name not in run.predictions.risks:
-        raise not_found("fitted model", name, list(run.predictions.risks))
-    bench, order, calibration = _recipe_applied(run, name)
-    data, cell, variables = bench.data, summary.cells[name], order.variables
-    share = min(0.5, _MOST_ROWS_REFITTED / len(data.y))
-    design, own = bench.design.subset(variables), data.narrowed(variables)
-    boosted = orders_for(Candidate(name="", label="", model="xgboost"), recipe.but(tune=False), variables)[0]
-
-    def refit(number: int) -> Fitted:
-        part = own.take(stratified_split(own.y, own.patients, share, recipe.seed + number, same_rates=False)[1])
-        return Bench(part, recipe.but(sample_first=False), design).fitted(order.on(tuple(range(len(variables)))))
-
-    count = 12 if MODELS[cell.model].cost < 1 and data.target.binary else 6
-    # A model that is XGBoost, or holds it, has its gains once it is fitted.
-    shared = boosted in (order, *order.members)
-    fits = [partial(bench.fitted, one) for one in ([order] if shared else [order, boosted])]
-    whole, *others = _side_by_side([*fits, *(partial(refit, number) for number in range(count))], workers)
-    gains, refits = bench.fitted(boosted) if shared and whole else others[0], others[-count:]
-    if whole is None:
-        raise InputError(f"{cell.label} could not be fitted again.")
-    pipeline = Pipeline(
-        filler=bench.filler.subset(variables), design=design, scorer=whole.scorer, calibration=calibration
-    )
-    profiles = {one.name: profile_of(one, cohort.recorded(one.name)) for one in own.inputs.variables.values()}
+    count = 12 if MODELS[cell.model].cost < 1 and kind.has_event else 6
+    seeds = range(recipe.seed, recipe.seed + count)
+    halves = [stratified_split(kind.strata(data.y), data.patients, share, seed, same_rates=False)[1] for seed in seeds]
+    work = [partial(refit, _FOR_GAINS, slice(None)), *(partial(refit, cell, rows) for rows in halves)]
+    boosted, *refits = spread(work, ignore, workers or usable_cores())
+    profiles = {one.name: profile_of(one, cohort.recorded(one.name)) for one in data.inputs.variables.values()}
     return RiskModel(
+        predictor=predictor,
         label=cell.label,
-        origin=_origin(cohort, recipe.validation.describe()),
+        origin=_origin(cohort, evidence.design),
         recipe=recipe,
         target=data.target,
-        inputs=_with_possible_ranges(own.inputs, profiles),
-        pipeline=pipeline,
+        inputs=_with_possible_ranges(data.inputs, profiles),
         profiles=profiles,
-        importance=_ranked(own, _importance(pipeline)),
-        gains={} if gains is None or gains.gains is None else _ranked(own, gains.gains),
-        performance=summary.assessment.performance[name],
-        bands=bands_by_class(run.predictions, name),
-        refits=[one.scorer for one in refits if one],
+        importance=_ranked(dict(zip(data.inputs.names, _importance(predictor), strict=True))),
+        gains=_ranked(boosted[1].gains if boosted else {}),
+        performance=evidence.assessment.performance[cell.name],
+        bands=bands_by_class(evidence.predictions, cell.name),
+        refits=[function for function, _ in filter(None, refits)],
         refit_scale=np.sqrt(share / (1 - share)),
-        sketch=Sketch.of(own.X, own.y),
+        sketch=Sketch.of(data.X, kind.strata(data.y)),
     )
 
 
-def _side_by_side(fits: list[Callable[[], Fitted]], workers: int | None) -> list[Fitted | None]:
-    def attempt(at: int, _: object) -> tuple[int, Fitted | None]:
-        try:
-            return at, fits[at]()
-        except ValueError:  # half of a small cohort may be too few
-            return at, None
-
-    done = dict(spread([partial(attempt, at) for at in range(len(fits))], ignore, workers or usable_cores()))
-    return [done[at] for at in range(len(fits))]
+def _ranked(sizes: dict[str, float]) -> dict[str, float]:
+    return {name: round(float(sizes[name]), 6) for name in sorted(sizes, key=lambda name: -sizes[name])}
 
 
-def bands_by_class(predictions: Predictions, name: str) -> dict[int, tuple[Group, ...]]:
-    classes = range(predictions.target.binary, len(predictions.target.classes))
-    return {one: tuple(bands(predictions.sample(name, one), predictions.repeats)) for one in classes}
-
-
-def _ranked(data: Dataset, sizes: Array) -> dict[str, float]:
-    return {data.inputs.names[at]: round(float(sizes[at]), 6) for at in np.argsort(-sizes, kind="stable")}
-
-
-def _importance(pipeline: Pipeline) -> Array:
+def _importance(predictor: Predictor) -> Array:
     """How far risks move when one variable is swapped between made-up patients."""
-    size = len(pipeline.design.terms)
-    X = pipeline.filler.made_up(max(min(200, 20_000 // size), 20))
-    risks, sizes = pipeline.risks(X), np.zeros(size)
+    size = len(predictor.encoding.terms)
+    X = predictor.copula.made_up(max(min(200, 20_000 // size), 20))
+    risks, sizes = predictor.risks(X), np.zeros(size)
     for at in range(size):
         swapped = X.copy()
         swapped[:, at] = np.roll(X[:, at], 1)
-        sizes[at] = np.abs(pipeline.risks(swapped) - risks).sum(axis=1).mean() / 2
+        sizes[at] = np.abs(predictor.risks(swapped) - risks).sum(axis=1).mean() / 2
     return sizes
-
-
-def profile_of(variable: Variable, values: Array) -> Profile:
-    recorded, blank = values[~np.isnan(values)], round(float(np.isnan(values).mean()), 4)
-    if not len(recorded):
-        return Profile(blank=blank, shares=(0.0,) * len(variable.levels))
-    if variable.categorical:
-        shares = np.bincount(recorded.astype(int), minlength=len(variable.levels)) / len(recorded)
-        return Profile(blank=blank, shares=shares.round(4).tolist())
-    step = 10 ** np.floor(np.log10(np.ptp(recorded) or 1) - 0.7)
-    limits = np.floor(recorded.min() / step) * step, np.ceil(recorded.max() / step) * step
-    mean, spread, median = (float(f"{x:.4g}") for x in (recorded.mean(), recorded.std(), np.median(recorded)))
-    return Profile(
-        zeros=float(f"{np.mean(recorded == 0):.2g}"),
-        smallest=float(f"{np.quantile(recorded[recorded != 0], 0.02):.1g}") if recorded.any() else 0.0,
-        blank=blank,
-        mean=mean,
-        spread=spread,
-        median=median,
-        low=f"{limits[0]:.12g}",
-        high=f"{limits[1]:.12g}",
-    )
 
 
 def _with_possible_ranges(inputs: Inputs, profiles: dict[str, Profile]) -> Inputs:

@@ -14,8 +14,8 @@ from cardio_core.cohort.outcome import speaks_of_surviving
 from cardio_core.cohort.spelling import as_number, as_text, level_key
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, counted, quoted
+from cardio_core.risk.card import ModelCard, Profile
 from cardio_core.risk.levels import RARE_SHARE, match_levels
-from cardio_core.risk.model import Profile, RiskModel
 from cardio_core.risk.other_file import ColumnMap, Match, OtherFile
 from cardio_core.risk.scales import Scale, ScaleMatch
 
@@ -32,7 +32,7 @@ def _is_real_in_training(field: Variable, profile: Profile | None, value: str) -
     return number == field.not_applicable or profile.low <= number <= profile.high
 
 
-def match_column(model: RiskModel, file: OtherFile, field: Variable, column: str, wish: ColumnMap) -> Match:
+def match_column(model: ModelCard, file: OtherFile, field: Variable, column: str, wish: ColumnMap) -> Match:
     own, profile = file.cohort.editable.variables[column], model.profiles.get(field.name)
     declared = file.table.missing_codes.get(column, ())
     labelled = file.table.value_labels.get(column, {})
@@ -55,7 +55,7 @@ def match_column(model: RiskModel, file: OtherFile, field: Variable, column: str
     return _with_levels(model, match, own, wish) if field.categorical else _with_scale(model, file, match, own, wish)
 
 
-def _with_levels(model: RiskModel, match: Match, own: Variable, wish: ColumnMap) -> Match:
+def _with_levels(model: ModelCard, match: Match, own: Variable, wish: ColumnMap) -> Match:
     field, profile = match.field, model.profiles.get(match.field.name)
     codes, distinct = pd.factorize(match.cells, sort=match.cells.dtype != object)
     values = [as_text(cell) for cell in distinct]
@@ -90,7 +90,7 @@ def _with_levels(model: RiskModel, match: Match, own: Variable, wish: ColumnMap)
     )
 
 
-def _with_scale(model: RiskModel, file: OtherFile, match: Match, own: Variable, wish: ColumnMap) -> Match:
+def _with_scale(model: ModelCard, file: OtherFile, match: Match, own: Variable, wish: ColumnMap) -> Match:
     field, profile = match.field, model.profiles.get(match.field.name)
     words = _words(file, match)
     match = _with_suspected_codes(_as_numbers(file, match, words, wish), file, profile)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cardio_core.models.scorers.linear import Linear
+from cardio_core.predictors.additive import Additive
 from cardio_core.risk.model import RiskModel
 
 
@@ -19,15 +19,15 @@ class Term:
 
 def equation(model: RiskModel) -> list[Term] | None:
     """The calibrated log odds for a patient with no blanks, as terms to add; the first is the intercept."""
-    scorer, design, calibration = model.pipeline.scorer, model.pipeline.design, model.pipeline.calibration
-    if not isinstance(scorer, Linear) or scorer.curves or scorer.pairs or not model.target.binary:
+    function, encoding, calibration = model.predictor.function, model.predictor.encoding, model.predictor.calibration
+    if not isinstance(function, Additive) or function.curves or function.pairs or not model.target.kind.has_event:
         return None
-    weights, intercept = scorer.weights[:, 0], scorer.intercepts[0]
-    for step in filter(None, (calibration, model.update)):
+    weights, intercept = function.weights[:, 0], function.intercepts[0]
+    for step in filter(None, (calibration, model.predictor.update)):
         weights, intercept = step.slope * weights, step.slope * intercept + np.diff(step.intercepts)[0]
     terms = []
-    for at, (variable, shape) in enumerate(zip(model.inputs.predictors, design.terms, strict=True)):
-        own = weights[design.owners == at]
+    for at, (variable, shape) in enumerate(zip(model.inputs.predictors, encoding.terms, strict=True)):
+        own = weights[encoding.owners == at]
         if variable.categorical:
             codes = np.arange(len(variable.levels))
             effects = (

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cardio_core.cohort.variable import Variable
-from cardio_core.preprocessing.blanks import MOST_DRAWS
+from cardio_core.predictors import Predictor
+from cardio_core.preprocessing.copula import MOST_DRAWS
 from cardio_core.records import Array
-from cardio_core.risk.model import RiskModel
+from cardio_core.risk.card import ModelCard
 
 _SAMPLES, _FEWEST_SAMPLED, _DRAWS_BETWEEN = 256, 6, 16
 # With more players than this the estimates get noisy, so the least important variables play as one.
@@ -67,21 +68,21 @@ class Explanation:
         )
 
 
-def explain(model: RiskModel, X: Array, most_draws: int = MOST_DRAWS) -> Explanation:
+def explain(model: ModelCard, predictor: Predictor, X: Array, most_draws: int = MOST_DRAWS) -> Explanation:
     """`X` holds encoded patients. Many share one set of coalitions, which makes a cohort's summary affordable."""
     names, classes = model.inputs.names, len(model.target.classes)
-    absent = np.full(len(names), np.nan) if model.allows_unknown else model.pipeline.filler.typical
+    absent = np.full(len(names), np.nan) if model.allows_unknown else predictor.copula.typical
     order = [names.index(name) for name in model.importance]
     present = [at for at in order if not (model.allows_unknown and np.isnan(X[:, at]).all())]
     player = np.zeros(len(names), dtype=int)
     player[present] = np.minimum(np.arange(len(present)), _MOST_PLAYERS - 1)
-    base, players = model.risks(absent[None], most_draws)[0], min(len(present), _MOST_PLAYERS)
+    base, players = predictor.risks(absent[None], most_draws)[0], min(len(present), _MOST_PLAYERS)
 
     def risks(coalitions: Array) -> Array:
         patients = np.where(coalitions[:, None, player] > 0, X, absent).reshape(-1, len(names))
         # The two ends are exact, so the effects add up. Among many coalitions, fewer draws between them suffice.
         between = players > _FEWEST_SAMPLED and len(coalitions) > 1
-        return model.risks(patients, min(most_draws, _DRAWS_BETWEEN) if between else most_draws)[:, 1:].reshape(
+        return predictor.risks(patients, min(most_draws, _DRAWS_BETWEEN) if between else most_draws)[:, 1:].reshape(
             len(coalitions), -1
         )
 
@@ -108,8 +109,8 @@ def _shapley(value: object, players: int) -> Array:
             np.random.set_state(state)
 
 
-def explain_cohort(model: RiskModel, X: Array | None = None) -> Explanation:
+def explain_cohort(model: ModelCard, predictor: Predictor, X: Array | None = None) -> Explanation:
     """A sample of these encoded patients, or made-up ones. Fewer draws than for one patient keep it quick."""
-    count = 80 if len(model.inputs.names) <= _MOST_PLAYERS and model.target.binary else 40
-    X = model.pipeline.filler.made_up(count) if X is None else X[np.random.default_rng(0).permutation(len(X))[:count]]
-    return explain(model, X, most_draws=4)
+    count = 80 if len(model.inputs.names) <= _MOST_PLAYERS and model.target.kind.has_event else 40
+    X = predictor.copula.made_up(count) if X is None else X[np.random.default_rng(0).permutation(len(X))[:count]]
+    return explain(model, predictor, X, most_draws=4)

@@ -13,16 +13,16 @@ from cardio_core.cohort.repeats import patient_numbers
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, counted
-from cardio_core.evaluation.evidence import Evidence
-from cardio_core.evaluation.metrics import assess
-from cardio_core.evaluation.predictions import Predictions
-from cardio_core.models.calibration import Calibration
+from cardio_core.outcomes.calibration import Calibration
 from cardio_core.records import Array
 from cardio_core.risk.batch import score_file, side_by_side
-from cardio_core.risk.building import bands_by_class, profile_of
+from cardio_core.risk.card import Profile, profile_of
 from cardio_core.risk.mapping import mapped_frame, match_file
-from cardio_core.risk.model import Profile, RiskModel
+from cardio_core.risk.model import RiskModel
 from cardio_core.risk.other_file import ColumnMap, Match, OtherFile
+from cardio_core.statistics.metrics import Evidence, assess
+from cardio_core.statistics.predictions import Predictions
+from cardio_core.statistics.usefulness import bands_by_class
 
 MODEL = "risk"
 
@@ -58,11 +58,14 @@ class External:
         """A new model with the intercept, or the intercept and slope, of these patients."""
         model, held = self.model, self.evidence.predictions
         scores, ones = np.log(np.maximum(held.risks[MODEL], 1e-12)), np.ones(len(held.y), dtype=int)
-        change = Calibration.fit(scores, ones, held.y, held.target.weights(held.y), fit_slope=slope)
+        change = Calibration.fit(scores, ones, held.y, held.target.kind.weights(held.y), fit_slope=slope)
         after = _predictions(
             held.target, held.y, held.rows, held.patients, change.risks(scores, ones), held.target.rates
         )
-        before, name = model.update or Calibration.identity(scores.shape[1]), self.evidence.cohort.source.name
+        before, name = model.predictor.update or Calibration.identity(scores.shape[1]), self.evidence.cohort.source.name
+        both = Calibration(
+            slope=change.slope * before.slope, intercepts=change.slope * before.intercepts + change.intercepts
+        )
         design = (
             f"the patients of {name}, on whom its {'intercept and slope were' if slope else 'intercept was'} updated"
         )
@@ -70,9 +73,7 @@ class External:
             label=f"{model.label}, updated",
             origin=model.origin.but(design=design, created=datetime.now(UTC)),
             target=held.target,
-            update=Calibration(
-                slope=change.slope * before.slope, intercepts=change.slope * before.intercepts + change.intercepts
-            ),
+            predictor=model.predictor.but(update=both),
             performance=assess(after, [MODEL]).performance[MODEL],
             bands=bands_by_class(after, MODEL),
         )
@@ -112,7 +113,7 @@ def validate_model(
 
 
 def validate_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match], rate: float | None) -> External:
-    batch = score_file(model, file, matches)
+    batch = score_file(model, model.predictor, file, matches)
     y, target = _outcomes(model, file, matches, rate)
     outcomes = {str(matches[field.name].column): {"role": "outcome"} for field in model.target.inputs.fields()}
     cohort, name = file.cohort.then(EditVariables(changes=outcomes)), file.cohort.source.name
@@ -123,9 +124,9 @@ def validate_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match
     y, remarks = y[rows].astype(int), list(batch.remarks)
     if lacking := len(cohort.cells) - len(rows):
         remarks.append(f"Left out {counted(lacking, 'row')} without a known outcome or a risk.")
-    if target.binary:
+    if target.kind.has_event:
         remarks.append(f"The event is {target.name}: {counts[1]:,} of {len(y):,} patients had it.")
-    target = target if target.anchored else target.but(rates=(counts / counts.sum()).tolist())
+    target = target if target.prevalence_weighted else target.but(rates=(counts / counts.sum()).tolist())
     predictions = _predictions(
         target, y, rows, patient_numbers(cohort.state)[rows], batch.risks[rows], model.target.rates
     )
@@ -154,5 +155,5 @@ def _outcomes(
     anchor = outcome.anchor(inputs.variables, frame)
     rates = model.target.rates if anchor is None else (1 - anchor, anchor)
     return outcome.classes(inputs.variables, frame), model.target.but(
-        outcome=outcome, anchored=anchor is not None, rates=rates
+        outcome=outcome, prevalence_weighted=anchor is not None, rates=rates
     )

@@ -13,8 +13,8 @@ import pandas as pd
 from cardio_core.cohort.units import split_ending, split_unit
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import UnsettledError, counted, listing, not_found, quoted
+from cardio_core.risk.card import ModelCard
 from cardio_core.risk.conversion import match_column
-from cardio_core.risk.model import RiskModel
 from cardio_core.risk.other_file import ColumnMap, Match, OtherFile
 
 
@@ -24,7 +24,7 @@ def _heading_key(heading: str) -> str:
 
 
 def _columns_of(
-    model: RiskModel, file: OtherFile, fields: Sequence[Variable], wishes: Mapping[str, ColumnMap]
+    model: ModelCard, file: OtherFile, fields: Sequence[Variable], wishes: Mapping[str, ColumnMap]
 ) -> dict[str, str]:
     columns = list(file.table.frame.columns)
     found = {name: wish.column for name, wish in wishes.items() if wish.column}
@@ -48,7 +48,7 @@ def _columns_of(
 
 
 def match_file(
-    model: RiskModel, file: OtherFile, fields: Sequence[Variable], wishes: Mapping[str, ColumnMap] | None = None
+    model: ModelCard, file: OtherFile, fields: Sequence[Variable], wishes: Mapping[str, ColumnMap] | None = None
 ) -> dict[str, Match]:
     """Each field's match. One without a column is unknown only if no other column could be it, misspelt."""
     wishes = wishes or {}

@@ -3,12 +3,15 @@
 import io
 import json
 import zipfile
+from typing import Any, TypeVar
 
 import numpy as np
 
 from cardio_core.errors import InputError
+from cardio_core.migrations import model_from_format_1
+from cardio_core.predictors import Predictor
 from cardio_core.records import Floats, Integers, Record
-from cardio_core.risk.model import RiskModel
+from cardio_core.risk.card import ModelCard
 
 FORMAT = 2
 _PRODUCT = "cardio-workbench model"
@@ -17,6 +20,7 @@ _MOST_UNPACKED_BYTES = 1000 * 2**20
 _MOST_PACKING = 40
 _SMALL_BYTES = 8 * 2**20
 _TOLERANCE = 1e-4
+Model = TypeVar("Model", bound=ModelCard)
 
 
 class _Checks(Record):
@@ -26,30 +30,11 @@ class _Checks(Record):
     unknown: Integers
     risks: Floats
 
-    def patients(self) -> np.ndarray:
-        return np.where(self.unknown, np.nan, self.values)
 
-
-def export_refusal(model: RiskModel) -> str:
-    """Why this model may not leave its study, if it may not."""
-    if not model.pipeline.scorer.holds_patients:
-        return ""
-    return (
-        f"{model.label} is made of patients' rows (its support vectors), "
-        "so it works inside its study and is not exported."
-    )
-
-
-def export_model(model: RiskModel) -> bytes:
-    if refusal := export_refusal(model):
-        raise InputError(refusal)
-    return pack_model(model)
-
-
-def pack_model(model: RiskModel) -> bytes:
-    values = model.pipeline.filler.made_up(12)
+def pack_model(model: ModelCard, predictor: Predictor) -> bytes:
+    values = predictor.copula.made_up(12)
     unknown = np.random.default_rng(0).random(values.shape) < np.linspace(0, 1, len(values))[:, None]
-    checks = _Checks(values=values, unknown=unknown, risks=model.risks(np.where(unknown, np.nan, values)))
+    checks = _Checks(values=values, unknown=unknown, risks=predictor.risks(np.where(unknown, np.nan, values)))
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=2) as archive:
         archive.writestr("manifest.json", json.dumps({"product": _PRODUCT, "format": FORMAT}))
@@ -58,10 +43,12 @@ def pack_model(model: RiskModel) -> bytes:
     return buffer.getvalue()
 
 
-def read_model(content: bytes) -> RiskModel:
+def unpack_model(kind: type[Model], content: bytes) -> Model:
     try:
-        model, checks = _unpack(content)
-        risks = model.risks(checks.patients())
+        fields, checks = _unpack(content)
+        predictor = Predictor.model_validate(fields["predictor"])
+        model = kind.model_validate(fields | {"predictor": predictor})
+        risks = predictor.risks(np.where(checks.unknown, np.nan, checks.values))
         agree = risks.shape == checks.risks.shape and np.abs(risks - checks.risks).max() <= _TOLERANCE
         agree &= risks.shape[1] == len(model.target.classes) and all(one.name in model.profiles for one in model.fields)
     except InputError:
@@ -73,7 +60,7 @@ def read_model(content: bytes) -> RiskModel:
     return model
 
 
-def _unpack(content: bytes) -> tuple[RiskModel, _Checks]:
+def _unpack(content: bytes) -> tuple[dict[str, Any], _Checks]:
     foreign = InputError('That is not a Cardio Workbench model file. Choose one that ends in ".cardio".')
     if not content.startswith(b"PK"):
         raise foreign
@@ -86,6 +73,6 @@ def _unpack(content: bytes) -> tuple[RiskModel, _Checks]:
             raise foreign
         if manifest["format"] > FORMAT:
             raise InputError("The model file is from a newer Cardio Workbench. Upgrade this one to open it.")
-        return RiskModel.model_validate_json(archive.read("model.json")), _Checks.model_validate_json(
-            archive.read("checks.json")
-        )
+        fields = json.loads(archive.read("model.json"))
+        checks = _Checks.model_validate_json(archive.read("checks.json"))
+    return model_from_format_1(fields) if manifest["format"] == 1 else fields, checks

@@ -9,7 +9,7 @@ from cardio_core.cohort.units import is_unit, units_like
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError
 from cardio_core.records import Array
-from cardio_core.risk.model import Profile
+from cardio_core.risk.card import Profile
 
 # No two units of one quantity are closer than about this.
 _LEAST_FACTOR = 1.5

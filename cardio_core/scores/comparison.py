@@ -1,20 +1,20 @@
 """Established scores beside a model, on the same patients."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cardio_core.evaluation.comparison import Difference, lead_over
-from cardio_core.evaluation.evidence import Evidence
-from cardio_core.evaluation.intervals import Estimate, auc_estimate
-from cardio_core.evaluation.predictions import Sample
 from cardio_core.scores import ITEMS, SCORES, Score
-from cardio_core.scores.mapping import Supply, score_inputs, serves
+from cardio_core.scores.mapping import ScoreColumn, score_inputs, serves
+from cardio_core.statistics.comparison import Difference, lead_over
+from cardio_core.statistics.intervals import Estimate, auc_estimate
+from cardio_core.statistics.metrics import Evidence
+from cardio_core.statistics.predictions import Sample
 
 
 @dataclass(frozen=True)
-class Rival:
+class Comparator:
     """A score's `ranks` and, if it has an equation, its `risks`. `lead` is the model's AUC less the score's."""
 
     score: Score
@@ -26,13 +26,17 @@ class Rival:
     lead: Difference
 
 
-def rivals(evidence: Evidence, name: str, supplies: Mapping[str, Supply]) -> tuple[list[Rival], dict[str, str]]:
+def comparators(
+    evidence: Evidence, name: str, score_columns: Mapping[str, ScoreColumn]
+) -> tuple[list[Comparator], dict[str, str]]:
     """The scores that can be computed, and for the others the reason why not."""
     held, found, reasons = evidence.predictions, [], {}
-    inputs = {item: values[held.rows] for item, values in score_inputs(evidence.cohort, supplies).items()}
+    inputs = {item: values[held.rows] for item, values in score_inputs(evidence.cohort, score_columns).items()}
     for score in SCORES.values():
         if lacking := [
-            ITEMS[item].label for item in score.items if item not in inputs or not serves(score, item, supplies[item])
+            ITEMS[item].label
+            for item in score.items
+            if item not in inputs or not serves(score, item, score_columns[item])
         ]:
             reasons[score.label] = f"It lacks: {'; '.join(lacking)}."
             continue
@@ -42,18 +46,12 @@ def rivals(evidence: Evidence, name: str, supplies: Mapping[str, Supply]) -> tup
         if np.bincount(held.y[rows], minlength=2).min() < 2:
             reasons[score.label] = "Too few patients have all of its inputs."
             continue
-        event, rest = held.y[rows] == 1, (held.weights(rows), held.patients[rows])
-        ranks = Sample(event, rank[rows], *rest)
-        lead = lead_over(held, name, np.column_stack([rank, rank]))
-        counts = round(rows.sum() / held.repeats), round(event.sum() / held.repeats)
-        found.append(
-            Rival(
-                score,
-                ranks,
-                None if risk is None else Sample(event, risk[rows], *rest),
-                *counts,
-                auc_estimate(ranks),
-                lead,
-            )
+        ranks, risks = (
+            None if one is None else replace(held.sample(name, 1, np.column_stack([one, one])), inflation=1)
+            for one in (rank, None if risk is None else np.where(rows, risk, np.nan))
         )
+        assert ranks
+        lead = lead_over(held, name, np.column_stack([rank, rank]))
+        counts = round(rows.sum() / held.repeats), round(ranks.event.sum() / held.repeats)
+        found.append(Comparator(score, ranks, risks, *counts, auc_estimate(ranks), lead))
     return found, reasons

@@ -21,7 +21,7 @@ _KILLIP = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "1": 1, "2": 2, "3": 3, "4": 4}
 _YES = {"yes", "current", "present"}
 
 
-class Supply(Record):
+class ScoreColumn(Record):
     """A column, with its `unit` if it is a measurement, or the levels that mean `yes`."""
 
     column: str
@@ -71,77 +71,79 @@ def _usual_spelling(measured: Measured) -> str:
     return next((unit for unit in measured.measurement.units if measured.factor_from(unit) == 1), measured.unit)
 
 
-def suggest_supplies(variables: Iterable[Variable], median: Callable[[str], float]) -> dict[str, Supply]:
+def suggest_columns(variables: Iterable[Variable], median: Callable[[str], float]) -> dict[str, ScoreColumn]:
     """Columns whose names and values both fit. The user confirms them."""
-    supplies: dict[str, Supply] = {}
+    score_columns: dict[str, ScoreColumn] = {}
     for variable in variables:
         if (
             named_measurement(variable)
             and (found := identify(variable, median(variable.name)))
             and found.measurement.key in ITEMS
         ):
-            supplies.setdefault(found.measurement.key, Supply(column=variable.name, unit=_usual_spelling(found)))
+            score_columns.setdefault(
+                found.measurement.key, ScoreColumn(column=variable.name, unit=_usual_spelling(found))
+            )
         names = [bare_words(variable.label), bare_words(variable.name)]
         for key, item in ITEMS.items():
             if item.names and variable.categorical and any(re.fullmatch(item.names, name) for name in names):
                 if key == "killip" and np.isfinite(_killip_classes(variable)).sum() > 1:
-                    supplies.setdefault(key, Supply(column=variable.name))
+                    score_columns.setdefault(key, ScoreColumn(column=variable.name))
                 elif key != "killip" and (yes := usual_yes(variable)):
-                    supplies.setdefault(key, Supply(column=variable.name, yes=yes))
-    return supplies
+                    score_columns.setdefault(key, ScoreColumn(column=variable.name, yes=yes))
+    return score_columns
 
 
-def suggest_for(cohort: Cohort) -> dict[str, Supply]:
-    return suggest_supplies(cohort.state.predictors, cohort.median)
+def suggest_for(cohort: Cohort) -> dict[str, ScoreColumn]:
+    return suggest_columns(cohort.state.predictors, cohort.median)
 
 
-def supplied(item: str, supply: Supply, variable: Variable, table: pd.DataFrame) -> Array:
+def supplied(item: str, score_column: ScoreColumn, variable: Variable, table: pd.DataFrame) -> Array:
     """One input for each row, as the formulas take it."""
-    if supply.unit:
+    if score_column.unit:
         encoded = encode(variable, table)
-        return in_formula_unit(item, np.where(encoded.not_applicable, np.nan, encoded.values), supply.unit)
+        return in_formula_unit(item, np.where(encoded.not_applicable, np.nan, encoded.values), score_column.unit)
     if item == "killip":
         return np.append(_killip_classes(variable), np.nan)[
             np.nan_to_num(encode(variable, table).values, nan=-1).astype(int)
         ]
     no, yes = ITEMS[item].sides
-    return no + (yes - no) * condition_met(variable, supply.yes, table)
+    return no + (yes - no) * condition_met(variable, score_column.yes, table)
 
 
-def serves(score: Score, item: str, supply: Supply) -> bool:
-    """Whether a supply is enough for a score: GRACE needs the pressure itself, and TIMI only whether it is low."""
-    return bool(supply.unit) or not ITEMS[item].unit or item in score.by_threshold
+def serves(score: Score, item: str, score_column: ScoreColumn) -> bool:
+    """Whether a column is enough for a score: GRACE needs the pressure itself, and TIMI only whether it is low."""
+    return bool(score_column.unit) or not ITEMS[item].unit or item in score.by_threshold
 
 
 def _threshold_hint(item: str) -> str:
     return f' If it says "{ITEMS[item].threshold}", choose the levels that mean yes.' if ITEMS[item].threshold else ""
 
 
-def check_supply(item: str, supply: Supply, cohort: Cohort) -> None:
+def check_supply(item: str, score_column: ScoreColumn, cohort: Cohort) -> None:
     """Refuse a column that cannot be what the score asks for."""
-    variable = cohort.state.variable(supply.column)
+    variable = cohort.state.variable(score_column.column)
     cannot = f'"{variable.label}" cannot be "{ITEMS[item].label}"'
     if variable.role == "outcome":
         raise InputError(f"{cannot}: it is an outcome.")
-    if ITEMS[item].unit and not (ITEMS[item].threshold and supply.yes):
+    if ITEMS[item].unit and not (ITEMS[item].threshold and score_column.yes):
         if variable.kind != "continuous":
             raise InputError(f"{cannot}: it holds categories, not measurements." + _threshold_hint(item))
-        if not supply.unit or not (size := _MEASUREMENTS[item].size_of(supply.unit)):
+        if not score_column.unit or not (size := _MEASUREMENTS[item].size_of(score_column.unit)):
             raise InputError(f'Choose the unit of "{variable.label}".')
-        (low, high), median = _MEASUREMENTS[item].typical, cohort.median(supply.column)
+        (low, high), median = _MEASUREMENTS[item].typical, cohort.median(score_column.column)
         if not low <= median * size <= high:
-            raise InputError(f"{cannot} in {supply.unit}: its median is {median:g}.")
+            raise InputError(f"{cannot} in {score_column.unit}: its median is {median:g}.")
     elif item == "killip":
         if np.isfinite(_killip_classes(variable)).sum() < 2:
             raise InputError(f"{cannot}: its levels are not labelled 1 to 4, or I to IV.")
-    elif not variable.categorical or not 0 < len(supply.yes) < len(variable.levels):
+    elif not variable.categorical or not 0 < len(score_column.yes) < len(variable.levels):
         raise InputError(f'{cannot} until some, but not all, of its levels are chosen as "yes".')
 
 
-def score_inputs(cohort: Cohort, supplies: Mapping[str, Supply]) -> dict[str, Array]:
-    for item, supply in supplies.items():
-        check_supply(item, supply, cohort)
+def score_inputs(cohort: Cohort, score_columns: Mapping[str, ScoreColumn]) -> dict[str, Array]:
+    for item, score_column in score_columns.items():
+        check_supply(item, score_column, cohort)
     return {
         item: supplied(item, one, cohort.state.variables[one.column], cohort.state.table)
-        for item, one in supplies.items()
+        for item, one in score_columns.items()
     }

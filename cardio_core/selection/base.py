@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from cardio_core.cohort.variable import Variable
 from cardio_core.events import Point, ignore
 from cardio_core.records import Array
 from cardio_core.selection import MOST_ROWS_SEARCHED
@@ -115,21 +116,39 @@ class Selector(SelectorMixin, BaseEstimator):
         X: Array,
         y: Array,
         *,
-        patients: Array | None = None,
-        nominal: Array | None = None,
+        groups: Array | None = None,
+        variables: Sequence[Variable] = (),
         keep: Sequence[int] = (),
-        names: Sequence[str] = (),
         recorded: Array | None = None,
         report: Callable[[Point], None] = ignore,
     ) -> Self:
-        """The keywords are the fields of `Search`. `report` is called with each point of the curves."""
-        X, y = validate_data(self, X, y, dtype=np.float32)
-        self._nominal = np.zeros(X.shape[1], dtype=bool) if nominal is None else nominal
-        self._keep, self._names = tuple(keep), tuple(names or getattr(self, "feature_names_in_", ()))
+        """Choose among the columns.
+
+        Parameters
+        ----------
+        X, y
+            One column without blanks for each variable, and the outcomes.
+        groups
+            Rows with one number stay on one side of every inner split.
+        variables
+            What each column is, if that is known.
+        keep, recorded
+            The columns that are forced in; and, for available cases, which cells were not filled.
+        report
+            Called with each point of the curves.
+
+        Returns
+        -------
+        self
+        """
+        X, y = validate_data(self, X, y, dtype=np.float32, ensure_min_samples=2)
+        self._nominal = np.array([one.kind == "nominal" for one in variables] or [False] * X.shape[1])
+        self._names = tuple([one.name for one in variables] or getattr(self, "feature_names_in_", ()))
+        self._keep = tuple(keep)
         self.order_: Array = np.empty(0, dtype=int)
         self.scores_: Array = np.empty(0)
         self.verdicts_: list[str] = []
-        self.support_ = self._mask(self._select(self._search(X, y, patients, recorded, report)))
+        self.support_ = self._mask(self._select(self._search(X, y, groups, recorded, report)))
         return self
 
     def choose_again(self, X: Array, y: Array, recorded: Array | None = None) -> Array:

@@ -7,7 +7,7 @@ from sklearn.metrics import matthews_corrcoef
 from cardio_core.errors import InputError
 from cardio_core.events import Point
 from cardio_core.models import MODELS
-from cardio_core.ranks import mean_auc
+from cardio_core.outcomes.ranks import mean_auc
 from cardio_core.records import Array
 from cardio_core.selection.base import Search, Selector, forced_first, mean_point
 

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from cardio_core.models.boosting import GradientBoosting
-from cardio_core.ranks import mean_auc
+from cardio_core.outcomes.ranks import mean_auc
 from cardio_core.records import Array
 from cardio_core.selection.base import Search, Selector, mean_point
 from cardio_core.selection.cut import Ranking, descending

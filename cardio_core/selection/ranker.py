@@ -8,7 +8,7 @@ import numpy as np
 import xgboost
 
 from cardio_core.models.xgboost import gain_shares, objective
-from cardio_core.ranks import mean_auc
+from cardio_core.outcomes.ranks import mean_auc
 from cardio_core.records import Array
 from cardio_core.selection.base import Search, forced_first
 
@@ -23,7 +23,7 @@ _FIRST_CHECK, _STRIDE = 21, 3
 
 
 @dataclass(frozen=True)
-class Fit:
+class SubsetFit:
     """`gains` has an entry for every variable of the search, and 0 for those that the trees did not use."""
 
     offered: frozenset[int]
@@ -45,10 +45,10 @@ class Ranker:
         train, test = split or (slice(None), slice(0))
         self._X, self._y = search.X[train], search.y[train]
         self._X_test, self._y_test = search.X[test], search.y[test]
-        self._fits: list[Fit] = []
+        self._fits: list[SubsetFit] = []
         self._binned = np.empty(0, dtype=int)
 
-    def fit(self, columns: Array) -> Fit:
+    def fit(self, columns: Array) -> SubsetFit:
         wanted = frozenset(columns.tolist())
         # Taking away variables that no tree used gives the same trees.
         for fit in reversed(self._fits):
@@ -60,7 +60,7 @@ class Ranker:
         booster = self._grow(wanted)
         gains = np.zeros(self._X.shape[1], dtype=np.float32)
         gains[self._binned] = gain_shares(booster, len(self._binned))
-        self._fits.append(Fit(wanted, frozenset(np.flatnonzero(gains).tolist()), gains, self._score(booster)))
+        self._fits.append(SubsetFit(wanted, frozenset(np.flatnonzero(gains).tolist()), gains, self._score(booster)))
         return self._fits[-1]
 
     def _grow(self, wanted: frozenset[int]) -> xgboost.Booster:
@@ -98,7 +98,7 @@ class Ranker:
             else float((risks.argmax(axis=1) == self._y_test).mean())
         )
 
-    def eliminate(self, columns: Array, keep: tuple[int, ...]) -> Iterator[tuple[Array, Fit]]:
+    def eliminate(self, columns: Array, keep: tuple[int, ...]) -> Iterator[tuple[Array, SubsetFit]]:
         """Recursive elimination: each subset with its fit, dropping the weakest variable in turn."""
         while True:
             fit = self.fit(columns)

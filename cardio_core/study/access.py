@@ -10,8 +10,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from cardio_core.files import storing, write_atomically
-from cardio_core.home import data_home
+from cardio_core.files import data_home, storing, write_atomically
 from cardio_core.study.store import Store
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")

@@ -20,6 +20,7 @@ class _Job:
     folder: Path
     task: str
     memory: float
+    urgent: bool
     worker: "subprocess.Popen[str] | None" = None
 
 
@@ -52,11 +53,13 @@ class Jobs:
             if not self._jobs and (self._spare is None or self._spare.poll() is not None):
                 self._spare = _start_worker()
 
-    def submit(self, folder: Path, task: str = "run", memory: float = 0) -> None:
+    def submit(self, folder: Path, task: str = "run", memory: float = 0, urgent: bool = False) -> None:
+        """An `urgent` job is a short one that a page waits for. It goes first, and one may run beside the rest."""
         with self._lock:
             if self.place(folder, task) is None:
                 self.problems.pop((folder, task), None)
-                self._jobs.append(_Job(folder, task, memory))
+                self._jobs.append(_Job(folder, task, memory, urgent))
+                self._jobs.sort(key=lambda job: not job.urgent)
                 self._start_next()
 
     def place(self, folder: Path, task: str = "run") -> int | None:
@@ -86,11 +89,13 @@ class Jobs:
         for job in [job for job in self._jobs if job.worker is None]:
             running = [other for other in self._jobs if other.worker]
             crowded = sum(other.memory for other in (job, *running)) > psutil.virtual_memory().available
-            if running and (len(running) >= self._cores // _CORES_FOR_A_JOB or crowded):
+            if running and (len(running) >= max(self._cores // _CORES_FOR_A_JOB, 1) + job.urgent or crowded):
                 return
             job.worker = self._spare if self._spare and self._spare.poll() is None else _start_worker()
             self._spare = None
-            threading.Thread(target=self._follow, args=(job, self._cores // (len(running) + 1)), daemon=True).start()
+            threading.Thread(
+                target=self._follow, args=(job, max(self._cores // (len(running) + 1), 1)), daemon=True
+            ).start()
 
     def _follow(self, job: _Job, workers: int) -> None:
         worker, answer = job.worker, ""

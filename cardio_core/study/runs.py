@@ -1,28 +1,35 @@
 """A run in a study's folder: what was asked, how far it has come, and its result."""
 
-import shutil
+import json
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from cardio_core.evaluation.predictions import Predictions
-from cardio_core.evaluation.results import LeakageCheck
-from cardio_core.evaluation.run import Run, RunSummary
 from cardio_core.events import Event, Listener
-from cardio_core.files import StorageError, write_atomically
+from cardio_core.files import write_atomically
+from cardio_core.migrations import run_from_format_1
+from cardio_core.predictors import Predictor
 from cardio_core.risk.model import RiskModel
-from cardio_core.risk.model_file import pack_model, read_model
-from cardio_core.scores.mapping import Supply
+from cardio_core.risk.model_file import pack_model
+from cardio_core.scores.mapping import ScoreColumn
+from cardio_core.statistics.predictions import Predictions
 from cardio_core.study.study import Request, Study, file_name, forget_cohorts
+from cardio_core.validation.leakage import check_leakage
+from cardio_core.validation.results import LeakageCheck, RunSummary
+from cardio_core.validation.run import Run, run_recipe
 
-Task = Literal["run", "leakage"]
+# "run", "leakage", or what `model_task` gives.
+Task = str
 _EVENT = TypeAdapter[Event](Event, config={"defer_build": True})
+
+
+def model_task(name: str) -> Task:
+    return f"model-{file_name(name)}"
 
 
 class StoredRun:
@@ -36,7 +43,7 @@ class StoredRun:
         return _request(self.folder)
 
     def finished(self, task: Task = "run") -> bool:
-        return (self.folder / f"{task}.json").exists()
+        return any((self.folder / f"{task}{suffix}").exists() for suffix in (".json", ".zip"))
 
     def being_worked_on(self, task: Task = "run") -> bool:
         """By any process: the system frees the lock of one that dies."""
@@ -50,8 +57,8 @@ class StoredRun:
         except OSError:
             return False
 
-    def finished_folds(self) -> int:
-        return len(list(self.folder.glob("folds/*.json")))
+    def finished_fits(self) -> int:
+        return sum(path.read_bytes().count(b"\n") for path in self.folder.glob("*.jsonl"))
 
     def events(self, task: Task = "run") -> list[Event]:
         with suppress(FileNotFoundError):
@@ -68,12 +75,15 @@ class StoredRun:
         return _run(self.folder)
 
     def model(self, name: str) -> RiskModel:
-        return _model(self.folder, name)
+        """A model whose task has finished."""
+        return _model(self.folder / f"{model_task(name)}.zip")
 
-    def usable_supplies(self) -> dict[str, Supply]:
+    def score_columns(self) -> dict[str, ScoreColumn]:
         """The confirmed inputs of established scores that this run's cohort has."""
         variables = self.run().cohort.state.variables
-        return {item: one for item, one in self.study.state.supplies.items() if one.fits(variables.get(one.column))}
+        return {
+            item: one for item, one in self.study.state.score_columns.items() if one.fits(variables.get(one.column))
+        }
 
     def leakage(self) -> LeakageCheck | None:
         return (
@@ -83,25 +93,36 @@ class StoredRun:
         )
 
     def execute(self, task: Task, workers: int | None = None, scheduler: str | None = None) -> None:
-        """Do the work here and now, going on from any finished folds."""
-        from cardio_core.evaluation.leakage import check_leakage
-        from cardio_core.evaluation.runner import run_recipe
-
+        """Do the work here and now, going on from any finished fits."""
         with FileLock(self.folder / f".{task}.lock"):
             if self.finished(task):
                 return
-            cohort, recipe, listen = self.study.cohort(self.request.steps), self.request.recipe, self._recorder(task)
-            if task == "leakage":
-                write_atomically(self.folder / "leakage.json", check_leakage(cohort, recipe, listen).model_dump_json())
-                return
-            run = run_recipe(
-                cohort, recipe, listen, workers=workers, scheduler=scheduler, checkpoints=self.folder / "folds"
-            )
-            write_atomically(self.folder / "predictions.parquet", run.predictions.stored().to_parquet())
-            write_atomically(_model_path(self.folder, run.best), pack_model(run.model(workers=workers)))
-            write_atomically(self.folder / "run.json", run.summary.model_dump_json())
-            shutil.rmtree(self.folder / "folds", ignore_errors=True)
-            (self.folder / "run.events").unlink(missing_ok=True)
+            if task == "run":
+                self._validate(workers, scheduler)
+            elif task == "leakage":
+                check = check_leakage(self.run(), self._recorder(task))
+                write_atomically(self.folder / "leakage.json", check.model_dump_json())
+            else:
+                name = next(name for name in self.summary.cells if model_task(name) == task)
+                path = self.folder / f"predictor-{file_name(name)}"
+                kept = {name: Predictor.model_validate_json(path.read_bytes())} if path.exists() else {}
+                self._keep_model(replace(self.run(), predictors=kept), name, workers)
+                path.unlink(missing_ok=True)
+
+    def _validate(self, workers: int | None, scheduler: str | None) -> None:
+        cohort, recipe, listen = self.study.cohort(self.request.steps), self.request.recipe, self._recorder("run")
+        run = run_recipe(cohort, recipe, listen, workers=workers, scheduler=scheduler, checkpoints=self.folder)
+        write_atomically(self.folder / "predictions.parquet", run.predictions.stored().to_parquet())
+        self._keep_model(run, run.best, workers)
+        for name in run.predictors.keys() - {run.best}:
+            write_atomically(self.folder / f"predictor-{file_name(name)}", run.predictors[name].model_dump_json())
+        write_atomically(self.folder / "run.json", run.summary.model_dump_json())
+        for path in (*self.folder.glob("*.jsonl"), self.folder / "run.events"):
+            path.unlink(missing_ok=True)
+
+    def _keep_model(self, run: Run, name: str, workers: int | None) -> None:
+        model = run.model(name, workers)
+        write_atomically(self.folder / f"{model_task(name)}.zip", pack_model(model, model.predictor))
 
     def _recorder(self, task: Task) -> Listener:
         path = self.folder / f"{task}.events"
@@ -130,7 +151,8 @@ def _request(folder: Path) -> Request:
 
 @lru_cache(maxsize=32)
 def _summary(folder: Path) -> RunSummary:
-    return RunSummary.model_validate_json((folder / "run.json").read_bytes())
+    fields = json.loads((folder / "run.json").read_bytes())
+    return RunSummary.model_validate(run_from_format_1(fields) if fields["format"] == 1 else fields)
 
 
 @lru_cache(maxsize=4)
@@ -143,18 +165,9 @@ def _run(folder: Path) -> Run:
     return Run(summary, replace(predictions, skipped=cohort.source.skipped), cohort)
 
 
-def _model_path(folder: Path, name: str) -> Path:
-    return folder / f"model-{file_name(name)}.zip"
-
-
 @lru_cache(maxsize=8)
-def _model(folder: Path, name: str) -> RiskModel:
-    if (path := _model_path(folder, name)).exists():
-        return read_model(path.read_bytes())
-    model = _run(folder).model(name)
-    with suppress(StorageError):  # it can be fitted again
-        write_atomically(path, pack_model(model))
-    return model
+def _model(path: Path) -> RiskModel:
+    return RiskModel.load(path.read_bytes())
 
 
 def forget_studies() -> None:

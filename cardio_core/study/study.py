@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 from filelock import FileLock
-from pydantic import ValidationError
+from pydantic import AliasChoices, Field, ValidationError
 
 from cardio_core.cohort.cohort import Cohort, Source
 from cardio_core.cohort.reading import ReadOptions
@@ -20,7 +20,7 @@ from cardio_core.errors import InputError
 from cardio_core.files import move, storing, write_atomically
 from cardio_core.recipe import Recipe
 from cardio_core.records import Record
-from cardio_core.scores.mapping import Supply
+from cardio_core.scores.mapping import ScoreColumn
 from cardio_core.study.store import FORMAT, Store
 
 
@@ -33,7 +33,7 @@ class State(Record):
         The predictors, outcome and moment for which the user confirmed that all are known in time.
     run, models
         The run on show, and for each run the model picked in place of its best.
-    supplies
+    score_columns
         The confirmed inputs of the established scores.
     """
 
@@ -45,7 +45,7 @@ class State(Record):
     confirmed: tuple[str, ...] = ()
     run: str | None = None
     models: dict[str, str] = {}  # noqa: RUF012
-    supplies: dict[str, Supply] = {}  # noqa: RUF012
+    score_columns: dict[str, ScoreColumn] = Field({}, validation_alias=AliasChoices("score_columns", "supplies"))
 
 
 class Request(Record):

@@ -26,7 +26,7 @@ def main() -> None:
     # The pages come first when the processors are busy.
     psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", psutil.Process().nice() + 5))
     answers, sys.stdout = sys.stdout, sys.stderr
-    from cardio_core.evaluation.training import reason_for
+    from cardio_core.errors import reason_for
     from cardio_core.study.runs import StoredRun, forget_studies
     from cardio_core.warm_up import load_fitting, rehearse
 

@@ -7,7 +7,9 @@ from contextlib import suppress
 from cardio_core.errors import InputError
 from cardio_core.risk.bedside import assess_patient, example_patients
 from cardio_core.risk.model import RiskModel
-from cardio_core.study.runs import StoredRun
+from cardio_core.risk.patient import read_patient
+from cardio_core.study.runs import StoredRun, model_task
+from pages.widgets import working
 from pages.widgets.model_choice import Chosen
 from pages.widgets.patient.cohort import explained
 from pages.widgets.results.odds import usual_odds
@@ -25,7 +27,7 @@ def _meanwhile(work: Callable[[], object], *key: str) -> None:
 
 def _rehearse(model: RiskModel) -> None:
     """A model sets up its trees on first use, so it meets a made-up patient."""
-    assess_patient(model, next(iter(example_patients(model).values())))
+    assess_patient(model, read_patient(model, next(iter(example_patients(model).values()))))
 
 
 def prepare_model(chosen: Chosen) -> None:
@@ -33,12 +35,13 @@ def prepare_model(chosen: Chosen) -> None:
 
 
 def prepare_run(run: StoredRun) -> None:
-    """For its best model, which is already fitted."""
-    best = run.summary.assessment.best
+    """For the model in use, if it has been made."""
+    name = working.picked_model(run)
 
     def work() -> None:
-        _rehearse((chosen := Chosen.of(run, best)).model)
-        usual_odds(View.of(run, best), run.summary)
+        prepare_model(chosen := Chosen.of(run, name))
+        usual_odds(View.of(run, name), run.summary)
         explained(chosen)
 
-    _meanwhile(work, run.study.id, run.id, "ready")
+    if run.finished(model_task(name)):
+        _meanwhile(work, run.study.id, run.id, name, "ready")

@@ -27,7 +27,7 @@ class Chosen:
 
     @classmethod
     def of(cls, run: StoredRun, name: str) -> Self:
-        return cls(run.model(name), f"{run.study.id} {run.id} {name}", run)
+        return cls(working.model_of(run, name), f"{run.study.id} {run.id} {name}", run)
 
 
 def _from_file(path: Path) -> Chosen:
@@ -68,6 +68,4 @@ def need_model(heading: Any) -> Chosen:
     if study is None:
         go_first("Open a colleague's model file above, or run the worked example first.", "Start")
     run = working.need_result(study)
-    name = working.picked_model(run)
-    with st.spinner("Fitting this model to all patients…"):
-        return Chosen.of(run, name)
+    return Chosen.of(run, working.picked_model(run))

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from cardio_core.exhibits import Exhibit
-from cardio_core.plots.style import GREY, figure, line
-from cardio_core.report.spreadsheets import csv_file, workbook
+from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.plots.style import GREY, figure, line
+from cardio_core.reporting.spreadsheets import csv_file, workbook
 from pages.widgets.text import plain
 
 Made = TypeVar("Made")

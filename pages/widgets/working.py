@@ -1,17 +1,20 @@
 """The open study and its run: starting it, following it, and saying what it was made from."""
 
+import time
 from collections.abc import Callable
 from datetime import datetime
 
 import streamlit as st
 
 from cardio_core.cohort.opening import open_example, open_public
+from cardio_core.errors import InputError
 from cardio_core.events import Event, Progress
 from cardio_core.recipe import Recipe
+from cardio_core.risk.model import RiskModel
 from cardio_core.sampling import SAMPLERS
 from cardio_core.scores.mapping import suggest_for
 from cardio_core.selection import SELECTORS
-from cardio_core.study.runs import StoredRun, Task
+from cardio_core.study.runs import StoredRun, Task, model_task
 from cardio_core.study.study import Study, timing_of
 from pages.widgets import visit
 from pages.widgets.controls import act
@@ -31,7 +34,7 @@ def need_study() -> Study:
 
 def start_example() -> None:
     cohort = open_example()
-    study = Study.create(visit.store(), cohort, confirmed=timing_of(cohort), supplies=suggest_for(cohort))
+    study = Study.create(visit.store(), cohort, confirmed=timing_of(cohort), score_columns=suggest_for(cohort))
     visit.open_study(study.id)
     jobs.submit(study.new_run())
 
@@ -55,7 +58,7 @@ def run_title(run: StoredRun) -> str:
         *(SELECTORS[name].label for name in recipe.selectors),
         *(SAMPLERS[name].label for name in recipe.samplers),
     ]
-    what = ", ".join(methods) if len(methods) <= 3 else f"{len(recipe.candidates()) - 1} cells"
+    what = ", ".join(methods) if len(methods) <= 3 else f"{len(recipe.cells)} cells"
     return (
         f"Run {run.study.run_ids().index(run.id) + 1} ({what}; "
         f"{datetime.fromtimestamp(int(run.id) / 1e9):%d %b, %H:%M})"
@@ -97,7 +100,7 @@ def need_result(study: Study, draw: Callable[[StoredRun, list[Event]], None] | N
         st.stop()
     if not run.finished():
         reason = jobs.problems.get((run.folder, "run"), "It was interrupted.")
-        st.warning(plain(f"{reason} {run.finished_folds()} finished fits are kept."), title="This run did not finish")
+        st.warning(plain(f"{reason} {run.finished_fits()} finished fits are kept."), title="This run did not finish")
         with st.container(horizontal=True):
             act("Resume", jobs.submit, run.folder, type="primary")
             act("Discard this run", study.delete_run, run.id)
@@ -116,3 +119,15 @@ def need_result(study: Study, draw: Callable[[StoredRun, list[Event]], None] | N
 
 def picked_model(run: StoredRun) -> str:
     return run.study.state.models.get(run.id, run.summary.assessment.best)
+
+
+def model_of(run: StoredRun, name: str) -> RiskModel:
+    """A run's model. The worker makes any but the best when it is first used."""
+    if not run.finished(task := model_task(name)):
+        jobs.submit(run.folder, task, urgent=True)
+        with st.spinner("Preparing this model…"):
+            while is_active(run, task):
+                time.sleep(0.03)
+        if not run.finished(task):
+            raise InputError(jobs.problems.get((run.folder, task), "The model could not be prepared. Try again."))
+    return run.model(name)

@@ -95,7 +95,7 @@ def test_a_run_is_cancelled_interrupted_and_resumed(browser, home):
         press(page, "Cancel")
         expect(page.get_by_text("It was cancelled")).to_be_visible()
         press(page, "Resume")
-        while run.finished_folds() < 3:
+        while run.finished_fits() < 3:
             page.wait_for_timeout(50)
     with serving(home) as server:
         page = open_page(browser, f"{server.url}/models")

@@ -14,7 +14,7 @@ from cardio_core.cohort.editing import answered, choose_outcome, edited, undone
 from cardio_core.cohort.opening import open_public
 from cardio_core.cohort.simulated import OUTCOME, simulate_patients
 from cardio_core.cohort.summary import table_one
-from cardio_core.report.spreadsheets import csv_file
+from cardio_core.reporting.spreadsheets import csv_file
 from tests.making import predictors, questions
 
 

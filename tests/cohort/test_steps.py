@@ -35,7 +35,9 @@ def test_a_derivation_is_replayed_for_a_new_patient(example):
     model = run_recipe(cohort, quick(selectors=("list",), settings={"list": {"variables": ("eGFR",)}})).model()
     assert {field.name for field in model.fields} == {"creatinine", "age", "sex"}
     egfr = cohort.values("eGFR")
-    assert model.predict(example.cells) == pytest.approx(model.risks(egfr[:, None])[:, 1] + 0 * egfr, nan_ok=True)
+    assert model.predict(example.cells) == pytest.approx(
+        model.predictor.risks(egfr[:, None])[:, 1] + 0 * egfr, nan_ok=True
+    )
 
 
 def test_a_step_that_others_need_cannot_be_undone(example):

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from cardio_core.models import MODELS, bayesian, svm
 from cardio_core.models.logistic import fit_ridge
-from cardio_core.ranks import auc
+from cardio_core.outcomes.ranks import auc
 
 
 def data(classes=2, rows=300):
@@ -40,7 +40,7 @@ def test_the_kernels_margins_are_libsvms(classes, sign, precomputed, monkeypatch
     monkeypatch.setattr(svm, "_PRECOMPUTED_UP_TO", precomputed)
     X, y = data(classes)
     expected = SVC(decision_function_shape="ovo").fit(X, y).decision_function(X).reshape(len(X), -1)
-    assert MODELS["svm"].build().fit(X, y).scorer_._margins(X) == pytest.approx(sign * expected, abs=5e-3)
+    assert MODELS["svm"].build().fit(X, y).function_._margins(X) == pytest.approx(sign * expected, abs=5e-3)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -67,7 +67,7 @@ def visit(monkeypatch):
     # AppTest leaves app.py as __main__, which a later test's spawned processes would run.
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     monkeypatch.setattr(server.jobs, "warm", lambda: None)
-    monkeypatch.setattr(server.jobs, "submit", lambda folder, task="run", memory=0: StoredRun(folder).execute(task))
+    monkeypatch.setattr(server.jobs, "submit", lambda folder, task="run", **_: StoredRun(folder).execute(task))
     return Visitor
 
 
@@ -82,8 +82,10 @@ def finished_stores(tmp_path_factory, example):
         "classes": (mixed_cohort(classes=3), quick(selectors=("mrmr", "variance"), models=("logistic", "svm")), {}),
     }
     stores = {name: Store(tmp_path_factory.mktemp(name)) for name in recipes}
-    for name, (cohort, recipe, supplies) in recipes.items():
-        study = Study.create(stores[name], cohort, recipe=recipe, supplies=supplies, confirmed=timing_of(cohort))
+    for name, (cohort, recipe, score_columns) in recipes.items():
+        study = Study.create(
+            stores[name], cohort, recipe=recipe, score_columns=score_columns, confirmed=timing_of(cohort)
+        )
         StoredRun(study.new_run()).execute("run")
     return stores
 

@@ -5,8 +5,8 @@ import pytest
 from cardio_core.cohort.simulated import simulate_patients
 from cardio_core.cohort.steps import KeepEligible
 from cardio_core.risk.bedside import percent
-from cardio_core.risk.model_file import export_model
-from cardio_core.study.runs import StoredRun
+from cardio_core.study.runs import StoredRun, model_task
+from pages.widgets import server, working
 
 MODEL_TABS = [
     "Compare",
@@ -72,7 +72,7 @@ def test_the_picked_model_is_the_one_used(visit, finished):
 
 
 def test_the_form_starts_empty_takes_either_unit_and_stores_nothing(visit, model, home):
-    page = visit().go("patient").upload(".cardio", "model.cardio", export_model(model))
+    page = visit().go("patient").upload(".cardio", "model.cardio", model.export())
     stored = {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
     assert not page.app.metric
     page.set("number_input", "Age", 80.0).set("selectbox", "Unit of Creatinine", "mg/dL").set(
@@ -111,7 +111,7 @@ def test_a_file_is_scored_once_its_columns_are_settled(visit, finished):
 
 def test_a_file_in_other_units_and_codes_is_scored_only_once_they_are_settled(visit, model):
     written = OTHERS.assign(weight=OTHERS["weight"] / 0.45359237, diabetes=OTHERS["diabetes"].map({"no": 1, "yes": 2}))
-    page = visit().go("patient", patient_tab="Score a file").upload(".cardio", "model.cardio", export_model(model))
+    page = visit().go("patient", patient_tab="Score a file").upload(".cardio", "model.cardio", model.export())
     page.upload("to score", "new.csv", written.to_csv(index=False).encode())
     page.set("selectbox", "Unit of Weight", "lb").set("selectbox", '"2" means', "yes")
     assert not page.app.dataframe
@@ -135,3 +135,18 @@ def test_the_report_page_does_not_offer_a_model_made_of_patients(visit, finished
     page = visit().go("report")
     assert "support vectors" in page.text
     assert "Model file" not in [one.label for one in page.app.get("download_button")]
+
+
+def test_no_model_is_fitted_beside_the_pages(visit, finished, monkeypatch):
+    run = working.current_run(finished())
+    other = next(name for name in run.run().predictions.risks if name != run.summary.assessment.best)
+    run.study.update(models={run.id: other})
+    asked = []
+    monkeypatch.setattr(server.jobs, "submit", lambda _, task, urgent: asked.append(task))
+    visitor = visit()
+    visitor.state = {}
+    visitor.app.switch_page("pages/patient.py")
+    visitor.run(error="could not be prepared")
+    assert asked == [model_task(other)]
+    run.execute(asked[0])
+    assert run.summary.cells[other].label in visitor.run().text

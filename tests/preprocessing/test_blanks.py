@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from cardio_core import open_cohort, run_recipe
 from cardio_core.cohort.dataset import dataset_of
-from cardio_core.evaluation.regression import log_odds
-from cardio_core.preprocessing.design import fit_design
-from cardio_core.recipe import Preprocessing
+from cardio_core.preprocessing import Preprocessing
+from cardio_core.preprocessing.transformers import Encoder
+from cardio_core.statistics.regression import log_odds
 from tests.making import quick
 
 
@@ -45,12 +45,12 @@ def test_blanks_that_give_the_outcome_away_do_not_predict_by_default():
 @given(st.integers(0, 10**6), st.floats(0, 1))
 def test_a_risk_depends_on_its_own_row_alone(model, seed, share):
     rng = np.random.default_rng(seed)
-    X = model.pipeline.filler.made_up(6, seed)
+    X = model.predictor.copula.made_up(6, seed)
     X[rng.random(X.shape) < share] = np.nan
-    order, risks = rng.permutation(6), model.risks(X)
-    assert model.risks(X[order]) == pytest.approx(risks[order], abs=1e-9)
-    assert model.risks(X[:1]) == pytest.approx(risks[:1], abs=1e-9)
-    filled, counts = model.pipeline.filler.expand(X)
+    order, risks = rng.permutation(6), model.predictor.risks(X)
+    assert model.predictor.risks(X[order]) == pytest.approx(risks[order], abs=1e-9)
+    assert model.predictor.risks(X[:1]) == pytest.approx(risks[:1], abs=1e-9)
+    filled, counts = model.predictor.copula.expand(X)
     assert np.array_equal(
         filled[~np.isnan(np.repeat(X, counts, axis=0))], (same := np.repeat(X, counts, axis=0))[~np.isnan(same)]
     )
@@ -61,7 +61,7 @@ def test_fences_are_tukeys_and_spare_yes_no_columns(example):
     terms = dict(
         zip(
             data.inputs.names,
-            fit_design(data.X, data.inputs.predictors, Preprocessing(capping="fences")).terms,
+            Encoder(data.inputs.predictors, Preprocessing(capping="fences")).fit(data.X).encoding_.terms,
             strict=True,
         )
     )

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from cardio_core import InputError, run_recipe
-from cardio_core.exhibits.explanation import waterfall
+from cardio_core.reporting.exhibits.explanation import waterfall
 from cardio_core.risk.bedside import assess_patient, example_patients, what_if
 from cardio_core.risk.equation import equation
+from cardio_core.risk.patient import read_patient
 from tests.making import mixed_cohort, quick
 
 
@@ -42,11 +43,11 @@ def test_an_explanation_is_repeatable(model):
 
 
 def test_the_answer_holds_together(model):
-    answer = assess_patient(model, {"age": 80.0, "sex": "male"})
+    answer = assess_patient(model, read_patient(model, {"age": 80.0, "sex": "male"}))
     assert answer.open_range[0] < answer.interval[0] < answer.risk < answer.interval[1] < answer.open_range[1]
     assert answer.similar.low <= answer.risk < answer.similar.high
     assert answer.worth_filling in [field.label for field in model.fields[:6]]
-    assert assess_patient(model, example_patients(model)["High risk"]).open_range is None
+    assert assess_patient(model, read_patient(model, example_patients(model)["High risk"])).open_range is None
 
 
 @pytest.mark.parametrize(
@@ -64,11 +65,13 @@ def test_impossible_values_are_refused(model, patient, words):
 
 
 def test_a_value_outside_training_is_marked(model):
-    assert "outside what the model was trained on" in assess_patient(model, {"age": 112.0}).unusual[0]
+    assert (
+        "outside what the model was trained on" in assess_patient(model, read_patient(model, {"age": 112.0})).unusual[0]
+    )
 
 
 def test_a_what_if_curve_is_the_models_own_risks(model):
-    ages, risks = what_if(model, {"killip": "II"}, "age")
+    ages, risks = what_if(model, read_patient(model, {"killip": "II"}), "age")
     assert risks[7] == pytest.approx(model.predict({"killip": "II", "age": ages[7]})[0])
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from cardio_core import InputError, RiskModel, open_cohort, run_recipe
 from cardio_core.models import MODELS
-from cardio_core.risk.model_file import FORMAT, export_model
+from cardio_core.risk.model_file import FORMAT
 from tests.making import mixed_table, quick
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -20,7 +20,7 @@ ROWS = 263
 
 @pytest.fixture(scope="module")
 def content(run):
-    return export_model(run.model("logistic"))
+    return run.model("logistic").export()
 
 
 def rewritten(content, member, change):
@@ -45,7 +45,7 @@ def test_no_export_holds_patients(name):
     table = mixed_table(ROWS).assign(record=[f"MRN{7_700_000 + n}" for n in range(ROWS)])
     table["level"] = np.random.default_rng(0).normal(500, 50, ROWS).round(4)
     recipe = quick(models=(name,), samplers=("smote",), settings={"bayesian-network": {"units": 2}})
-    with zipfile.ZipFile(io.BytesIO(export_model(run_recipe(open_cohort(table, "result"), recipe).model()))) as archive:
+    with zipfile.ZipFile(io.BytesIO(run_recipe(open_cohort(table, "result"), recipe).model().export())) as archive:
         texts = [archive.read(member).decode() for member in archive.namelist()]
     numbers = np.array(re.findall(r"\b\d{3}\.\d{3,}", "".join(texts)), dtype=float).round(4)
     assert "MRN" not in "".join(texts)
@@ -80,7 +80,7 @@ def test_a_tree_that_points_outside_itself_is_refused(model):
         return re.sub(r'(left_children\\":\[)1,', r"\g<1>99999999,", text)
 
     with pytest.raises(InputError, match="damaged"):
-        RiskModel.load(rewritten(export_model(model), "model.json", change))
+        RiskModel.load(rewritten(model.export(), "model.json", change))
 
 
 @given(st.floats(0, 0.999))

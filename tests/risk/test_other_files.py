@@ -10,12 +10,12 @@ from cardio_core import ColumnMap, InputError, RiskModel, open_cohort, read_tabl
 from cardio_core.cohort.reading import read_frame
 from cardio_core.cohort.simulated import OUTCOME, simulate_patients, true_risk
 from cardio_core.cohort.steps import EditVariables
-from cardio_core.evaluation import reliability
 from cardio_core.risk.batch import score_file
 from cardio_core.risk.bedside import assess_patient
 from cardio_core.risk.mapping import match_file
-from cardio_core.risk.model_file import export_model
 from cardio_core.risk.other_file import OtherFile
+from cardio_core.risk.patient import read_patient
+from cardio_core.statistics import calibration
 from tests.making import mixed_cohort, mixed_table, quick
 
 
@@ -26,7 +26,7 @@ def others():
 
 def scored(model, table, **mapping):
     file = OtherFile(read_table(table) if isinstance(table, bytes) else read_frame(table))
-    return score_file(model, file, match_file(model, file, model.fields, mapping))
+    return score_file(model, model.predictor, file, match_file(model, file, model.fields, mapping))
 
 
 def test_a_batch_gives_the_forms_risks(model, others):
@@ -86,12 +86,12 @@ def test_an_update_recalibrates_for_a_sicker_hospital(model, slope):
     table = simulate_patients(3000, seed=5, blanks=False)
     table[OUTCOME] = np.where(np.random.default_rng(0).random(3000) < true_risk(table) ** 0.55, "yes", "no")
     before = validate_model(model, read_frame(table))
-    updated = RiskModel.load(export_model(before.updated(slope)))
+    updated = RiskModel.load(before.updated(slope).export())
     samples = [one.evidence.predictions.sample("risk") for one in (before, validate_model(updated, read_frame(table)))]
-    assert reliability.intercept(samples[0]).low > 0.5
-    assert reliability.intercept(samples[1]).value == pytest.approx(0, abs=0.01)
-    assert reliability.slope(samples[1]).value == pytest.approx(
-        1 if slope else reliability.slope(samples[0]).value, abs=0.02
+    assert calibration.intercept(samples[0]).low > 0.5
+    assert calibration.intercept(samples[1]).value == pytest.approx(0, abs=0.01)
+    assert calibration.slope(samples[1]).value == pytest.approx(
+        1 if slope else calibration.slope(samples[0]).value, abs=0.02
     )
 
 
@@ -176,7 +176,7 @@ def test_a_grade_beyond_those_trained_on_gets_the_nearest(grades):
     batch = scored(model, table.loc[[0, 0]].assign(stage=grades[2:]))
     assert batch.risks[0, 1] == batch.risks[1, 1]
     assert [note.startswith("Beyond the trained levels") for note in batch.notes] == [False, True]
-    answer = assess_patient(model, {"stage": grades[3]})
+    answer = assess_patient(model, read_patient(model, {"stage": grades[3]}))
     assert (answer.risk, "nearest level" in answer.unusual[0]) == (model.predict({"stage": grades[2]})[0], True)
 
 

@@ -8,8 +8,8 @@ from cardio_core.cohort.derivations import Derivation
 from cardio_core.cohort.editing import choose_outcome
 from cardio_core.cohort.steps import Derive
 from cardio_core.scores import ITEMS, formulas
-from cardio_core.scores.comparison import rivals
-from cardio_core.scores.mapping import Supply, in_formula_unit, score_inputs, suggest_for
+from cardio_core.scores.comparison import comparators
+from cardio_core.scores.mapping import ScoreColumn, in_formula_unit, score_inputs, suggest_for
 
 USUAL = dict.fromkeys(ITEMS, 0) | {
     "age": 20,
@@ -107,7 +107,7 @@ def test_a_blank_gives_no_score_unless_it_cannot_matter():
 
 
 def test_a_score_says_what_it_lacks(run):
-    found, reasons = rivals(run.evidence, run.best, suggest_for(run.cohort))
+    found, reasons = comparators(run.evidence, run.best, suggest_for(run.cohort))
     assert [one.score.label for one in found] == ["GRACE", "TIMI for STEMI", "TIMI risk index", "Shock index"]
     assert "Known stenosis" in reasons["TIMI for UA/NSTEMI"]
     assert found[0].auc.value > 0.7
@@ -115,11 +115,11 @@ def test_a_score_says_what_it_lacks(run):
 
 def test_a_column_that_cannot_be_the_measurement_is_refused(example, as_saved):
     with pytest.raises(InputError, match="its median is"):
-        score_inputs(example, {"creatinine": Supply(column="creatinine", unit="mg/dL")})
+        score_inputs(example, {"creatinine": ScoreColumn(column="creatinine", unit="mg/dL")})
     cohort = open_cohort(as_saved / "ami_patient_data.csv", "Day30_mortality")
     assert "heart rate" not in suggest_for(cohort)
     with pytest.raises(InputError, match="not measurements"):
-        score_inputs(cohort, {"heart rate": Supply(column="Heart_rate", unit="/min")})
+        score_inputs(cohort, {"heart rate": ScoreColumn(column="Heart_rate", unit="/min")})
 
 
 def test_a_suggestion_guesses_no_code_and_is_clinically_right(cohorts):
@@ -134,18 +134,18 @@ def test_an_outcome_is_no_input(example):
     cohort = choose_outcome(example, "cardiac_arrest")
     assert "arrest" not in suggest_for(cohort)
     with pytest.raises(InputError, match="is an outcome"):
-        score_inputs(cohort, {"arrest": Supply(column="cardiac_arrest", yes=("yes",))})
+        score_inputs(cohort, {"arrest": ScoreColumn(column="cardiac_arrest", yes=("yes",))})
 
 
 def test_a_yes_or_no_supplies_a_threshold_but_no_measurement(run):
     cut_offs = {"delay": ("hours_to_treatment", 4.01, "1"), "systolic": ("systolic_bp", 100, "0")}
-    cohort, supplies = run.cohort, suggest_for(run.cohort)
-    measured = {one.score.label: one.auc for one in rivals(run.evidence, run.best, supplies)[0]}
+    cohort, score_columns = run.cohort, suggest_for(run.cohort)
+    measured = {one.score.label: one.auc for one in comparators(run.evidence, run.best, score_columns)[0]}
     for item, (column, number, yes) in cut_offs.items():
         cohort = cohort.then(
             Derive(derivation=Derivation(name=item, formula="cut-off", measurements=(column,), number=number))
         )
-        supplies[item] = Supply(column=item, yes=(yes,))
-    (timi,), reasons = rivals(replace(run.evidence, cohort=cohort), run.best, supplies)
+        score_columns[item] = ScoreColumn(column=item, yes=(yes,))
+    (timi,), reasons = comparators(replace(run.evidence, cohort=cohort), run.best, score_columns)
     assert timi.auc == measured["TIMI for STEMI"]
     assert "Systolic" in reasons["GRACE"]

@@ -47,13 +47,13 @@ def test_a_worker_killed_at_random_moments_loses_no_fold(jobs):
     run, chance, kept = new_run(LONG), random.Random(0), 0
     for _ in range(2):
         jobs.submit(run.folder)
-        wait_for(lambda kept=kept: run.finished_folds() > kept)
+        wait_for(lambda kept=kept: run.finished_fits() > kept)
         time.sleep(chance.uniform(0, 0.2))
         jobs.workers()[0].kill()
         wait_for(lambda: jobs.place(run.folder) is None)
         assert "worker stopped" in jobs.problems[run.folder, "run"]
         assert not run.being_worked_on()
-        kept = run.finished_folds()
+        kept = run.finished_fits()
     jobs.submit(run.folder)
     wait_for(run.finished)
     pd.testing.assert_frame_equal(
@@ -82,7 +82,7 @@ def test_no_worker_outlives_a_killed_server():
     )
     server = subprocess.Popen([sys.executable, "-c", script, run.folder])
     try:
-        wait_for(run.finished_folds)
+        wait_for(run.finished_fits)
         (worker,) = workers(server.pid)
     finally:
         server.kill()

@@ -6,8 +6,8 @@ from typing import Any
 import streamlit as st
 
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.exhibits import Exhibit
-from cardio_core.exhibits import cohort as exhibits
+from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.exhibits import cohort as exhibits
 from cardio_core.study.study import Study
 from pages.widgets.controls import variables_named
 from pages.widgets.showing import remember, show, side_by_side

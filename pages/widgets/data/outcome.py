@@ -110,11 +110,11 @@ def _say_ready(study: Study, cohort: Cohort) -> bool:
         st.warning(plain(error))
         return False
     y = cohort.classes[cohort.analysed]
-    counts = f"{y.sum():,.0f} events ({y.mean():.1%})" if target.binary else f"{len(target.classes)} classes"
-    anchor = f" Risks are anchored to a rate of {target.rates[1]:.1%}." * target.anchored
+    counts = f"{y.sum():,.0f} events ({y.mean():.1%})" if target.kind.has_event else f"{len(target.classes)} classes"
+    anchor = f" Risks are anchored to a rate of {target.rates[1]:.1%}." * target.prevalence_weighted
     st.markdown(
         f"**{plain(target.name)}**: {len(y):,} patients, {counts} and "
         f"{len(cohort.state.predictors):,} predictors.{anchor}"
-        + (f" {plain(event_words(cohort))}." if target.binary else "")
+        + (f" {plain(event_words(cohort))}." if target.kind.has_event else "")
     )
     return True

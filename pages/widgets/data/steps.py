@@ -14,7 +14,7 @@ from cardio_core.cohort.editing import choose_outcome, edited, undone
 from cardio_core.cohort.measurements import CREATININE_UMOL_PER_MG
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError
-from cardio_core.exhibits import cohort as exhibits
+from cardio_core.reporting.exhibits import cohort as exhibits
 from cardio_core.study.study import Study
 from pages.widgets.controls import act, levels_named, named, variables_named
 from pages.widgets.showing import remember, show

@@ -7,7 +7,7 @@ from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dictionary import apply_dictionary, dictionary_of, edits_from, variables_table
 from cardio_core.cohort.editing import edited
 from cardio_core.cohort.variable import KINDS, MOMENTS, ROLES
-from cardio_core.report.spreadsheets import csv_file
+from cardio_core.reporting.spreadsheets import csv_file
 from cardio_core.study.study import Study
 from pages.widgets.controls import attempt
 from pages.widgets.showing import download, remember

@@ -3,9 +3,8 @@
 import streamlit as st
 
 from cardio_core.errors import counted
-from cardio_core.evaluation.plan import checked_dataset
-from cardio_core.exhibits import explanation as exhibits
-from cardio_core.report.spreadsheets import csv_file
+from cardio_core.reporting.exhibits import explanation as exhibits
+from cardio_core.reporting.spreadsheets import csv_file
 from cardio_core.risk.batch import score_file
 from cardio_core.risk.explanation import Explanation, explain_cohort
 from pages.widgets.controls import variables_named
@@ -24,10 +23,12 @@ def explained(chosen: Chosen) -> Explanation:
 
 def _explain(chosen: Chosen) -> Explanation:
     if chosen.run is None:
-        return explain_cohort(chosen.model)
-    data = checked_dataset(chosen.run.run().cohort, chosen.model.recipe)
+        return explain_cohort(chosen.model, chosen.model.predictor)
+    data = chosen.run.run().data
     return explain_cohort(
-        chosen.model, data.X[:, [data.inputs.names.index(name) for name in chosen.model.inputs.names]]
+        chosen.model,
+        chosen.model.predictor,
+        data.X[:, [data.inputs.names.index(name) for name in chosen.model.inputs.names]],
     )
 
 
@@ -52,7 +53,7 @@ def score_a_file(chosen: Chosen) -> None:
     if not upload or not (matched := ask_matches(model, model.fields, upload, f"batch {chosen.key}")):
         return
     file, matches, key = matched
-    batch = kept("batch", key, lambda: score_file(model, file, matches))
+    batch = kept("batch", key, lambda: score_file(model, model.predictor, file, matches))
     table = batch.table()
     if batch.remarks:
         st.info("\n".join(f"- {plain(remark)}" for remark in batch.remarks))

@@ -3,12 +3,14 @@
 import pandas as pd
 import streamlit as st
 
-from cardio_core.exhibits import Exhibit
-from cardio_core.exhibits import explanation as exhibits
-from cardio_core.plots.patient import icon_array
-from cardio_core.report.html import patient_html
+from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.exhibits import explanation as exhibits
+from cardio_core.reporting.html import patient_html
+from cardio_core.reporting.plots.patient import icon_array
 from cardio_core.risk.bedside import Answer, assess_patient, in_hundred, percent
-from cardio_core.risk.model import Patient, RiskModel
+from cardio_core.risk.explanation import explain
+from cardio_core.risk.model import RiskModel
+from cardio_core.risk.patient import Entered, Patient, read_patient
 from pages.widgets.controls import variables_named
 from pages.widgets.showing import show
 from pages.widgets.text import plain
@@ -16,12 +18,16 @@ from pages.widgets.text import plain
 _COLOURS = {"Low": "blue", "Intermediate": "orange", "High": "red"}
 
 
-def show_result(model: RiskModel, patient: Patient, event: int) -> Answer | None:
-    if all(value is None for value in patient.values()):
-        more = "Any field may stay unknown." if model.allows_unknown else "This model needs every field."
-        st.info(f"Enter what you know about the patient, or press an example. {more}", title=plain(model.target.name))
-        return None
-    answer, explanation = assess_patient(model, patient, event), model.explain(patient)
+def check(model: RiskModel, patient: Patient) -> Entered | None:
+    if any(value is not None for value in patient.values()):
+        return read_patient(model, patient)
+    more = "Any field may stay unknown." if model.allows_unknown else "This model needs every field."
+    st.info(f"Enter what you know about the patient, or press an example. {more}", title=plain(model.target.name))
+    return None
+
+
+def show_result(model: RiskModel, entered: Entered, event: int) -> Answer:
+    answer, explanation = assess_patient(model, entered, event), explain(model, model.predictor, entered.X)
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
             with st.container(width=235, gap="xxsmall"):
@@ -33,7 +39,7 @@ def show_result(model: RiskModel, patient: Patient, event: int) -> Answer | None
         st.markdown("\n".join(f"- {plain(sentence)}" for sentence in answer.context()))
         for sentence in answer.unusual:
             st.warning(plain(sentence))
-    if not model.target.binary:
+    if not model.target.kind.has_event:
         table = pd.DataFrame(
             {"Class": model.target.classes, "Probability": explanation.risks[0], "Average": model.target.rates}
         )
@@ -43,13 +49,15 @@ def show_result(model: RiskModel, patient: Patient, event: int) -> Answer | None
             )
         )
     show(exhibits.waterfall(model, explanation, event))
-    page = patient_html(model, patient, answer, explanation, event)
+    page = patient_html(model, entered.typed, answer, explanation, event)
     st.download_button(
         "Printable summary", page, "risk-summary.html", "text/html", on_click="ignore", icon=":material/print:"
     )
     return answer
 
 
-def what_if(model: RiskModel, patient: Patient, answer: Answer, event: int) -> None:
-    name = st.selectbox("Vary", width=400, **variables_named(model.fields))
-    show(exhibits.what_if(model, patient, name, answer.risk, event))
+def what_if(model: RiskModel, entered: Entered, answer: Answer, event: int) -> None:
+    if (fold := st.expander("What if a value were different?", key="what if", on_change="rerun")).open:
+        with fold:
+            name = st.selectbox("Vary", width=400, **variables_named(model.fields))
+            show(exhibits.what_if(model, entered, name, answer.risk, event))

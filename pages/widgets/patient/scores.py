@@ -3,30 +3,31 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from cardio_core.records import Array
-from cardio_core.risk.bedside import patient_table
-from cardio_core.risk.model import Patient
+from cardio_core.risk.patient import Entered
 from cardio_core.scores import ITEMS, SCORES
-from cardio_core.scores.mapping import in_formula_unit, serves, suggest_supplies, supplied, units_of
+from cardio_core.scores.mapping import in_formula_unit, serves, suggest_columns, supplied, units_of
 from pages.widgets.controls import named
 from pages.widgets.model_choice import Chosen
 from pages.widgets.text import plain
 
 
-def _from_form(chosen: Chosen, patient: Patient) -> dict[str, tuple[str, Array]]:
+def _from_form(chosen: Chosen, entered: Entered | None) -> dict[str, tuple[str, Array]]:
     """Each input that the form supplies in full, with its field's label."""
-    model, table = chosen.model, patient_table(chosen.model, patient)
-    confirmed = chosen.run.usable_supplies() if chosen.run else {}
-    supplies = confirmed or suggest_supplies(model.fields, lambda name: model.profiles[name].median)
+    model = chosen.model
+    table = entered.table if entered else pd.DataFrame({field.name: [None] for field in model.fields})
+    confirmed = chosen.run.score_columns() if chosen.run else {}
+    score_columns = confirmed or suggest_columns(model.fields, lambda name: model.profiles[name].median)
     whole = {
         item: one
-        for item, one in supplies.items()
+        for item, one in score_columns.items()
         if all(serves(score, item, one) for score in SCORES.values() if item in score.items)
     }
-    fields = {item: model.inputs.variables[one.column] for item, one in whole.items() if one.column in patient}
-    return {item: (field.label, supplied(item, supplies[item], field, table)) for item, field in fields.items()}
+    fields = {item: model.inputs.variables[one.column] for item, one in whole.items() if one.column in table}
+    return {item: (field.label, supplied(item, score_columns[item], field, table)) for item, field in fields.items()}
 
 
 def _ask(item: str) -> Array:
@@ -50,8 +51,8 @@ def _ask(item: str) -> Array:
     return value
 
 
-def show_scores(chosen: Chosen, patient: Patient) -> None:
-    form, results = _from_form(chosen, patient), st.container(horizontal=True)
+def show_scores(chosen: Chosen, entered: Entered | None) -> None:
+    form, results = _from_form(chosen, entered), st.container(horizontal=True)
     inputs = {item: values for item, (_, values) in form.items()}
     with st.expander("Complete GRACE or TIMI"):
         wanted = SCORES[st.selectbox("Score", **named({name: score.label for name, score in SCORES.items()}))]

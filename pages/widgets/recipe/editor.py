@@ -8,12 +8,13 @@ import streamlit as st
 
 from cardio_core.catalogue import Catalogue, Method, Parameter
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.evaluation.plan import likely_split
 from cardio_core.models import MODELS, STRATEGIES
-from cardio_core.recipe import BLANKS, CAPPINGS, DECISIONS, SCALINGS, SCHEMES
+from cardio_core.preprocessing import BLANKS, CAPPINGS, SCALINGS
+from cardio_core.recipe import DECISIONS, SCHEMES
 from cardio_core.sampling import SAMPLERS
 from cardio_core.selection import SELECTORS
 from cardio_core.study.study import Study
+from cardio_core.validation.plan import likely_split
 from pages.widgets.controls import act, bound, named
 from pages.widgets.text import plain
 

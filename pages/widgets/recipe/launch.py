@@ -7,12 +7,12 @@ from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.editing import edited
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.errors import counted, listing
-from cardio_core.evaluation.cost import Cost, estimate_cost
-from cardio_core.evaluation.plan import checked_dataset, plan_folds
-from cardio_core.evaluation.sample_size import SampleSize, sample_size
-from cardio_core.evaluation.spreading import usable_cores
+from cardio_core.parallel import usable_cores
 from cardio_core.recipe import Recipe
+from cardio_core.statistics.sample_size import SampleSize, sample_size
 from cardio_core.study.study import Study, timing_of
+from cardio_core.validation.cost import Cost, estimate_cost
+from cardio_core.validation.plan import checked_dataset, plan_folds
 from pages.widgets import visit, working
 from pages.widgets.controls import act, bound, variables_named
 from pages.widgets.data.checks import serious_questions
@@ -81,4 +81,4 @@ def launch(study: Study, cohort: Cohort) -> None:
             visit.open_study(study.id)
             st.switch_page(path_of("Models" if recipe.selectors == ("none",) else "Selection"))
         waiting = "A run is under way." if busy else "" if confirmed else "Tick the box first."
-        st.markdown(f"{len(recipe.candidates()) - 1} models to compare, in {cost.duration}. {waiting}")
+        st.markdown(f"{len(recipe.cells)} models to compare, in {cost.duration}. {waiting}")

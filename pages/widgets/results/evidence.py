@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from cardio_core.evaluation.run import RunSummary
-from cardio_core.evaluation.subgroups import usual_subgroups
-from cardio_core.evaluation.usefulness import Thresholds
-from cardio_core.exhibits import Exhibit, clinical, performance
-from cardio_core.exhibits.verdict import verdict
+from cardio_core.reporting.exhibits import Exhibit, clinical, performance
+from cardio_core.reporting.exhibits.verdict import verdict
+from cardio_core.statistics.subgroups import usual_subgroups
+from cardio_core.statistics.usefulness import Thresholds
+from cardio_core.validation.results import RunSummary
 from pages.widgets.controls import named, variables_named
 from pages.widgets.results.view import View, ask_class
 from pages.widgets.showing import show, show_all, side_by_side
@@ -34,16 +34,16 @@ def _compared(view: View, key: str, most: int = 7) -> list[str]:
 
 
 def overview(view: View, summary: RunSummary | None = None) -> None:
-    evidence, scores = view.evidence, view.rivals()[0]
+    evidence, scores = view.evidence, view.comparators()[0]
     show(view.made(lambda: performance.metrics_table(evidence, summary, scores), "metrics"))
     names, event = _compared(view, "roc"), ask_class(evidence.predictions.target)
 
     def figures() -> list[Exhibit]:
-        series = [*performance.series_of(evidence, names, event), *performance.score_series(scores)]
+        series = [*performance.series_of(evidence, names, event, ranking=True), *performance.score_series(scores)]
         return [performance.roc(series), performance.confusion(evidence, view.name)]
 
     side_by_side(view.made(figures, "roc", event, *names))
-    if not view.binary:
+    if not view.has_event:
         show(view.made(lambda: performance.by_class(evidence, view.name), "by class"))
 
 
@@ -65,9 +65,11 @@ def uncertainty(view: View) -> None:
 
 def calibration(view: View, sampled: bool = False) -> None:
     event = ask_class(view.evidence.predictions.target)
-    several = len(view.evidence.labels) + len(view.rivals()[0]) > 1 and st.toggle("Show the other models and scores")
+    several = len(view.evidence.labels) + len(view.comparators()[0]) > 1 and st.toggle(
+        "Show the other models and scores"
+    )
     names = _compared(view, "calibration") if several else [view.name]
-    scores = performance.score_series(view.rivals()[0], risks=True) if several else []
+    scores = performance.score_series(view.comparators()[0], risks=True) if several else []
     show_all(
         view.made(
             lambda: clinical.calibration(view.evidence, names, event, sampled, scores),
@@ -97,11 +99,11 @@ def usefulness(view: View, average: float | None = None) -> None:
         view.made(lambda: Thresholds(evidence.predictions.sample(view.name, event)), "thresholds", event),
         f"threshold {view.key} {event}",
     )
-    names, scores = _compared(view, "decision", 2), view.rivals()[0]
+    names, scores = _compared(view, "decision", 2), view.comparators()[0]
 
     def figures() -> list[Exhibit]:
-        series = performance.series_of(evidence, names, event)
-        with_risks = [*series, *performance.score_series(scores, risks=True)]
+        series = performance.series_of(evidence, names, event, ranking=True)
+        with_risks = [*performance.series_of(evidence, names, event), *performance.score_series(scores, risks=True)]
         return [
             clinical.decision_curves(with_risks),
             performance.precision_recall([*series, *performance.score_series(scores)]),
@@ -109,7 +111,7 @@ def usefulness(view: View, average: float | None = None) -> None:
 
     side_by_side(view.made(figures, "decision", event, *names))
     show(view.made(lambda: clinical.risk_groups(evidence, view.name, event, average), "groups", event))
-    if view.binary and (others := {name: label for name, label in evidence.labels.items() if name != view.name}):
+    if view.has_event and (others := {name: label for name, label in evidence.labels.items() if name != view.name}):
         second = st.selectbox("Combine with a second model", index=None, width=400, **named(others))
         show(second and clinical.two_models(evidence, view.name, second))
 

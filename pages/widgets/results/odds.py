@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from cardio_core.evaluation.odds import OddsRatios, odds_ratios, usual_reference, usual_step
-from cardio_core.evaluation.run import RunSummary
-from cardio_core.exhibits import clinical
+from cardio_core.reporting.exhibits import clinical
+from cardio_core.statistics.odds import OddsRatios, odds_ratios, usual_reference, usual_step
+from cardio_core.validation.results import RunSummary
 from pages.widgets.controls import levels_named, variables_named
 from pages.widgets.results.view import View, ask_class
 from pages.widgets.showing import show_all
@@ -18,14 +18,18 @@ def _odds(view: View, names: list[str], steps: dict[str, float], references: dic
     return view.made(lambda: odds_ratios(view.evidence.cohort, names, steps, references, event), "odds", event, key)
 
 
+def _usual_variables(view: View, summary: RunSummary) -> list[str]:
+    return list(summary.variables(view.name)[:_MOST_AT_FIRST])
+
+
 def usual_odds(view: View, summary: RunSummary) -> OddsRatios:
     """What the tab opens with."""
-    return _odds(view, list(summary.variables(view.name)[:_MOST_AT_FIRST]), {}, {}, 1)
+    return _odds(view, _usual_variables(view, summary), {}, {}, 1)
 
 
 def show_odds(view: View, summary: RunSummary) -> None:
     cohort, event = view.evidence.cohort, ask_class(summary.target)
-    own = summary.variables(view.name)[:_MOST_AT_FIRST]
+    own = _usual_variables(view, summary)
     options = variables_named(cohort.state.variables[name] for name in summary.candidates)
     names = st.multiselect("Variables", default=own, key=f"odds {view.key} {view.name}", **options)
     steps, references = dict[str, float](), dict[str, str]()

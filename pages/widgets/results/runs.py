@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from cardio_core.events import Event, Scored
-from cardio_core.exhibits import experiment, performance
+from cardio_core.events import Event, FoldAuc
+from cardio_core.reporting.exhibits import experiment, performance
 from cardio_core.study.runs import StoredRun
 from pages.widgets import working
 from pages.widgets.controls import act, bound, named
@@ -14,7 +14,7 @@ from pages.widgets.text import plain
 
 
 def live_table(run: StoredRun, events: list[Event]) -> None:
-    show_all(experiment.live(run.request.recipe, [event for event in events if isinstance(event, Scored)]))
+    show_all(experiment.live(run.request.recipe, [event for event in events if isinstance(event, FoldAuc)]))
 
 
 def pick(run: StoredRun, view: View) -> None:

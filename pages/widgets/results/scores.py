@@ -5,15 +5,15 @@ from collections.abc import Callable
 import streamlit as st
 
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.exhibits import performance
+from cardio_core.reporting.exhibits import performance
 from cardio_core.scores import ITEMS
-from cardio_core.scores.mapping import Supply, score_inputs, suggest_for, units_of, usual_yes
+from cardio_core.scores.mapping import ScoreColumn, score_inputs, suggest_for, units_of, usual_yes
 from pages.widgets.controls import act, clearable, levels_named, variables_named
 from pages.widgets.results.view import View
 from pages.widgets.showing import show
 
 
-def _ask(item: str, cohort: Cohort, usual: Supply | None, key: str) -> Supply | None:
+def _ask(item: str, cohort: Cohort, usual: ScoreColumn | None, key: str) -> ScoreColumn | None:
     measured = bool(ITEMS[item].unit)
     variables = (one for one in cohort.state.variables.values() if one.usable and one.role != "outcome")
     options = variables_named(
@@ -28,37 +28,40 @@ def _ask(item: str, cohort: Cohort, usual: Supply | None, key: str) -> Supply | 
     if variable.categorical and item != "killip":
         label = f"{ITEMS[item].threshold.capitalize() or 'Yes'} when"
         yes = usual.yes if usual else () if measured else usual_yes(variable)
-        return Supply(column=column, yes=st.multiselect(label, default=yes, key=key, **levels_named(variable)))
+        return ScoreColumn(column=column, yes=st.multiselect(label, default=yes, key=key, **levels_named(variable)))
     if len(units := units_of(item)) > 1:
         unit = clearable(st.selectbox, "In", key, usual and usual.unit, options=units, placeholder="Choose its unit")
-        return Supply(column=column, unit=unit or "")
-    return Supply(column=column, unit=ITEMS[item].unit)
+        return ScoreColumn(column=column, unit=unit or "")
+    return ScoreColumn(column=column, unit=ITEMS[item].unit)
 
 
-def established_scores(view: View, save: Callable[[dict[str, Supply]], None]) -> None:
+def established_scores(view: View, save: Callable[[dict[str, ScoreColumn]], None]) -> None:
     cohort = view.evidence.cohort
-    if not view.binary:
+    if not view.has_event:
         st.info("Established scores need a yes/no outcome.")
         return
-    if view.supplies:
-        show(performance.scores_table(view.evidence, view.name, *view.rivals()))
+    if view.score_columns:
+        show(performance.scores_table(view.evidence, view.name, *view.comparators()))
     else:
         st.info("These columns were suggested by their names and values. Check them and their units, then confirm.")
     fold = st.expander(
-        "Inputs of the scores", expanded=not view.supplies, key=f"inputs {bool(view.supplies)}", on_change="rerun"
+        "Inputs of the scores",
+        expanded=not view.score_columns,
+        key=f"inputs {bool(view.score_columns)}",
+        on_change="rerun",
     )
     if not fold.open:
         return
-    usual = view.supplies or view.made(lambda: suggest_for(cohort), "suggested")
+    usual = view.score_columns or view.made(lambda: suggest_for(cohort), "suggested")
     with fold:
-        grid, supplies = st.grid(4), {}
+        grid, score_columns = st.grid(4), {}
         for item in ITEMS:
             with grid.container():
-                if supply := _ask(item, cohort, usual.get(item), f"supply {view.key} {item}"):
-                    supplies[item] = supply
+                if score_column := _ask(item, cohort, usual.get(item), f"score_column {view.key} {item}"):
+                    score_columns[item] = score_column
 
         def confirm() -> None:
-            score_inputs(cohort, supplies)
-            save(supplies)
+            score_inputs(cohort, score_columns)
+            save(score_columns)
 
-        act("Confirm these inputs", confirm, type="primary", disabled=not (supplies or view.supplies))
+        act("Confirm these inputs", confirm, type="primary", disabled=not (score_columns or view.score_columns))

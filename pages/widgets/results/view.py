@@ -7,9 +7,9 @@ from typing import Self, TypeVar
 import streamlit as st
 
 from cardio_core.cohort.dataset import Target
-from cardio_core.evaluation.evidence import Evidence
-from cardio_core.scores.comparison import Rival, rivals
-from cardio_core.scores.mapping import Supply
+from cardio_core.scores.comparison import Comparator, comparators
+from cardio_core.scores.mapping import ScoreColumn
+from cardio_core.statistics.metrics import Evidence
 from cardio_core.study.runs import StoredRun
 from pages.widgets.controls import named
 from pages.widgets.showing import remember
@@ -19,33 +19,37 @@ Made = TypeVar("Made")
 
 @dataclass(frozen=True)
 class View:
-    """`key` identifies the evidence. `supplies` are the confirmed inputs of the established scores."""
+    """`key` identifies the evidence. `score_columns` are the confirmed inputs of the established scores."""
 
     evidence: Evidence
     key: str
     name: str
-    supplies: dict[str, Supply]
+    score_columns: dict[str, ScoreColumn]
 
     @classmethod
     def of(cls, run: StoredRun, name: str) -> Self:
-        return cls(run.run().evidence, f"{run.study.id} {run.id}", name, run.usable_supplies())
+        return cls(run.run().evidence, f"{run.study.id} {run.id}", name, run.score_columns())
 
     @property
-    def binary(self) -> bool:
-        return self.evidence.predictions.target.binary
+    def has_event(self) -> bool:
+        return self.evidence.predictions.target.kind.has_event
 
     def made(self, make: Callable[[], Made], *key: Hashable) -> Made:
-        return remember(make, self.key, self.name, repr(self.supplies), *key)
+        return remember(make, self.key, self.name, repr(self.score_columns), *key)
 
-    def rivals(self) -> tuple[list[Rival], dict[str, str]]:
+    def comparators(self) -> tuple[list[Comparator], dict[str, str]]:
         return self.made(
-            lambda: rivals(self.evidence, self.name, self.supplies) if self.binary and self.supplies else ([], {}),
-            "rivals",
+            lambda: (
+                comparators(self.evidence, self.name, self.score_columns)
+                if self.has_event and self.score_columns
+                else ([], {})
+            ),
+            "comparators",
         )
 
 
 def ask_class(target: Target, key: str = "class") -> int:
-    if target.binary:
+    if target.kind.has_event:
         return 1
     return int(
         st.selectbox("Class, against all others", index=1, width=400, key=key, **named(dict(enumerate(target.classes))))

@@ -1,1 +1,0 @@
-"""Splits, the work of one fold, and the metrics of held-out predictions."""

@@ -1,0 +1,235 @@
+"""Everything that is fitted on one set of training rows, so that pipelines on those rows compute it once."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from cardio_core.catalogue import Setting
+from cardio_core.cohort.variable import Variable
+from cardio_core.errors import InputError, reason_for
+from cardio_core.events import Fit, Point, Selected, ignore
+from cardio_core.models import MODELS
+from cardio_core.models.base import fit_by_strategy
+from cardio_core.outcomes import OutcomeKind
+from cardio_core.outcomes.calibration import Calibration
+from cardio_core.predictors import DecisionFunction, Ensemble, Memo, Predictor
+from cardio_core.preprocessing.encoding import Encoding
+from cardio_core.preprocessing.transformers import Encoder, Imputer
+from cardio_core.recipe import Candidate, Recipe
+from cardio_core.records import Array
+from cardio_core.sampling import SAMPLERS
+from cardio_core.selection import SELECTORS
+from cardio_core.splits import stratified_folds, stratified_split
+
+Columns = tuple[int, ...]
+Result = TypeVar("Result")
+
+_CALIBRATION_FOLDS = 3
+# With this many rows in the smallest class, one split calibrates as well as three folds.
+_ENOUGH_FOR_ONE_SPLIT = 1000
+_MOST_CALIBRATION_ROWS = 30_000
+
+
+@dataclass(frozen=True)
+class Specification:
+    """A model with its settings. A blend's `members` are specifications too."""
+
+    model: str
+    sampler: str = "none"
+    strategy: str = "ordinary"
+    settings: tuple[tuple[str, Setting], ...] = ()
+    members: "tuple[Specification, ...]" = ()
+
+
+def specifications(candidate: Candidate, recipe: Recipe) -> list[Specification]:
+    """The settings to try for a candidate: one, unless the recipe tunes."""
+    method, given = MODELS[candidate.model], recipe.settings.get(candidate.model, {})
+    grid = {one.name: one.search for one in method.parameters if recipe.tune and one.search and one.name not in given}
+    members = tuple(specifications(candidate.but(model=name), recipe.but(tune=False))[0] for name in method.members)
+    plain = Specification(candidate.model, candidate.sampler, method.strategy_for(candidate.strategy), members=members)
+    tried = (method.settings(given | dict(zip(grid, values, strict=True))) for values in product(*grid.values()))
+    return [replace(plain, settings=tuple(settings.items())) for settings in tried]
+
+
+def once(done: dict[object, Any], key: object, compute: Callable[[], Result]) -> Result:
+    """What `compute` returns, or the error that it raised before."""
+    if key not in done:
+        try:
+            done[key] = compute()
+        except Exception as error:
+            done[key] = error
+    if isinstance(done[key], Exception):
+        raise done[key]
+    return done[key]
+
+
+class TrainingRows(NamedTuple):
+    """What a model is fitted to: encoded columns after sampling, and the outcomes before it."""
+
+    X: Array
+    y: Array
+    weights: Array | None
+    unsampled: Array
+
+
+@dataclass(eq=False)
+class FitCache:
+    """Training rows, with the steps that are fitted on them. Columns are named by their positions in `X`.
+
+    Attributes
+    ----------
+    groups
+        Rows with one number are one patient's.
+    recipe
+        It gives the seed, the preprocessing, and the settings of selectors and samplers.
+    calibrates
+        Whether selections are repeated in the splits that calibration needs.
+    encoding
+        If given, it is used instead of one learnt from these rows.
+    """
+
+    X: Array
+    y: Array
+    groups: Array
+    variables: Sequence[Variable]
+    kind: OutcomeKind
+    recipe: Recipe
+    calibrates: bool = True
+    encoding: Encoding = None  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        choices = self.recipe.preprocessing
+        self.imputer = Imputer(self.variables, draws=choices.draws, kind=self.kind, random_state=self.recipe.seed)
+        self.imputer.fit(self.X, self.y)
+        self.encoding = self.encoding or Encoder(self.variables, choices).fit(self.X).encoding_
+        self.names = [variable.name for variable in self.variables]
+        self.everything: Columns = tuple(range(len(self.names)))
+        self.selections: dict[str, Selected] = {}
+        self._steps: dict[object, Any] = {}
+        self._fits: dict[object, Any] = {}
+
+    def part(self, rows: Array) -> "FitCache":
+        return FitCache(self.X[rows], self.y[rows], self.groups[rows], self.variables, self.kind, self.recipe)
+
+    @cached_property
+    def calibration_splits(self) -> "list[tuple[FitCache, Array, Memo]]":
+        """Parts of the rows to fit again, each with the rows that it leaves out."""
+        strata, seed = self.kind.strata(self.y), self.recipe.seed + 1
+        if np.bincount(strata).min() >= _ENOUGH_FOR_ONE_SPLIT:
+            splits = [stratified_split(strata, self.groups, min(0.3, _MOST_CALIBRATION_ROWS / len(strata)), seed)]
+        else:
+            splits = stratified_folds(strata, self.groups, _CALIBRATION_FOLDS, seed)
+        classes = len(np.unique(strata))
+        return [(self.part(train), test, {}) for train, test in splits if len(np.unique(strata[train])) == classes]
+
+    def select(self, candidate: Candidate, report: Callable[[Point], None] = ignore) -> Selected:
+        """The candidate's variables. Calibration's rows must have no say, so its splits each choose as many again."""
+        if candidate.selection not in self.selections:
+            try:
+                selected = once(self._steps, candidate.selection, lambda: self._select(candidate, report))
+            except Exception as error:
+                raise InputError(f"Selection failed. {reason_for(error)}") from error
+            self.selections[candidate.selection] = selected
+        return self.selections[candidate.selection]
+
+    def _select(self, candidate: Candidate, report: Callable[[Point], None]) -> Selected:
+        name, sampler = candidate.selector, candidate.sampler_before_selection
+        X, y, recorded = self.for_selection(sampler)
+        started = time.perf_counter()
+        selector = SELECTORS[name].build(self.recipe.seed, **self.recipe.settings.get(name, {}))
+        groups, keep = None if sampler else self.groups, [self.names.index(one) for one in self.recipe.force_in]
+        selector.fit(X, y, groups=groups, variables=self.variables, keep=keep, recorded=recorded, report=report)
+        seconds, names = time.perf_counter() - started, np.array(self.names)
+        splits = self.calibration_splits if self.calibrates else ()
+        return Selected(
+            selection=candidate.selection,
+            chosen=names[selector.support_].tolist(),
+            chosen_again=[names[selector.choose_again(*part.for_selection(sampler))].tolist() for part, _, _ in splits],
+            ranking={self.names[at]: float(selector.scores_[at]) for at in selector.order_},
+            verdicts=dict(zip(self.names, selector.verdicts_, strict=False)),
+            seconds=seconds,
+        )
+
+    def for_selection(self, sampler: str = "") -> tuple[Array, Array, Array | None]:
+        """Capped, unscaled variables, their outcomes and, in an available-case analysis, which cells were recorded.
+
+        A search scores these rows, so their draws ignore the outcome.
+        """
+
+        def prepare() -> tuple[Array, Array, Array | None]:
+            filled, blank = self.imputer.transform(self.X), np.isnan(self.X)
+            if sampler:
+                sample = self._resample(self.encoding.transform(filled, blank), self.y, self.everything, sampler)
+                return self.encoding.variables(sample.X), sample.y, None
+            for at, term in enumerate(self.encoding.terms):
+                filled[:, at] = term.capped(filled[:, at])
+            return filled, self.y, ~blank if self.recipe.preprocessing.needs_every_value else None
+
+        return once(self._steps, ("selection", sampler), prepare)
+
+    @cached_property
+    def _encoded(self) -> Array:
+        return self.encoding.transform(self.imputer.transform_given(self.X, self.y), np.isnan(self.X))
+
+    def _resample(self, X: Array, y: Array, columns: Columns, name: str) -> TrainingRows:
+        sampler = SAMPLERS[name].build(self.recipe.seed, **self.recipe.settings.get(name, {}))
+        sampled, classes, weights = sampler.fit_weighted(X, y, self.encoding.subset(columns).categorical)
+        return TrainingRows(sampled, classes, weights, unsampled=y)
+
+    def sample(self, columns: Columns, sampler: str) -> TrainingRows:
+        return once(self._steps, (columns, sampler), lambda: self._sample(columns, sampler))
+
+    def _sample(self, columns: Columns, sampler: str) -> TrainingRows:
+        own = np.isin(self.encoding.owners, columns)
+        rows = self.recipe.preprocessing.usable_rows(self.X, columns)
+        if len(np.unique(self.kind.strata(self.y[rows]))) < len(np.unique(self.kind.strata(self.y))):
+            raise InputError("No patient of some class is complete for these variables.")
+        if self.recipe.sample_first and len(rows) == len(self.y) and not own.all():
+            whole = self.sample(self.everything, sampler)
+            return whole._replace(X=whole.X[:, own])
+        X = self._encoded if own.all() and len(rows) == len(self.y) else self._encoded[np.ix_(rows, own)]
+        return self._resample(X, self.y[rows], columns, sampler)
+
+    def training_rows(self, columns: Columns, sampler: str) -> TrainingRows:
+        """The sample, unless a subclass holds some of it out."""
+        return self.sample(columns, sampler)
+
+    def fit(self, columns: Columns, specification: Specification) -> tuple[DecisionFunction, Fit]:
+        return once(self._fits, (columns, specification), lambda: self._fit(columns, specification))
+
+    def _fit(self, columns: Columns, specification: Specification) -> tuple[DecisionFunction, Fit]:
+        if specification.members:
+            functions, fits = zip(*(self.fit(columns, member) for member in specification.members), strict=True)
+            whole = fits[0].but(settings={}, gains={}, seconds=sum(fit.seconds for fit in fits))
+            return Ensemble(rule="mean", members=functions), whole
+        rows, encoding = self.training_rows(columns, specification.sampler), self.encoding.subset(columns)
+        settings, names = dict(specification.settings), [self.names[at] for at in columns]
+        model = MODELS[specification.model].build(self.recipe.seed, **settings)
+        schema = encoding.features([self.variables[at] for at in columns])
+        started = time.perf_counter()
+        function = fit_by_strategy(model, specification.strategy, rows.X, rows.y, rows.weights, schema, rows.unsampled)
+        seconds = time.perf_counter() - started
+        gains = (
+            np.bincount(encoding.owners, model.feature_importances_) if hasattr(model, "feature_importances_") else ()
+        )
+        return function, Fit(
+            variables=names,
+            settings=settings,
+            classes=np.bincount(self.kind.strata(rows.y)).tolist(),
+            seconds=seconds,
+            gains=dict(zip(names, gains, strict=False)),
+        )
+
+    def predictor(self, columns: Columns, specification: Specification) -> Predictor:
+        """The fitted model with its imputation and encoding, not yet calibrated."""
+        return Predictor(
+            copula=once(self._steps, ("copula", columns), lambda: self.imputer.copula_.subset(columns)),
+            encoding=self.encoding.subset(columns),
+            function=self.fit(columns, specification)[0],
+            calibration=Calibration.identity(self.kind.count),
+        )

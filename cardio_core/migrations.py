@@ -1,0 +1,54 @@
+"""What an earlier release stored, in today's form."""
+
+from typing import Any
+
+import numpy as np
+
+from cardio_core.predictors.trees import DOUBT, TreeEnsemble
+
+Fields = dict[str, Any]
+
+
+def _target(target: Fields) -> Fields:
+    target["prevalence_weighted"] = target.pop("anchored")
+    return target
+
+
+def _function(function: Fields) -> Fields | TreeEnsemble:
+    """Format 1 had a second form of trees: the nodes of all, end to end."""
+    if function["kind"] == "committee":
+        return function | {"members": [_function(member) for member in function["members"]]}
+    if function["kind"] != "trees":
+        return function
+    ends = np.cumsum(function["sizes"])[:-1]
+    parts = (np.split(np.array(function[key]), ends) for key in ("left", "right", "column", "threshold", "values"))
+    start = np.array(function["start"]) - DOUBT * function["probabilities"]
+    return TreeEnsemble.of_nodes(zip(*parts, strict=True), function["columns"], start, function["probabilities"])
+
+
+def model_from_format_1(model: Fields) -> Fields:
+    steps = model.pop("pipeline")
+    predictor = {
+        "copula": steps["filler"],
+        "encoding": steps["design"],
+        "function": _function(steps["scorer"]),
+        "calibration": steps["calibration"],
+        "update": model.pop("update"),
+    }
+    return model | {
+        "predictor": predictor,
+        "target": _target(model["target"]),
+        "refits": list(map(_function, model["refits"])),
+    }
+
+
+def run_from_format_1(run: Fields) -> Fields:
+    """Format 1 called the fit on all patients fold 0, and kept calibrations in place of predictors."""
+    for fold in run["folds"]:
+        for key in ("number", "failures", "rechosen"):
+            fold.pop(key, None)
+        for fit in fold["fits"].values():
+            del fit["calibration"]
+        for selected in fold["selections"]:
+            selected["fold"] = selected["fold"] or None
+    return run | {"format": 2, "target": _target(run["target"]), "final": run["folds"][0], "folds": run["folds"][1:]}

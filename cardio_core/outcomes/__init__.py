@@ -1,0 +1,102 @@
+"""The kinds of outcome. A kind holds all that differs between them, so other code asks it and never for its name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from cardio_core.errors import InputError
+from cardio_core.outcomes.calibration import Calibration
+from cardio_core.outcomes.ranks import mean_auc
+from cardio_core.records import Array
+
+
+@dataclass(frozen=True)
+class Classes:
+    """An outcome that is one of several classes. Its `y` holds each row's class, numbered from 0.
+
+    Attributes
+    ----------
+    count
+        The number of classes, and so of columns of risks.
+    population_rates
+        The classes' true shares, if the sample was enriched.
+    has_event
+        Whether there is one event of interest, whose risk is in column 1.
+    ranks
+        What an AUC compares, in words.
+    """
+
+    count: int
+    population_rates: tuple[float, ...] | None = None
+
+    has_event: ClassVar[bool] = False
+    ranks: ClassVar[str] = "a patient of one class above one of the other classes"
+
+    @property
+    def reported(self) -> range:
+        """The classes whose risks are shown."""
+        return range(self.has_event, self.count)
+
+    def strata(self, y: Array) -> Array:
+        """The labels that splits keep in balance."""
+        return y
+
+    def rates(self, y: Array) -> Array:
+        """The risks that a model of these rows should give on average."""
+        return np.array(self.population_rates or np.bincount(y, minlength=self.count) / len(y))
+
+    def weights(self, y: Array) -> Array:
+        """Row weights that give a sample the population's rates; all 1 if those are not known."""
+        if self.population_rates is None:
+            return np.ones(len(y))
+        return np.asarray(self.rates(y)[y] / (np.bincount(y) / max(len(y), 1))[y])
+
+    def imputation_terms(self, y: Array) -> Array:
+        """The columns that imputation of training rows conditions on."""
+        return np.eye(self.count)[y]
+
+    def calibrate(self, scores: Array, counts: Array, y: Array) -> tuple[Calibration, float]:
+        """The calibration of held-out scores, which have `counts` draws for each row, and its log loss."""
+        if len(np.unique(y)) < 2:
+            raise InputError("Too few patients are left to calibrate its risks.")
+        weights = self.weights(y)
+        calibration = Calibration.fit(scores, counts, y, weights)
+        risks = calibration.risks(scores, counts)[np.arange(len(y)), y]
+        return calibration, float(-weights @ np.log(risks + 1e-15))
+
+    def auc(self, y: Array, risks: Array) -> float:
+        """The AUC, or NaN if the rows hold one class."""
+        return mean_auc(y, risks) if len(np.unique(y)) > 1 else np.nan
+
+    def outcome_columns(self, y: Array, names: Sequence[str]) -> dict[str, Array]:
+        """The outcomes, as a file of predictions has them."""
+        return {"outcome": np.array(names)[y]}
+
+    def risk_columns(self, heading: str, risks: Array, names: Sequence[str]) -> dict[str, Array]:
+        """A model's risks, as a file of predictions has them."""
+        return {f"{heading}: {name}": risks[:, at] for at, name in enumerate(names)}
+
+
+@dataclass(frozen=True)
+class YesNo(Classes):
+    """An event that happened, 1, or did not, 0."""
+
+    count: int = 2
+
+    has_event: ClassVar[bool] = True
+    ranks: ClassVar[str] = "a patient with the event above one without"
+
+    def outcome_columns(self, y: Array, names: Sequence[str]) -> dict[str, Array]:
+        return {"outcome": y}
+
+    def risk_columns(self, heading: str, risks: Array, names: Sequence[str]) -> dict[str, Array]:
+        return {heading: risks[:, 1]}
+
+
+OutcomeKind = Classes
+
+
+def kind_with(classes: int, population_rates: tuple[float, ...] | None = None) -> OutcomeKind:
+    return YesNo(population_rates=population_rates) if classes == 2 else Classes(classes, population_rates)

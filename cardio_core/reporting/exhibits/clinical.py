@@ -1,0 +1,162 @@
+"""Exhibits about whether risks are right, and what acting on them would do."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.exhibits.performance import series_of
+from cardio_core.reporting.plots import charts, style
+from cardio_core.reporting.plots import performance as plots
+from cardio_core.reporting.plots.performance import Series
+from cardio_core.risk.card import Profile
+from cardio_core.risk.model import RiskModel
+from cardio_core.statistics.calibration import intercept, observed_over_expected, slope, smooth
+from cardio_core.statistics.metrics import Evidence
+from cardio_core.statistics.odds import OddsRatios
+from cardio_core.statistics.subgroups import subgroups
+from cardio_core.statistics.usefulness import GROUPS, Group, Thresholds, agreement_groups, group_limits, groups_between
+
+
+def calibration(
+    evidence: Evidence, names: Sequence[str], event: int = 1, before: bool = False, scores: Sequence[Series] = ()
+) -> list[Exhibit]:
+    """With `before`, the first model is also shown as it was before recalibration."""
+    series = [*series_of(evidence, names, event), *scores]
+    if before:
+        series.insert(
+            1,
+            Series(
+                f"{series[0].label}, before recalibration",
+                series[0].colour,
+                evidence.predictions.sample(names[0], event, evidence.predictions.raw[names[0]]),
+            ),
+        )
+    curves = [(one, smooth(one.sample)) for one in series]
+    measures = (intercept, slope, observed_over_expected)
+    rows = [
+        (one.label, *(measure(one.sample).text(".2f") for measure in measures), curve.ici.text(".1%"))
+        for one, curve in curves
+    ]
+    table = pd.DataFrame(rows, columns=["Model", "Intercept", "Slope", "Observed / expected", "ICI"])
+    caption = (
+        "On the diagonal, risks match what happened. "
+        f"{series[0].label} is off by {100 * curves[0][1].ici.value:.1f} points on average."
+    )
+    ideal = "Ideally 0, 1, 1 and 0%. The ICI is the mean gap between a risk and the rate observed at that risk."
+    return [
+        Exhibit("Calibration", caption, plots.calibration(curves)),
+        Exhibit("Calibration in figures", ideal, table=table),
+    ]
+
+
+def decision_curves(series: Sequence[Series]) -> Exhibit:
+    own, grid = Thresholds(series[0].sample), np.arange(1, 91) / 100
+    better = own.net_benefit(grid) > np.maximum(own.treat_all(grid), 0) + 1e-9
+    runs = np.split(grid, np.flatnonzero(np.diff(better)) + 1)[int(not better[0]) :: 2]
+    span = (
+        f"at thresholds from {max(runs, key=len)[0]:.0%} to {max(runs, key=len)[-1]:.0%}" if runs else "at no threshold"
+    )
+    return Exhibit(
+        "Decision curves",
+        f"{series[0].label} does better than treating all or none {span}.",
+        plots.decision_curves(series),
+    )
+
+
+def _groups_table(names: Sequence[str], groups: Sequence[Group]) -> pd.DataFrame:
+    rows = [
+        (name, f"{one.patients:,}", f"{one.events:,}", one.observed.text(".1%"))
+        for name, one in zip(names, groups, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["Group", "Patients", "Events", "Observed rate"])
+
+
+def risk_groups(evidence: Evidence, name: str, event: int = 1, average: float | None = None) -> Exhibit:
+    held = evidence.predictions
+    low, high = group_limits(average or held.target.rates[event])
+    spans = (f"under {100 * low:g}%", f"{100 * low:g}% to {100 * high:g}%", f"{100 * high:g}% or more")
+    groups = groups_between(held.sample(name, event), (low, high), held.repeats)
+    table = _groups_table([f"{word}: {span}" for word, span in zip(GROUPS, spans, strict=True)], groups)
+    return Exhibit(
+        "Risk groups", "The limits are half and twice the average odds of the training patients.", table=table
+    )
+
+
+def two_models(evidence: Evidence, first: str, second: str) -> Exhibit:
+    groups = agreement_groups(evidence.predictions, first, second)
+    caption = f"{evidence.labels[first]} and {evidence.labels[second]} each flag patients on their own."
+    return Exhibit("Two models together", caption, table=_groups_table([group.name for group in groups], groups))
+
+
+def subgroup_exhibits(evidence: Evidence, name: str, columns: Sequence[str], event: int = 1) -> list[Exhibit]:
+    groups = [group for column in columns for group in subgroups(evidence, name, column, event)]
+    labels = [f"{one.variable}: {one.level}" for one in groups]
+    overall = evidence.assessment.performance[name].metrics["auc"].value
+    counted = [f"{label} ({one.events:,}/{one.patients:,})" for label, one in zip(labels, groups, strict=True)]
+    figure = charts.forest(counted, {"": [one.auc for one in groups]}, "AUC", overall, [style.colour_of(name)])
+    rows = [
+        (label, f"{one.patients:,}", f"{one.events:,}", one.auc.text(), one.observed_over_expected.text(".2f"))
+        for label, one in zip(labels, groups, strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=["Subgroup", "Patients", "Events", "AUC", "Observed / expected"])
+    caption = (
+        "Events and patients are in brackets, and the dotted line is all patients. "
+        "Within an age band an AUC is lower by nature."
+    )
+    return [
+        Exhibit("AUC in subgroups", caption, figure),
+        Exhibit("Subgroups in figures", "Above 1, risks in that group are too low.", table=table),
+    ]
+
+
+def odds_exhibits(odds: OddsRatios, selected: bool) -> list[Exhibit]:
+    labels = [f"{row.variable.label}, {row.contrast}" for row in odds.rows]
+    series = {"Crude": [row.crude for row in odds.rows], "Adjusted": [row.adjusted for row in odds.rows]}
+    table = pd.DataFrame(
+        {"Variable": labels}
+        | {f"{kind} odds ratio": [one.text(".2f") for one in column] for kind, column in series.items()}
+    )
+    caption = "Each is adjusted for the others shown."
+    caption += f" Blanks were filled {odds.imputations} times, and pooled by Rubin's rules." * (odds.imputations > 1)
+    if odds.capped:
+        counts = ", ".join(f"{label} ({count:,})" for label, count in odds.capped.items())
+        caption += f" Values very far from the rest were capped at the 1st or 99th percentile: {counts}."
+    caption += " These variables were selected on the same patients, so the intervals are optimistic." * selected
+    caption += " A dash cannot be estimated, as when a level or its reference has no events." * any(
+        np.isnan(one.value) for column in series.values() for one in column
+    )
+    figure = charts.forest(labels, series, "Odds ratio", 1, [style.GREY, style.BLUE], log=True)
+    return [Exhibit("Odds ratios", caption, figure), Exhibit("Odds ratios with 95% intervals", caption, table=table)]
+
+
+def case_mix(model: RiskModel, profiles: dict[str, Profile]) -> Exhibit:
+    rows = []
+    for field in model.fields:
+        old, new = model.profiles[field.name], profiles[field.name]
+        if field.categorical:
+            pairs = list(zip(field.levels, old.shares, new.shares, strict=True))[len(field.levels) == 2 :]
+            lines = [
+                (f"{field.label}: {level.label}", f"{a:.1%}", f"{b:.1%}", b - a, (a * (1 - a) + b * (1 - b)) / 2)
+                for level, a, b in pairs
+            ]
+        else:
+            means = (f"{one.mean:g} ({one.spread:.3g})" for one in (old, new))
+            lines = [(field.title, *means, new.mean - old.mean, (old.spread**2 + new.spread**2) / 2)]  # type: ignore[list-item]
+        for label, before, after, gap, variance in lines:
+            shift = gap / np.sqrt(variance) if variance and new.blank < 1 else np.nan
+            rows.append((label, before, after if new.blank < 1 else "–", shift, old.blank, new.blank))
+    table = pd.DataFrame(
+        rows, columns=["Variable", "Training", "This file", "Standardised shift", "Blank in training", "Blank here"]
+    )
+    caption = (
+        f"Mean (SD) or share. {(table['Standardised shift'].abs() > 0.2).sum()} "
+        f"of {len(table)} differ by more than 0.2 SD."
+    )
+    return Exhibit(
+        "Shift in case mix",
+        caption,
+        table=table,
+        formats={"Standardised shift": "+.2f", "Blank in training": ".0%", "Blank here": ".0%"},
+    )

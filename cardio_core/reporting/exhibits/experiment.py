@@ -1,0 +1,136 @@
+"""Exhibits that set a run's cells, or several runs, side by side."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from cardio_core.events import FoldAuc
+from cardio_core.models import MODELS
+from cardio_core.recipe import Recipe
+from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.exhibits.performance import METRICS
+from cardio_core.reporting.plots import charts, style
+from cardio_core.sampling import SAMPLERS
+from cardio_core.validation.results import LeakageCheck, RunSummary
+
+
+def grid(recipe: Recipe, values: Mapping[str, float]) -> pd.DataFrame:
+    """A column for each model, and a row for each way of selecting and sampling."""
+    cells: dict[str, dict[str, float]] = {}
+    for cell in recipe.cells:
+        cells.setdefault(MODELS[cell.model].label, {})[cell.label.partition(" · ")[2] or "This recipe"] = values.get(
+            cell.name, np.nan
+        )
+    return pd.DataFrame(cells)
+
+
+def _heatmap(table: pd.DataFrame, form: str) -> object:
+    shades = table.to_numpy()
+    limits = (np.nanmin(shades), np.nanmax(shades) + 1e-9) if np.isfinite(shades).any() else (0, 1)
+    texts = [["" if np.isnan(value) else format(value, form) for value in row] for row in shades]
+    return charts.heatmap((shades - limits[0]) / (limits[1] - limits[0]), list(table.index), list(table.columns), texts)
+
+
+def live(recipe: Recipe, scored: Sequence[FoldAuc]) -> list[Exhibit]:
+    by_name: dict[str, dict[int, float]] = {}
+    for event in scored:
+        by_name.setdefault(event.candidate, {})[event.fold] = event.auc
+    means = {name: float(np.mean(list(folds.values()))) for name, folds in by_name.items()}
+    rows = [(cell.label, means.get(cell.name, np.nan), len(by_name.get(cell.name, ()))) for cell in recipe.candidates()]
+    caption = "Mean held-out AUC of the folds finished so far."
+    table = Exhibit(
+        "Results so far", caption, table=pd.DataFrame(rows, columns=["Model", "AUC", "Folds"]), formats={"AUC": ".3f"}
+    )
+    return (
+        [Exhibit("The grid so far", caption, _heatmap(grid(recipe, means), ".3f")), table]
+        if recipe.is_experiment
+        else [table]
+    )
+
+
+def grid_exhibits(summary: RunSummary, key: str = "auc") -> list[Exhibit]:
+    (title, form), performance = METRICS[key], summary.assessment.performance
+    table = grid(summary.recipe, {name: one.metrics[key].value for name, one in performance.items()})
+    times = grid(summary.recipe, {name: summary.fit_seconds(name) for name in performance})
+    colours = [style.colour_of(model) for model in summary.recipe.models]
+
+    def bars(values: pd.DataFrame, label: str, form: str) -> object:
+        return charts.grouped_bars(
+            list(values.index), {str(name): one.to_numpy() for name, one in values.items()}, label, form, colours
+        )
+
+    caption = "Every cell was validated on the same folds."
+    return [
+        Exhibit(f"{title} of each cell", f"{caption} Darker is higher.", _heatmap(table, form)),
+        Exhibit(f"{title} by model", caption, bars(table, title, form)),
+        Exhibit("Time to fit", "Mean seconds for one fit on one processor.", bars(times, "Seconds", "")),
+    ]
+
+
+def class_counts(summary: RunSummary, name: str) -> Exhibit:
+    def counts(values: Sequence[int]) -> str:
+        return " / ".join(f"{value:,}" for value in values)
+
+    rows = [
+        (label, counts(f.training), counts(f.fits[name].classes), counts(f.held_out))
+        for label, f in zip(summary.fold_labels, summary.folds[:50], strict=False)
+    ]
+    table = pd.DataFrame(rows, columns=["Fold", "Training", "After sampling", "Held out"])
+    caption = (
+        f"Counts of {' / '.join(summary.target.classes)}, with {SAMPLERS[summary.cells[name].sampler].label}. "
+        "Held-out rows are never sampled."
+    )
+    return Exhibit("Classes in each split", caption, table=table)
+
+
+def runs_side_by_side(summaries: Mapping[str, RunSummary]) -> Exhibit:
+    rows = [
+        (
+            title,
+            one.target.name,
+            one.cells[name].label,
+            performance.patients,
+            *(performance.metrics[key].text(METRICS[key][1]) for key in ("auc", "log_loss")),
+        )
+        for title, one in summaries.items()
+        for name, performance in one.assessment.performance.items()
+    ]
+    table = pd.DataFrame(rows, columns=["Run", "Outcome", "Model", "Patients", "AUC", "Log loss"])
+    same = len({(one.fingerprint, one.recipe.validation, one.recipe.seed) for one in summaries.values()}) == 1
+    return Exhibit(
+        "Runs side by side",
+        "They share their patients and folds." if same else "They differ in their data or folds.",
+        table=table,
+    )
+
+
+def leakage(check: LeakageCheck) -> list[Exhibit]:
+    parts = {
+        "Honest": check.honest,
+        "Before the split": check.leaky,
+        "Honest, shuffled": check.honest_shuffled,
+        "Before the split, shuffled": check.leaky_shuffled,
+    }
+    labels = list(check.honest)
+    aucs, accuracies = (
+        {title: [getattr(part.get(label), key, np.nan) for label in labels] for title, part in parts.items()}
+        for key in ("auc", "accuracy")
+    )
+    highest = max((one.auc for one in check.leaky_shuffled.values()), default=np.nan)
+    caption = (
+        "These figures are before calibration. With outcomes shuffled there is nothing to find, "
+        f"so the AUC should be near 0.5. Selecting and sampling before the split then gives up to {highest:.2f}."
+    )
+
+    def table(title: str, caption: str, figures: dict[str, list[float]], form: str) -> Exhibit:
+        return Exhibit(
+            title, caption, table=pd.DataFrame({"Model": labels} | figures), formats=dict.fromkeys(parts, form)
+        )
+
+    figure = charts.grouped_bars(labels, aucs, "AUC", colours=(style.BLUE, style.RED, style.SKY, style.ORANGE))
+    return [
+        Exhibit("Leakage check", caption, figure),
+        table("Leakage check: AUC", "The figures of the chart.", aucs, ".3f"),
+        table("Leakage check: accuracy", "Each patient is put in their most likely class.", accuracies, ".1%"),
+    ]

@@ -1,0 +1,94 @@
+"""Exhibits about which variables were chosen."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from cardio_core.cohort.variable import Variable
+from cardio_core.events import SearchPoint, Selected
+from cardio_core.recipe import selection_label
+from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.plots import charts, style
+from cardio_core.reporting.plots.selection import search_curve
+from cardio_core.validation.results import RunSummary
+
+_MOST_BARS = 30
+_TITLES = {
+    "threshold": "Raising the gain threshold",
+    "elimination": "Dropping variables one by one",
+    "count": "Score by number of variables",
+    "round": "Variables still in play",
+}
+
+
+def curves(points: Sequence[SearchPoint], selection: str) -> list[Exhibit]:
+    exhibits = []
+    for stage, title in _TITLES.items():
+        if own := [event.point for event in points if event.selection == selection and event.point.stage == stage]:
+            chosen = "".join(f"{point.variables} variables are kept. " for point in own if point.chosen)
+            caption = f"{chosen}This score guides the search, and is not performance."
+            caption = (
+                f"{own[-1].variables} variables are not rejected after {len(own)} rounds."
+                if stage == "round"
+                else caption
+            )
+            exhibits.append(Exhibit(title, caption, search_curve(own)))
+    return exhibits
+
+
+def ranking(selected: Selected, variables: Mapping[str, Variable]) -> Exhibit:
+    title, caption = "Ranking of variables", f"{len(selected.chosen)} variables were chosen on all patients"
+    if not selected.ranking:
+        return Exhibit(
+            "Chosen variables",
+            f"{caption}.",
+            table=pd.DataFrame({"Variable": [variables[n].title for n in selected.chosen]}),
+        )
+    names = list(selected.ranking)[:_MOST_BARS]
+    labels = [variables[name].label + (f" ({selected.verdicts[name]})" if selected.verdicts else "") for name in names]
+    colours = [style.BLUE if name in selected.chosen else style.PALE for name in names]
+    figure = charts.bars(labels, [selected.ranking[name] for name in names], "Selector's score", colours=colours)
+    return Exhibit(title, f"{caption}; they are in blue.", figure)
+
+
+def stability(summary: RunSummary, selected: Selected, variables: Mapping[str, Variable]) -> Exhibit:
+    times, folds = summary.times_chosen(selected.selection), len(summary.folds)
+    names = sorted(dict.fromkeys((*selected.chosen, *times)), key=lambda name: -times[name])[:_MOST_BARS]
+    colours = [style.BLUE if name in selected.chosen else style.PALE for name in names]
+    figure = charts.bars(
+        [variables[name].label for name in names],
+        [times[name] / folds for name in names],
+        "Share of folds",
+        ".0%",
+        colours,
+    )
+    always = sum(count == folds for count in times.values())
+    caption = (
+        f"Selection was repeated in each of {folds} folds: "
+        f"{always} variables were chosen every time, and {len(times)} at least once."
+    )
+    return Exhibit("How often each was chosen", caption, figure)
+
+
+def side_by_side(selections: Sequence[Selected], variables: Mapping[str, Variable]) -> Exhibit:
+    names = list(
+        dict.fromkeys(name for one in selections for name in (*one.ranking, *one.chosen) if name in one.chosen)
+    )
+    table = pd.DataFrame({"Variable": [variables[name].label for name in names]})
+    for one in selections:
+        ranks = {name: f"{place}" for place, name in enumerate(one.ranking, 1)}
+        table[selection_label(one.selection)] = [
+            f"{ranks.get(name, '')} {'✓' * (name in one.chosen)}".strip() for name in names
+        ]
+    shared = sum(all(name in one.chosen for one in selections) for name in names)
+    return Exhibit(
+        "Selectors side by side",
+        f"Each selector's rank, with a tick where it chose the variable. All chose {shared}.",
+        table=table,
+    )
+
+
+def selection_times(summary: RunSummary) -> Exhibit:
+    rows = [(selection_label(one.selection), len(one.chosen), one.seconds) for one in summary.final.selections]
+    table = pd.DataFrame(rows, columns=["Selector", "Variables", "Seconds"])
+    return Exhibit("Time to select", "On all patients, with one processor.", table=table, formats={"Seconds": ".2f"})

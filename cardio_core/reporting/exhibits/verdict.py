@@ -1,0 +1,62 @@
+"""The result in a few sentences that can be read aloud."""
+
+import numpy as np
+
+from cardio_core.recipe import REFERENCE
+from cardio_core.statistics.calibration import slope
+from cardio_core.statistics.comparison import compare
+from cardio_core.statistics.metrics import Evidence
+
+
+def verdict(evidence: Evidence, name: str) -> list[str]:
+    held, assessment = evidence.predictions, evidence.assessment
+    auc = assessment.performance[name].metrics["auc"]
+    sentences = [
+        f"In patients it had not seen, {evidence.labels[name]} ranks {held.target.kind.ranks} "
+        f"{100 * auc.value:.0f} times in 100 "
+        f"(AUC {auc.value:.2f}, 95% interval {auc.low:.2f} to {auc.high:.2f})."
+    ]
+    if auc.high < 0.5:
+        sentences.append("Its ranking is reversed, so do not use it.")
+    elif auc.low <= 0.5:
+        sentences.append("That cannot be told from chance, so do not use it.")
+    if held.target.kind.has_event:
+        sentences.append(_calibration(evidence, name))
+    if name == assessment.best and assessment.corrected:
+        count = sum(one != REFERENCE for one in held.risks)
+        among = f" on the {assessment.shared:,} patients whom they all scored" if assessment.shared else ""
+        sentences.append(
+            f"It is the best of {count}{among}; allowing for the luck of being picked, "
+            f"expect {assessment.corrected.value:.2f}."
+        )
+    elif name == assessment.best and assessment.shared is not None:
+        sentences.append("The models share too few patients to be compared; this one scored the most.")
+    if name != REFERENCE and REFERENCE in held.risks:
+        lead = compare(held, name, REFERENCE)
+        relation = (
+            f"does {'better' if lead.estimate.value > 0 else 'worse'} than"
+            if lead.clear
+            else "cannot be told apart from"
+        )
+        reference = assessment.performance[REFERENCE]
+        figure = f"AUC {reference.metrics['auc'].value:.2f}"
+        if reference.patients != assessment.performance[name].patients:
+            figure = f"on the {lead.patients:,} patients whom both scored"
+        sentences.append(f"It {relation} plain ridge regression on all variables ({figure}).")
+    return sentences
+
+
+def _calibration(evidence: Evidence, name: str) -> str:
+    sample = evidence.predictions.sample(name)
+    spread = slope(sample)
+    flaw = (
+        ", but its risks are too extreme"
+        if spread.high < 1
+        else ", but its risks are too cautious"
+        if spread.low > 1
+        else ""
+    )
+    return (
+        f"It predicted {np.average(sample.risk, weights=sample.weights):.1%} "
+        f"on average, where {sample.rate:.1%} had the event{flaw}."
+    )

@@ -1,0 +1,119 @@
+"""A methods paragraph, written from the recipe that ran."""
+
+from cardio_core.catalogue import Method
+from cardio_core.models import MODELS, STRATEGIES
+from cardio_core.preprocessing import CAPPINGS, SCALINGS
+from cardio_core.recipe import Recipe
+from cardio_core.risk.model import RiskModel
+from cardio_core.sampling import SAMPLERS
+from cardio_core.selection import SELECTORS
+from cardio_core.statistics.metrics import Evidence
+from cardio_core.validation.results import RunSummary
+
+_BLANKS = {
+    "unknown": "Missing values were drawn from a Gaussian copula of the other predictors, "
+    "conditional on the outcome only in rows being "
+    "fitted; each prediction is the mean over a fixed set of draws.",
+    "median": "Missing values were replaced by the training median or most common level.",
+    "predictive": "Missing values were replaced by the training median, "
+    "with an indicator of missingness as a further predictor.",
+    "complete-cases": "Only patients with no missing predictor were analysed.",
+    "available-cases": "Each model used the patients who were complete for its variables.",
+}
+_HYBRID = (
+    "Hybrid selection keeps the variables whose XGBoost gain is above the threshold with the best inner "
+    "cross-validated AUC, and then eliminates among them recursively."
+)
+INTERVALS = (
+    "The AUC has DeLong's interval, and other metrics have bootstrap intervals, with patients as the units. "
+    "Calibration was assessed by its intercept, slope and a spline curve, and usefulness by net benefit."
+)
+
+
+def _described(method: Method, recipe: Recipe) -> str:
+    settings, parts = method.settings(recipe.settings.get(method.name, {})), []
+    for parameter in method.parameters:
+        value = settings[parameter.name]
+        unused = (settings.get("cut") == "count" and parameter.name in {"model", "folds"}) or (
+            parameter.name == "count" and (not value or settings.get("cut", "count") != "count")
+        )
+        if recipe.tune and parameter.search and parameter.name not in recipe.settings.get(method.name, {}):
+            value = f"tuned among {', '.join(map(str, parameter.search))}"
+        elif parameter.at_zero and not value:
+            value = parameter.at_zero
+        elif isinstance(value, tuple):
+            value = ", ".join(value)
+        if not unused:
+            parts.append(
+                f"{_lower(parameter.label.partition(' (')[0])}: "
+                f"{_lower((parameter.choices or {}).get(str(value), str(value)))}"
+            )
+    parts += [f"mean log odds of {', '.join(_lower(MODELS[name].label) for name in method.members)}"] * bool(
+        method.members
+    )
+    return _lower(method.label) + (f" ({'; '.join(parts)})" if parts else "")
+
+
+def _lower(text: str) -> str:
+    first = text.partition(" ")[0]
+    return text[:1].lower() + text[1:] if first[1:].islower() and not first.startswith(("Boruta", "Bayesian")) else text
+
+
+def methods(summary: RunSummary, evidence: Evidence, model: RiskModel) -> list[str]:
+    recipe, choices = summary.recipe, summary.recipe.preprocessing
+    counts, labels = summary.final.training, evidence.cohort.state.variables
+
+    def listed(catalogue: dict[str, Method], names: tuple[str, ...]) -> str:
+        return "; ".join(_described(catalogue[name], recipe) for name in names)
+
+    data = [
+        f"We analysed {sum(counts):,} records"
+        + (f" with {counts[1]:,} events" if summary.target.kind.has_event else f" in {len(counts)} classes")
+        + ".",
+        f'The outcome was "{summary.target.name}", predicted from {len(summary.candidates)} '
+        f"candidate variables known at {summary.target.moment}.",
+        f"Risks were anchored to a rate of {summary.target.rates[1]:.1%}." * summary.target.prevalence_weighted,
+        _BLANKS[choices.blanks],
+        f"Extreme values were {_lower(CAPPINGS[choices.capping])}.",
+        *(f"{labels[name].label} was capped at {low:g} and {high:g}." for name, (low, high) in choices.limits.items()),
+        f"Scaling: {_lower(SCALINGS[choices.scaling])}.",
+    ]
+    modelling = [
+        _HYBRID * ("hybrid" in recipe.selectors),
+        "No variables were selected."
+        if recipe.selectors == ("none",)
+        else f"Variables were selected by: {listed(SELECTORS, recipe.selectors)}.",
+        *(
+            f"Forced {way}: {', '.join(labels[name].label for name in names)}."
+            for way, names in (("in", recipe.force_in), ("out", recipe.force_out))
+            if names
+        ),
+        "Classes were not rebalanced."
+        if recipe.samplers == ("none",)
+        else f"Training rows were rebalanced, {'before' if recipe.sample_first else 'after'} selection, by: "
+        f"{listed(SAMPLERS, recipe.samplers)}.",
+        f"The models were: {listed(MODELS, recipe.models)}.",
+        f"Classes were combined as: {', '.join(STRATEGIES[name].lower() for name in recipe.strategies)}."
+        * (not summary.target.kind.has_event),
+        "Ridge logistic regression on all variables was the reference.",
+        "Each model was calibrated by Platt scaling on unsampled training rows that it had not been fitted to.",
+    ]
+    validation = [
+        f"Performance was estimated by {recipe.validation.describe()} (seed "
+        f"{recipe.seed}), with every step above repeated within each "
+        "training set, and all records of a patient on one side.",
+        "Patients were classed by the most likely class before calibration."
+        if recipe.decision == "most-likely"
+        else "Patients were flagged when their risk exceeded the training event rate.",
+        "For ranking, each fold's risks were centred on the same made-up patients, since its event rate differs."
+        if evidence.predictions.levelled
+        else "",
+        INTERVALS,
+        "Variances from cross-validation were widened by the disagreement between the folds' models."
+        * evidence.predictions.cross_validated,
+        "The best AUC was corrected for being picked by bootstrap bias correction."
+        * bool(summary.assessment.corrected),
+        f"The reported model is {model.label}, with {len(model.inputs.names)} variables, fitted to all patients.",
+        f"Software: {', '.join(f'{name} {number}' for name, number in model.origin.versions.items())}.",
+    ]
+    return [" ".join(filter(None, sentences)) for sentences in (data, modelling, validation)]

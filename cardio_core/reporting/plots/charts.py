@@ -1,0 +1,127 @@
+"""Kinds of chart that several pages use."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from plotly.graph_objects import Figure
+
+from cardio_core.records import Array
+from cardio_core.reporting.plots import style
+from cardio_core.reporting.plots.style import axis, columns_axis, figure, plain, rows_axis, rows_height
+from cardio_core.statistics.intervals import Estimate
+
+
+def bars(
+    labels: Sequence[str],
+    values: Sequence[float],
+    title: str,
+    form: str = "",
+    colours: str | Sequence[str] = style.BLUE,
+) -> Figure:
+    trace = {
+        "type": "bar",
+        "orientation": "h",
+        "x": list(values),
+        "y": list(range(len(labels))),
+        "marker": {"color": colours},
+        "hovertext": [plain(label, 200) for label in labels],
+        "hoverinfo": "x+text",
+    }
+    return figure([trace], axis(title, form), rows_axis(labels), rows_height(len(labels), 24))
+
+
+def grouped_bars(
+    groups: Sequence[str],
+    series: Mapping[str, Sequence[float] | Array],
+    title: str,
+    form: str = "",
+    colours: Sequence[str] = style.SERIES,
+) -> Figure:
+    traces = [
+        {
+            "type": "bar",
+            "x": list(range(len(groups))),
+            "y": list(values),
+            "name": plain(name),
+            "marker": {"color": colours[at % len(colours)]},
+        }
+        for at, (name, values) in enumerate(series.items())
+    ]
+    return figure(traces, columns_axis(groups), axis(title, form), 380, barmode="group", showlegend=len(series) > 1)
+
+
+def forest(
+    labels: Sequence[str],
+    series: Mapping[str, Sequence[Estimate]],
+    title: str,
+    reference: float,
+    colours: Sequence[str | Sequence[str]] = (style.BLUE,),
+    log: bool = False,
+) -> Figure:
+    traces = []
+    for at, (name, estimates) in enumerate(series.items()):
+        rows = np.arange(len(labels)) + 0.3 * (at - (len(series) - 1) / 2)
+        traces.append(
+            style.line(
+                [x for one in estimates for x in (one.low, one.high, None)],
+                np.repeat(rows, 3),
+                "",
+                colours[at] if isinstance(colours[at], str) else style.GREY,  # type: ignore[arg-type]
+                width=2,
+                hoverinfo="skip",
+            )
+        )
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "markers",
+                "x": [one.value for one in estimates],
+                "y": rows,
+                "name": plain(name),
+                "showlegend": len(series) > 1,
+                "marker": {"color": colours[at], "size": 11, "symbol": "square"},
+                "hovertext": [one.text() for one in estimates],
+                "hoverinfo": "text",
+            }
+        )
+    ratios = [0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 4, 10, 30, 100]
+    x = axis(title, type="log", tickmode="array", tickvals=ratios, tickangle=0) if log else axis(title)
+    return figure(
+        traces, x, rows_axis(labels), rows_height(len(labels), 18 + 12 * len(series)), shapes=[style.upright(reference)]
+    )
+
+
+def heatmap(
+    shades: Array,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    texts: Sequence[Sequence[str]] | None = None,
+    titles: tuple[str, str] = ("", ""),
+    limits: tuple[float, float] = (0, 1),
+) -> Figure:
+    """Limits on both sides of zero get two colours. Cells that carry `texts` need no colour bar."""
+    middle = [[0.5, "#f2f4f6"]] if limits[0] < 0 else []
+    scale = [[0, style.RED if middle else "#f2f4f6"], *middle, [1, "#5aa7d9" if texts else style.BLUE]]
+    trace = {
+        "type": "heatmap",
+        "z": np.asarray(shades).tolist(),
+        "zmin": limits[0],
+        "zmax": limits[1],
+        "colorscale": scale,
+    }
+    trace |= {
+        "xgap": 1,
+        "ygap": 1,
+        "showscale": not texts,
+        "colorbar": {"thickness": 12},
+        "hoverinfo": "z",
+    }
+    if texts:
+        trace |= {
+            "text": texts,
+            "texttemplate": "%{text}",
+            "textfont": {"color": "#1c2430", "size": 18 if len(rows) < 4 else 13},
+            "hoverinfo": "skip",
+        }
+    height = rows_height(len(rows), 20) + 130 if not texts else rows_height(len(rows), 60 if len(rows) < 4 else 34) + 20
+    return figure([trace], columns_axis(columns, titles[0]), rows_axis(rows, title={"text": titles[1]}), height)

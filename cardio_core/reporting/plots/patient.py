@@ -1,0 +1,114 @@
+"""Plots that explain risks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from plotly.graph_objects import Figure
+
+from cardio_core.cohort.variable import Variable
+from cardio_core.records import Array
+from cardio_core.reporting.plots import style
+from cardio_core.reporting.plots.charts import bars
+from cardio_core.reporting.plots.style import axis, columns_axis, figure, rows_axis, rows_height
+from cardio_core.risk.explanation import Explanation
+
+_MOST_BEES = 15
+
+
+def waterfall(start: str, base: float, terms: Sequence[tuple[str, float]]) -> Figure:
+    effects = 100 * np.array([effect for _, effect in terms])
+    ends = 100 * base + np.r_[0, np.cumsum(effects)]
+    trace = {
+        "type": "waterfall",
+        "orientation": "h",
+        "measure": ["absolute", *["relative"] * len(terms), "total"],
+        "x": [ends[0], *effects.tolist(), 0],
+        "y": list(range(len(terms) + 2)),
+        "text": [f"{ends[0]:.1f}%", *(f"{effect:+z.1f}" for effect in effects), f"<b>{ends[-1]:.1f}%</b>"],
+        "textposition": "outside",
+        "cliponaxis": False,
+        "hoverinfo": "skip",
+        "increasing": {"marker": {"color": style.RED}},
+        "decreasing": {"marker": {"color": style.BLUE}},
+        "totals": {"marker": {"color": style.GREY}},
+        "connector": {"line": {"color": style.PALE, "width": 1}},
+    }
+    x = axis("Risk (%)", range=[min(ends.min() - 0.1 * ends.max(), 0), 1.18 * ends.max()])
+    return figure(
+        [trace], x, rows_axis([start, *(text for text, _ in terms), "This patient"]), rows_height(len(terms) + 2, 27)
+    )
+
+
+def icon_array(risk: float) -> str:
+    """A hundred figures as SVG, which also prints."""
+    affected = round(100 * risk)
+    people = (
+        f'<g transform="translate({at % 20 * 16} {at // 20 * 24})" fill="{style.RED if at < affected else style.PALE}">'
+        '<circle cx="7" cy="5" r="3.6"/><path d="M1.5 21v-6a5.5 5.2 0 0 1 11 0v6z"/></g>'
+        for at in range(100)
+    )
+    label = f"{affected} of 100 figures are marked"
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 320 120" '
+        f'role="img" aria-label="{label}">{"".join(people)}</svg>'
+    )
+
+
+def what_if(
+    field: Variable, values: Sequence[float] | Sequence[str], risks: Array, now: float | None, risk: float
+) -> Figure:
+    if field.categorical:
+        return bars([str(value) for value in values], risks.tolist(), "Risk", ".1%")
+    traces = [style.line(values, risks, "", style.BLUE)]
+    if now is not None:
+        traces.append(style.line([now], [risk], "This patient", style.RED, mode="markers", marker={"size": 13}))
+    return figure(traces, axis(field.title), axis("Risk", ".1%", rangemode="tozero"), 340)
+
+
+def beeswarm(explanation: Explanation, event: int) -> Figure:
+    order, traces = explanation.by_size(event)[:_MOST_BEES], []
+    for row, at in enumerate(order):
+        known = ~np.isnan(explanation.values[:, at])
+        values, effects = explanation.values[known, at], 100 * explanation.effects[known, at, event]
+        distinct, rank = np.unique(values, return_inverse=True)
+        marker = {
+            "color": rank / max(len(distinct) - 1, 1),
+            "size": 7,
+            "opacity": 0.8,
+            "cmin": 0,
+            "cmax": 1,
+            "showscale": row == 0,
+        }
+        marker |= {"colorscale": [[0, style.BLUE], [0.5, "#b9b3c4"], [1, style.RED]]}
+        marker |= {"colorbar": {"thickness": 10, "tickvals": [0, 1], "ticktext": ["Low or no", "High or yes"]}}
+        if getattr(explanation.variables[at], "kind", "nominal") == "nominal":
+            marker = {"color": style.GREY, "size": 7, "opacity": 0.7}
+        spread = np.random.default_rng(row).uniform(-0.28, 0.28, len(values))
+        traces.append(style.line(effects, row + spread, "", style.GREY, mode="markers", marker=marker, hoverinfo="x"))
+    labels = [explanation.label(at) for at in order]
+    return figure(
+        traces,
+        axis("Effect on the risk (percentage points)"),
+        rows_axis(labels),
+        rows_height(len(order), 30),
+        shapes=[style.upright(0)],
+    )
+
+
+def dependence(variable: Variable, values: Array, effects: Array) -> Figure:
+    jitter = np.random.default_rng(0).uniform(-0.15, 0.15, len(values)) * variable.categorical
+    trace = style.line(
+        values + jitter,
+        100 * effects,
+        "",
+        style.BLUE,
+        mode="markers",
+        marker={"size": 8, "opacity": 0.7},
+        hoverinfo="y",
+    )
+    x = (
+        columns_axis([level.label for level in variable.levels], variable.label)
+        if variable.categorical
+        else axis(variable.title)
+    )
+    return figure([trace], x, axis("Effect on the risk (points)", zeroline=True), 360)

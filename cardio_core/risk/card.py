@@ -1,0 +1,124 @@
+"""The model card: all that is known about a predictor, and no patient."""
+
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+
+from cardio_core.cohort.dataset import Target
+from cardio_core.cohort.inputs import Inputs
+from cardio_core.cohort.measurements import Measured, identify
+from cardio_core.cohort.variable import Variable
+from cardio_core.predictors import DecisionFunction
+from cardio_core.recipe import Recipe
+from cardio_core.records import Array, Record
+from cardio_core.risk.overlap import Sketch
+from cardio_core.statistics.metrics import Performance
+from cardio_core.statistics.usefulness import Group
+
+DISCLAIMER = "For research and teaching. This is not a certified medical device."
+
+
+class Profile(Record):
+    """One variable among the training patients. `low` and `high` are rounded outwards, so they are nobody's values.
+
+    `zeros` is the share of a measurement's values that are 0, and `smallest` the second percentile of the others, to
+    one digit. Format 1 recorded neither.
+    """
+
+    blank: float
+    mean: float = 0.0
+    spread: float = 0.0
+    median: float = 0.0
+    low: float = 0.0
+    high: float = 0.0
+    shares: tuple[float, ...] = ()
+    zeros: float | None = None
+    smallest: float = 0.0
+
+
+def profile_of(variable: Variable, values: Array) -> Profile:
+    recorded, blank = values[~np.isnan(values)], round(float(np.isnan(values).mean()), 4)
+    if not len(recorded):
+        return Profile(blank=blank, shares=(0.0,) * len(variable.levels))
+    if variable.categorical:
+        shares = np.bincount(recorded.astype(int), minlength=len(variable.levels)) / len(recorded)
+        return Profile(blank=blank, shares=shares.round(4).tolist())
+    step = 10 ** np.floor(np.log10(np.ptp(recorded) or 1) - 0.7)
+    limits = np.floor(recorded.min() / step) * step, np.ceil(recorded.max() / step) * step
+    mean, spread, median = (float(f"{x:.4g}") for x in (recorded.mean(), recorded.std(), np.median(recorded)))
+    return Profile(
+        zeros=float(f"{np.mean(recorded == 0):.2g}"),
+        smallest=float(f"{np.quantile(recorded[recorded != 0], 0.02):.1g}") if recorded.any() else 0.0,
+        blank=blank,
+        mean=mean,
+        spread=spread,
+        median=median,
+        low=f"{limits[0]:.12g}",
+        high=f"{limits[1]:.12g}",
+    )
+
+
+class Origin(Record):
+    """Where a model came from: `design` says how it was validated, and `columns` names all that its file had."""
+
+    cohort: str
+    simulated: bool
+    eligibility: tuple[str, ...]
+    columns: tuple[str, ...]
+    design: str
+    created: datetime
+    versions: dict[str, str]
+
+
+class ModelCard(Record):
+    """What a predictor asks for, where it came from, and how well it did.
+
+    Attributes
+    ----------
+    importance
+        Each predictor's mean effect on made-up patients' risks, most important first.
+    gains
+        Each predictor's share of the gain in an XGBoost model of the same variables.
+    bands
+        For each class but the first of two: what happened to held-out patients of similar risk.
+    refits, refit_scale
+        The model fitted again on parts of the cohort, and what their spread is multiplied by to be its error.
+    """
+
+    label: str
+    origin: Origin
+    recipe: Recipe
+    target: Target
+    inputs: Inputs
+    profiles: dict[str, Profile]
+    importance: dict[str, float]
+    gains: dict[str, float]
+    performance: Performance
+    bands: dict[int, tuple[Group, ...]]
+    refits: tuple[DecisionFunction, ...]
+    refit_scale: float
+    sketch: Sketch
+
+    @cached_property
+    def fields(self) -> list[Variable]:
+        """What a form asks, most important first."""
+        return self.inputs.fields(list(self.importance))
+
+    @property
+    def allows_unknown(self) -> bool:
+        return self.recipe.preprocessing.draws
+
+    @property
+    def description(self) -> str:
+        origin, auc = self.origin, self.performance.metrics["auc"]
+        return (
+            f"{self.label}, developed on {origin.cohort}{' (no real patients)' * origin.simulated}. "
+            f"AUC {auc.text('.2f')} in "
+            f"{self.performance.patients:,} patients, from {origin.design}."
+            + "".join(f" {step}." for step in origin.eligibility)
+        )
+
+    def measured(self, name: str) -> Measured | None:
+        """The known measurement that a field is, if any. An outcome's fields have no profile, and are none."""
+        return identify(self.inputs.variables[name], self.profiles[name].median) if name in self.profiles else None

@@ -1,0 +1,76 @@
+"""Calibration: whether risks match what happened."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from cardio_core.predictors.additive import Curve
+from cardio_core.records import Array
+from cardio_core.statistics.intervals import Estimate, Z, log_scale_interval, normal, variance_of
+from cardio_core.statistics.predictions import Sample
+from cardio_core.statistics.regression import log_odds, regress
+
+
+@dataclass(frozen=True)
+class Smooth:
+    """The observed rate at each `risk`, with its band. `ici` is the mean distance between the two."""
+
+    risk: Array
+    observed: Array
+    low: Array
+    high: Array
+    ici: Estimate
+
+
+def observed_over_expected(sample: Sample) -> Estimate:
+    expected = sample.weights @ sample.risk
+    ratio = sample.weights @ sample.event / expected
+    return log_scale_interval(
+        ratio, variance_of(sample.weights * (sample.event - ratio * sample.risk) / expected, sample.patients)
+    )
+
+
+def _estimate(sample: Sample, columns: Array, offset: Array | float, inflation: float) -> Estimate:
+    fit = regress(columns, sample.event, sample.patients, sample.weights, offset)
+    variance = fit.covariance[-1, -1] * inflation
+    return normal(fit.coefficients[-1], variance) if variance < 1e3 else Estimate(value=np.nan)
+
+
+def intercept(sample: Sample) -> Estimate:
+    """With the slope held at 1. Below 0, risks are too high."""
+    return _estimate(sample, np.ones((len(sample.risk), 1)), log_odds(sample.risk), 1)
+
+
+def slope(sample: Sample) -> Estimate:
+    """Below 1, risks are too extreme."""
+    return _estimate(sample, np.column_stack([np.ones(len(sample.risk)), log_odds(sample.risk)]), 0, sample.inflation)
+
+
+def smooth(sample: Sample) -> Smooth:
+    """A logistic regression on a restricted cubic spline of the log odds, with more knots for more events."""
+    scores, events = log_odds(sample.risk), min(sample.event.sum(), (~sample.event).sum())
+    knots = np.unique(np.quantile(scores, (0.1, 0.5, 0.9) if events < 100 else (0.05, 0.35, 0.65, 0.95)))
+
+    def columns(values: Array) -> Array:
+        bends = (
+            [Curve(column=0, knots=knots.tolist()).terms(values[:, None])] if len(knots) > 2 and events >= 20 else []
+        )
+        return np.column_stack([np.ones(len(values)), values, *bends])
+
+    fit = regress(columns(scores), sample.event, sample.patients, sample.weights)
+    covariance = fit.covariance * sample.inflation
+    typical = np.quantile(sample.risk, (np.arange(500) + 0.5) / 500, weights=sample.weights, method="inverted_cdf")
+    grid = np.unique(np.r_[typical[2:-2:15], np.linspace(typical[2], typical[-3], 50)])
+    at = columns(log_odds(grid))
+    centre, reach = at @ fit.coefficients, Z * np.sqrt(np.maximum(((at @ covariance) * at).sum(axis=1), 0))
+    at = columns(log_odds(typical))
+    observed = expit(at @ fit.coefficients)
+    others = np.random.default_rng(0).multivariate_normal(fit.coefficients, covariance, 400, check_valid="ignore")
+    # The index is off by no more than the curve is, on average, from the true one.
+    error, ici = (
+        np.quantile(np.abs(expit(others @ at.T) - observed).mean(axis=1), 0.95),
+        np.abs(observed - typical).mean(),
+    )
+    index = Estimate(value=ici, low=max(ici - error, 0), high=min(ici + error, 1))
+    return Smooth(grid, expit(centre), expit(centre - reach), expit(centre + reach), index)

@@ -1,0 +1,84 @@
+"""Estimates with 95% intervals. Patients, not rows, are the units that vary."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from cardio_core.outcomes.ranks import judged_classes, placements
+from cardio_core.records import Array, Record
+from cardio_core.statistics.predictions import Sample
+
+Z = 1.959964
+
+
+class Estimate(Record):
+    value: float
+    low: float = np.nan
+    high: float = np.nan
+
+    def text(self, form: str = ".3f") -> str:
+        if np.isnan(self.value):
+            return "–"
+        return f"{self.value:{form}}" + ("" if np.isnan(self.low) else f" ({self.low:{form}} to {self.high:{form}})")
+
+
+def normal(value: float, variance: float) -> Estimate:
+    return Estimate(value=value, low=value - Z * np.sqrt(variance), high=value + Z * np.sqrt(variance))
+
+
+def log_scale_interval(value: float, variance: float) -> Estimate:
+    """A 95% interval for a positive estimate, symmetric on the log scale."""
+    factor = np.exp(min(Z * np.sqrt(variance) / value, 50)) if value > 0 else np.nan
+    return Estimate(value=value, low=value / factor, high=value * factor)
+
+
+def wilson_interval(share: float, variance: float, count: float) -> Estimate:
+    """Wilson's interval at the sample size that the variance implies, or at `count` where nothing varied.
+
+    That size is no whole number, which SciPy's `binomtest` would need.
+    """
+    if np.isnan(share):
+        return Estimate(value=share)
+    share = float(np.clip(share, 0, 1))
+    size = share * (1 - share) / variance if variance > 1e-14 and 0 < share < 1 else max(count, 1)
+    centre, reach = share + Z**2 / (2 * size), Z * np.sqrt((share * (1 - share) + Z**2 / (4 * size)) / size)
+    low, high = np.clip(np.array([centre - reach, centre + reach]) / (1 + Z**2 / size), 0, 1)
+    return Estimate(value=share, low=min(low, share), high=max(high, share))
+
+
+def variance_of(influence: Array, patients: Array) -> float:
+    """From each row's influence on an estimate; the rows of one patient move together."""
+    return float((np.bincount(patients, influence) ** 2).sum())
+
+
+def auc_influence(event: Array, score: Array) -> tuple[float, Array]:
+    """The AUC, and each row's influence on it. Their squares sum to DeLong's variance."""
+    influence = np.zeros(len(event))
+    if not 0 < event.sum() < len(event):
+        return np.nan, influence
+    for rows, placed in zip((event, ~event), placements(event, score), strict=True):
+        influence[rows] = (placed - placed.mean()) / np.sqrt(len(placed) * max(len(placed) - 1, 1))
+    return float(placed.mean()), influence
+
+
+def mean_auc_influence(y: Array, risks: Array) -> tuple[float, Array]:
+    """For the event, or averaged over each class against the rest."""
+    parts = [auc_influence(y == one, risks[:, one]) for one in judged_classes(y, risks)]
+    return float(np.mean([value for value, _ in parts])), np.mean([influence for _, influence in parts], axis=0)
+
+
+def auc_interval(value: float, variance: float, fewest: float) -> Estimate:
+    """The variance rests on the `fewest` patients of a class, so the interval reaches as far as Student's t does."""
+    return wilson_interval(value, variance * (stdtrit(max(fewest - 1, 1), 0.975) / Z) ** 2, fewest)
+
+
+def auc_estimate(sample: Sample) -> Estimate:
+    value, influence = auc_influence(sample.event, sample.risk)
+    fewest = min(len(np.unique(sample.patients[rows])) for rows in (sample.event, ~sample.event))
+    return auc_interval(value, variance_of(influence, sample.patients) * sample.inflation, fewest)
+
+
+def rate_estimate(sample: Sample) -> Estimate:
+    if not len(sample.event):
+        return Estimate(value=np.nan)
+    influence = sample.weights * (sample.event - sample.rate) / sample.weights.sum()
+    return wilson_interval(sample.rate, variance_of(influence, sample.patients), len(np.unique(sample.patients)))

@@ -1,0 +1,167 @@
+"""Crude and adjusted odds ratios, with blanks filled many times and pooled by Rubin's rules."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.dataset import Dataset, dataset_of
+from cardio_core.cohort.derivations import level_positions
+from cardio_core.cohort.variable import Variable, distinct_labels
+from cardio_core.errors import InputError, listing
+from cardio_core.records import Array
+from cardio_core.statistics.intervals import Estimate
+from cardio_core.statistics.regression import Regression, log_odds, regress
+
+_MOST_TERMS = 150
+# A value is wild if it lies outside the middle 98% by this many times their range.
+_WILD = 5
+
+
+@dataclass(frozen=True)
+class OddsRatio:
+    variable: Variable
+    contrast: str
+    crude: Estimate
+    adjusted: Estimate
+
+
+@dataclass(frozen=True)
+class OddsRatios:
+    """`capped` counts, by label, the values that were pulled in for lying very far from the rest."""
+
+    rows: list[OddsRatio]
+    imputations: int
+    capped: dict[str, int]
+
+
+@dataclass(frozen=True)
+class _Term:
+    column: int
+    contrast: str
+    level: int | None = None
+    step: float = 1.0
+
+    def values(self, X: Array) -> Array:
+        column = X[:, self.column].astype(float)
+        return (column - column.mean()) / self.step if self.level is None else (column == self.level).astype(float)
+
+
+def usual_step(values: Array) -> float:
+    """The power of ten nearest below the spread: 10 years, 10 mmHg, 1 mmol/L."""
+    middle = np.clip(values, *np.nanquantile(values, [0.01, 0.99]))
+    return float(10 ** np.floor(np.log10(max(float(np.nanstd(middle) or np.nanstd(values)), 1e-12) * 1.5)))
+
+
+def _without_wild_values(data: Dataset) -> tuple[Dataset, dict[str, int]]:
+    """One slipped decimal point would otherwise decide a slope."""
+    X, capped = data.X.copy(), {}
+    labels = distinct_labels(data.inputs.predictors)
+    for variable, values in zip(data.inputs.predictors, X.T, strict=True):
+        low, high = np.nanquantile(values, [0.01, 0.99])
+        wild = (values < low - _WILD * (high - low)) | (values > high + _WILD * (high - low))
+        if not variable.categorical and high > low and wild.any():
+            values[wild], capped[labels[variable.name]] = np.clip(values[wild], low, high), int(wild.sum())
+    return replace(data, X=X), capped
+
+
+def usual_reference(variable: Variable, values: Array) -> int:
+    counts = np.bincount(values[~np.isnan(values)].astype(int))
+    return int(counts.argmax() if variable.kind == "nominal" else np.flatnonzero(counts)[0])
+
+
+def odds_ratios(
+    cohort: Cohort,
+    names: Sequence[str],
+    steps: Mapping[str, float] | None = None,
+    references: Mapping[str, str] | None = None,
+    event: int = 1,
+    seed: int = 0,
+) -> OddsRatios:
+    """Each of `names` alone, and adjusted for the others; per `steps` of a measurement, against `references` levels."""
+    data = dataset_of(cohort, without=tuple(one.name for one in cohort.state.predictors if one.name not in names))
+    if absent := [name for name in names if name not in data.inputs.names]:
+        raise InputError(f"{listing(absent)} is not a predictor that varies in this cohort.")
+    terms = list(_terms(data, steps or {}, references or {}))
+    data, capped = _without_wild_values(data)
+    if len(terms) > _MOST_TERMS:
+        raise InputError(f"That is {len(terms)} odds ratios, and the limit is {_MOST_TERMS}. Choose fewer variables.")
+    groups = [[at for at, term in enumerate(terms) if term.column == column] for column in range(data.X.shape[1])]
+    fits, crude, adjusted = [], dict[int, Regression](), None
+    for X in _completions(data, seed):
+        columns = np.column_stack([term.values(X) for term in terms])
+        for at, group in enumerate(groups):
+            if at not in crude or np.isnan(data.X[:, at]).any():
+                crude[at] = _fit(columns[:, group], data, event, crude.get(at))
+        adjusted, spans = _fit(columns, data, event, adjusted), np.ptp(columns, axis=0)
+        fits.append([_finite(crude.values(), spans), _finite([adjusted], spans)])
+    stacked: Array = np.array(fits)
+    predictors = data.inputs.predictors
+    rows = [
+        OddsRatio(predictors[term.column], term.contrast, *(_ratio(*stacked[:, kind, :, at].T) for kind in range(2)))
+        for at, term in enumerate(terms)
+    ]
+    return OddsRatios(sorted(rows, key=lambda row: list(names).index(row.variable.name)), len(fits), capped)
+
+
+def _terms(data: Dataset, steps: Mapping[str, float], references: Mapping[str, str]) -> Iterator[_Term]:
+    for at, variable in enumerate(data.inputs.predictors):
+        values = data.X[:, at]
+        if not variable.categorical:
+            step = steps.get(variable.name, usual_step(values))
+            if not step > 0:
+                raise InputError(f'The unit for "{variable.label}" must be above 0.')
+            yield _Term(at, f"per {step:g} {variable.unit}".strip(), step=step)
+            continue
+        given = references.get(variable.name)
+        reference = level_positions(variable, [given])[0] if given else usual_reference(variable, values)
+        for level in np.unique(values[~np.isnan(values)]).astype(int):
+            if level != reference:
+                yield _Term(at, f"{variable.levels[level].label} vs {variable.levels[reference].label}", level)
+
+
+def _completions(data: Dataset, seed: int) -> Iterator[Array]:
+    if not np.isnan(data.X).any():
+        yield data.X
+        return
+    from cardio_core.preprocessing.transformers import Imputer  # scikit-learn is slow to import
+
+    rng = np.random.default_rng(seed)
+    for _ in range(20 if len(data.y) < 20_000 else 5):
+        # Each learns from a resample, so that doubt about the imputation model counts too.
+        rows = np.concatenate(
+            [rng.choice(np.flatnonzero(data.y == one), count) for one, count in enumerate(np.bincount(data.y))]
+        )
+        imputer = Imputer(data.inputs.predictors, kind=data.target.kind).fit(data.X[rows], data.y[rows])
+        yield imputer.transform_given(data.X, data.y, rng)
+
+
+def _fit(columns: Array, data: Dataset, event: int, before: Regression | None) -> Regression:
+    """The fit to the completion `before` is a near start, unless it ran off towards infinity."""
+    start = np.r_[log_odds(np.mean(data.y == event)), np.zeros(columns.shape[1])]
+    if before and (np.diag(before.covariance) < 100).all():
+        start = before.coefficients
+    return regress(np.column_stack([np.ones(len(columns)), columns]), data.y == event, data.patients, start=start)
+
+
+def _finite(fits: Iterable[Regression], spans: Array) -> Array:
+    """Coefficients and variances. A level in which all or none had the event has no finite ratio."""
+    coefficients, variances = np.hstack([np.array([fit.coefficients, np.diag(fit.covariance)])[:, 1:] for fit in fits])
+    return np.array([np.where(variances * spans**2 < 1e4, coefficients, np.nan), variances])
+
+
+def pooled(estimates: Array, variances: Array) -> Estimate:
+    """Rubin's rules."""
+    count = len(estimates)
+    between = (1 + 1 / count) * estimates.var(ddof=1) if count > 1 else 0.0
+    total = variances.mean() + between
+    reach = stdtrit((count - 1) * (total / between) ** 2 if between > 1e-12 * total else 1e12, 0.975) * np.sqrt(total)
+    return Estimate(value=estimates.mean(), low=estimates.mean() - reach, high=estimates.mean() + reach)
+
+
+def _ratio(estimates: Array, variances: Array) -> Estimate:
+    logs = pooled(estimates, variances)
+    value, low, high = np.exp(np.clip([logs.value, logs.low, logs.high], -50, 50))
+    return Estimate(value=value, low=low, high=high)

@@ -1,0 +1,1 @@
+"""Running a recipe in folds, and what is kept of that."""

@@ -1,0 +1,155 @@
+"""A recipe run on a cohort."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.dataset import Dataset
+from cardio_core.errors import InputError, not_found, reason_for
+from cardio_core.events import Fit, Listener, ignore
+from cardio_core.fit_cache import FitCache
+from cardio_core.parallel import one_thread_each
+from cardio_core.pipeline import RiskPipeline
+from cardio_core.predictors import Predictor
+from cardio_core.recipe import REFERENCE, Recipe
+from cardio_core.risk.building import build_model
+from cardio_core.risk.model import RiskModel
+from cardio_core.statistics.metrics import Evidence, assess
+from cardio_core.statistics.predictions import Predictions
+from cardio_core.validation.folds import Cells, CrossValidation
+from cardio_core.validation.plan import Fold, checked_dataset, plan_folds
+from cardio_core.validation.results import FoldSummary, RunSummary
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Held-out `predictions`, their `summary`, and the `predictors` that were fitted to all patients."""
+
+    summary: RunSummary
+    predictions: Predictions
+    cohort: Cohort
+    predictors: Mapping[str, Predictor] = field(default_factory=dict)
+
+    @property
+    def best(self) -> str:
+        """The candidate with the highest held-out AUC among those asked for."""
+        return self.summary.assessment.best
+
+    @cached_property
+    def data(self) -> Dataset:
+        return checked_dataset(self.cohort, self.summary.recipe)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        labels = {name: self.summary.cells[name].label for name in self.predictions.risks}
+        design = self.summary.recipe.validation.describe()
+        return Evidence(self.predictions, self.summary.assessment, labels, self.cohort, design)
+
+    def model(self, name: str | None = None, workers: int | None = None) -> RiskModel:
+        """A candidate fitted to all patients, with its model card.
+
+        Parameters
+        ----------
+        name
+            The candidate; by default the best.
+        workers
+            How many processors to use.
+
+        Returns
+        -------
+        RiskModel
+        """
+        name, summary = name or self.best, self.summary
+        if name not in self.predictions.risks:
+            raise not_found("fitted model", name, list(self.predictions.risks))
+        kept = name in self.predictors
+        predictor, fit = (self.predictors[name], summary.final.fits[name]) if kept else self._final_fit(name)
+        return build_model(predictor, fit, summary.cells[name], summary.recipe, self.data, self.evidence, workers)
+
+    def _final_fit(self, name: str) -> tuple[Predictor, Fit]:
+        """A fit that was put off, on the variables that the run chose."""
+        data, recipe, cell = self.data, self.summary.recipe, self.summary.cells[name]
+        try:
+            with one_thread_each():
+                cache = FitCache(data.X, data.y, data.patients, data.inputs.predictors, data.target.kind, recipe)
+                if cell.selector != "none":
+                    selected = self.summary.final.selected(cell.selection)
+                    again = selected.chosen_again or cache.select(cell).chosen_again
+                    cache.selections[cell.selection] = selected.but(chosen_again=again)
+                pipeline = RiskPipeline.of(cell, recipe, data).fit(data.X, data.y, data.patients, cache=cache)
+        except Exception as error:
+            raise InputError(f"{cell.label} could not be fitted to all patients. {reason_for(error)}") from error
+        return pipeline.predictor_, pipeline.fit_
+
+
+def run_recipe(
+    cohort: Cohort,
+    recipe: Recipe | None = None,
+    listen: Listener = ignore,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    checkpoints: Path | None = None,
+) -> Run:
+    """Validate every candidate of a recipe, and fit it to all patients.
+
+    Parameters
+    ----------
+    cohort, recipe
+        The patients, from `open_cohort`, and the analysis; by default `Recipe()`.
+    listen
+        Called with each progress event.
+    workers, scheduler
+        How many processors to use here, or the address of a Dask scheduler. Neither changes the result.
+    checkpoints
+        A folder that keeps each finished fit. Only a run of the same recipe on the same patients resumes from them.
+
+    Returns
+    -------
+    Run
+    """
+    started, recipe = time.perf_counter(), recipe or Recipe()
+    data = checked_dataset(cohort, recipe)
+    folds = plan_folds(cohort, data, recipe.validation, recipe.seed)
+    validation = CrossValidation(data, recipe)
+    cells = validation.run([None, *folds], listen, workers, scheduler, checkpoints)
+    predictions, failures = validation.pool(folds, cells)
+    if not (asked := [name for name in predictions.risks if name != REFERENCE]):
+        raise InputError(f"No model could be fitted. {failures[recipe.cells[0].name]}")
+    summary = RunSummary(
+        created=datetime.now(UTC),
+        recipe=recipe,
+        fingerprint=cohort.fingerprint,
+        target=data.target,
+        candidates=data.inputs.names,
+        final=_summary(None, cells, validation),
+        folds=[_summary(fold, cells, validation) for fold in folds],
+        fold_labels=[fold.label for fold in folds],
+        failures=failures,
+        instability=predictions.instability,
+        assessment=assess(predictions, asked, recipe.seed),
+        seconds=time.perf_counter() - started,
+    )
+    predictors = {cell.candidate: cell.predictor for cell in cells.values() if cell.predictor}
+    return Run(summary, replace(predictions, skipped=cohort.source.skipped), cohort, predictors)
+
+
+def _summary(fold: Fold | None, cells: Cells, validation: CrossValidation) -> FoldSummary:
+    own = [cells[fold.number if fold else None, candidate.name] for candidate in validation.recipe.candidates()]
+    # A resumed run may have made one selection twice.
+    first = {cell.selected.selection: cell for cell in own if cell.selected}
+    strata = validation.data.target.kind.strata(validation.data.y)
+    held_out = np.bincount(strata[fold.test if fold else slice(0)], minlength=strata.max() + 1)
+    return FoldSummary(
+        training=(np.bincount(strata) - held_out).tolist(),
+        held_out=held_out.tolist(),
+        fits={cell.candidate: cell.fit for cell in own if cell.fit},
+        selections=[cell.selected for cell in first.values()],
+        points=[point for cell in first.values() for point in cell.points],
+    )

@@ -1,0 +1,140 @@
+"""What is said of predictions whose truth is known: the right way round, and about the right patients."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from cardio_core import open_cohort, run_recipe
+from cardio_core.cohort.dataset import target_of
+from cardio_core.reporting.exhibits import clinical, performance
+from cardio_core.reporting.exhibits.verdict import verdict
+from cardio_core.risk.bedside import assess_patient
+from cardio_core.risk.patient import read_patient
+from cardio_core.scores.comparison import comparators
+from cardio_core.scores.mapping import ScoreColumn
+from cardio_core.statistics.comparison import compare, difference
+from cardio_core.statistics.metrics import Evidence, assess
+from cardio_core.statistics.predictions import Predictions
+from cardio_core.statistics.regression import log_odds
+from cardio_core.statistics.subgroups import subgroups
+from tests.making import mixed_cohort, quick
+
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame(
+    {
+        "heart_rate": RNG.normal(80, 15, 3000).round(),
+        "systolic_bp": RNG.normal(130, 15, 3000).round(),
+        "marker": RNG.normal(size=3000).round(2),
+        "ward": RNG.choice(["east", "west"], 3000),
+    }
+)
+INDEX = 7 * (TABLE["heart_rate"] / TABLE["systolic_bp"]).to_numpy() - 6
+TRUTH = INDEX + 1.2 * TABLE["marker"].to_numpy()
+DIED = (RNG.logistic(size=3000) < TRUTH).astype(int)
+COHORT = open_cohort(TABLE.assign(died=DIED), "died")
+NOISE = RNG.normal(size=3000)
+
+
+def evidence(folds=1, **scores):
+    """The rows are shuffled, as folds leave them."""
+    rows = np.random.default_rng(1).permutation(3000)
+    risks = {name: np.column_stack([expit(-one), expit(one)])[rows] for name, one in scores.items()}
+    predicted = {name: (one[:, 1] > DIED.mean()) * 1 for name, one in risks.items()}
+    held = Predictions(target_of(COHORT), DIED[rows], rows, rows, np.arange(3000) % folds + 1, risks, predicted)
+    asked = [name for name in scores if name != "reference"]
+    return Evidence(held, assess(held, asked), {name: name for name in scores}, COHORT, "a test")
+
+
+@pytest.mark.parametrize(
+    ("model", "reference", "words"),
+    [
+        (TRUTH, INDEX, "does better"),
+        (INDEX, TRUTH, "does worse"),
+        (TRUTH, TRUTH + 0.01 * NOISE, "cannot be told apart"),
+    ],
+)
+def test_the_verdict_against_the_reference(model, reference, words):
+    assert words in verdict(evidence(model=model, reference=reference), "model")[-1]
+
+
+@pytest.mark.parametrize(
+    ("scores", "words"),
+    [(2 * TRUTH, "too extreme"), (TRUTH / 2, "too cautious"), (-TRUTH, "reversed"), (NOISE, "told from chance")],
+)
+def test_the_verdict_names_the_flaw(scores, words):
+    assert words in " ".join(verdict(evidence(model=scores), "model"))
+    assert words not in " ".join(verdict(evidence(model=TRUTH), "model"))
+
+
+def test_the_best_is_the_best_and_the_others_are_worse():
+    found = evidence(weak=INDEX, strong=TRUTH, useless=NOISE)
+    assert found.assessment.best == "strong"
+    assert performance.differences(found, "weak").table["The other is"].tolist() == ["Better", "Worse"]
+
+
+@pytest.mark.parametrize(("scores", "winner"), [(TRUTH, "model"), (NOISE, "score")])
+def test_a_model_against_an_established_score(scores, winner):
+    columns = {
+        "heart rate": ScoreColumn(column="heart_rate", unit="/min"),
+        "systolic": ScoreColumn(column="systolic_bp", unit="mmHg"),
+    }
+    found = evidence(model=scores)
+    (score,), _ = comparators(found, "model", columns)
+    assert score.auc.value == pytest.approx(roc_auc_score(DIED, INDEX), abs=1e-4)
+    assert score.lead.estimate.value == pytest.approx(roc_auc_score(DIED, scores) - score.auc.value)
+    assert performance.scores_table(found, "model", [score], {}).table["Verdict"][0] == f"The {winner} is better."
+
+
+def test_subgroups_hold_their_own_patients():
+    east = (TABLE["ward"] == "east").to_numpy()
+    scores = np.where(east, TRUTH, NOISE - 4)
+    for group, rows in zip(subgroups(evidence(model=scores), "model", "ward"), (east, ~east), strict=True):
+        assert {group.level} == set(TABLE["ward"][rows])
+        assert (group.patients, group.events) == (rows.sum(), DIED[rows].sum())
+        assert group.auc.value == pytest.approx(roc_auc_score(DIED[rows], scores[rows]))
+        assert group.observed_over_expected.value == pytest.approx(DIED[rows].sum() / expit(scores[rows]).sum())
+
+
+def test_risk_groups_rise():
+    table = clinical.risk_groups(evidence(model=TRUTH), "model").table
+    rates = [float(text.partition("%")[0]) for text in table["Observed rate"]]
+    assert rates[0] < 100 * DIED.mean() / 2 < rates[1] < 2 * 100 * DIED.mean() < rates[2]
+
+
+def width(estimate):
+    return estimate.high - estimate.low
+
+
+def test_a_difference_across_folds_has_twice_the_variance():
+    held = evidence(folds=5, first=TRUTH, second=INDEX).predictions
+    plain = difference(held.y, held.risks["first"], held.risks["second"], held.patients).estimate
+    assert width(compare(held, "first", "second").estimate) == pytest.approx(np.sqrt(2) * width(plain))
+    assert width(compare(replace(held, folds=held.folds * 0), "first", "second").estimate) == width(plain)
+
+
+def test_models_that_disagree_between_folds_get_wider_intervals():
+    recipe = quick(models=("logistic", "decision-tree"), validation={"folds": 5})
+    run = run_recipe(mixed_cohort(), recipe.but(settings={"decision-tree": {"leaf_size": 2, "depth": 12}}))
+    held, name = run.predictions, "decision-tree"
+    assert 0 < held.instability["logistic"] < 0.3 < held.instability[name]
+    plain = assess(replace(held, instability={}), [name]).performance[name].metrics
+    for key in ("auc", "brier"):
+        ratio = width(run.summary.assessment.performance[name].metrics[key]) / width(plain[key])
+        assert ratio == pytest.approx(np.sqrt(1 + held.instability[name]), rel=0.05)
+    assert held.sample(name).inflation == 1 + held.instability[name]
+
+
+def test_a_patients_interval_is_as_wide_as_a_regressions():
+    """The standard error of the log odds follows from the information matrix."""
+    model = run_recipe(COHORT, quick(preprocessing={"capping": "none"})).model()
+    X = np.column_stack([np.ones(3000), TABLE.iloc[:, :3], TABLE["ward"] == "west"])
+    covariance = np.linalg.inv(X.T @ (X * (expit(TRUTH) * expit(-TRUTH))[:, None]))
+    ratios = []
+    for row in range(12):
+        low, high = assess_patient(model, read_patient(model, TABLE.iloc[row].to_dict())).interval
+        ratios.append(np.diff(log_odds(np.array([low, high])))[0] / (2 * 1.96 * np.sqrt(X[row] @ covariance @ X[row])))
+    assert 0.7 < np.mean(ratios) < 1.5

@@ -1,0 +1,164 @@
+"""`RiskPipeline` as a scikit-learn estimator, and the rules that its wiring must keep."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
+
+from cardio_core import InputError, Outcome, RiskPipeline, load_recipe, open_cohort, run_recipe
+from cardio_core.cohort.editing import choose_outcome
+from cardio_core.events import ignore
+from cardio_core.models import MODELS
+from cardio_core.models import xgboost as boosted
+from cardio_core.preprocessing.transformers import Encoder, Imputer
+from cardio_core.recipe import SCHEMES
+from cardio_core.selection import SELECTORS
+from cardio_core.validation.folds import CrossValidation
+from cardio_core.validation.plan import checked_dataset, plan_folds
+from tests.making import mixed_cohort, mixed_table, quick
+
+RELEASED = json.loads((Path(__file__).parent / "stored" / "predictions-0.1.0.json").read_bytes())
+QUICK = {
+    "bayesian-network": {"units": 2, "epochs": 10},
+    "cnn": {"epochs": 40},
+    "boruta": {"rounds": 5},
+    "variance": {"threshold": 0.0},
+}
+# No model takes weights as repeats of rows: trees subsample, and penalties are learnt.
+EXCUSED = {
+    "svm": ["methods_subset_invariance"],  # single precision
+    "nu-svm": ["methods_subset_invariance", "fit_check_is_fitted", "fit_idempotent", "n_features_in"],  # noise: no nu
+    "mlp": ["classifiers_one_label_sample_weights"],
+    "cnn": ["classifiers_one_label_sample_weights", "methods_subset_invariance", "methods_sample_order_invariance"],
+    "czcl": ["fit2d_1feature"],  # refused, in other words than scikit-learn's
+    "inverse-czcl": ["fit2d_1feature"],
+}
+ESTIMATORS = {
+    name: method.build(**QUICK.get(name, {})) for name, method in (MODELS | SELECTORS).items() if name != "list"
+} | {"pipeline": RiskPipeline("logistic"), "imputer": Imputer(), "encoder": Encoder()}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_scikit_learns_estimator_checks(name):
+    excused = {f"check_{check}" for check in (*EXCUSED.get(name, ()), "sample_weight_equivalence_on_dense_data")}
+    results = check_estimator(ESTIMATORS[name], on_fail=None, on_skip=None)
+    assert {one["check_name"] for one in results if one["status"] == "failed"} <= excused
+    assert sum(one["status"] == "passed" for one in results) > 30
+
+
+def test_a_notebook_can_cross_validate_and_tune_it():
+    X = mixed_table(300)
+    y = X.pop("result").map({0: "alive", 1: "dead"})
+    assert cross_val_score(RiskPipeline(selector="hybrid"), X, y, cv=3, scoring="roc_auc").min() > 0.75
+    search = GridSearchCV(RiskPipeline(), {"model": ["decision-tree", "logistic"]}, cv=2, scoring="neg_log_loss")
+    assert search.fit(X, y).best_params_ == {"model": "logistic"}
+    assert set(search.predict(X)) == {"alive", "dead"}
+    with pytest.raises(InputError, match='Did you mean "xgboost"'):
+        RiskPipeline("xgbost").fit(X, y)
+
+
+@pytest.mark.parametrize("preset", RELEASED)
+def test_held_out_predictions_are_those_of_the_first_release(preset):
+    """The mean, first and last of each column."""
+    recipe = load_recipe(preset)
+    models = [name for name in recipe.models if name not in {"cnn", "mlp"}]
+    recipe = recipe.but(models=models, validation=recipe.validation.but(folds=3))
+    table = run_recipe(mixed_cohort(classes=3 if "multiclass" in preset else 2), recipe).predictions.table()
+    for name, expected in RELEASED[preset].items():
+        assert [table[name].mean(), *table[name].dropna().iloc[[0, -1]]] == pytest.approx(expected, abs=1e-5), name
+
+
+KINDS = {
+    "yes/no": lambda table: open_cohort(table, "result", ["B", "C"]),
+    "enriched": lambda table: choose_outcome(
+        open_cohort(table), Outcome(column="result", events=["B", "C"], population_rate=0.05)
+    ),
+    "classes": lambda table: open_cohort(table, "result"),
+}
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_folds_outcomes_change_none_of_its_predictions(kind, scheme):
+    table = mixed_table(150, classes=3).assign(site=np.arange(150) % 3)
+    validation = {"scheme": scheme, "column": "site", "folds": 3, "repeats": 2}
+    recipe = quick(selectors=("hybrid",), models=("blend",), validation=validation, tune=True)
+    cohort = KINDS[kind](table)
+    data = checked_dataset(cohort, recipe)
+    folds = plan_folds(cohort, data, recipe.validation, 0)
+    folds, changed = folds[-1:] + folds[:-1][:1], data.y.copy()
+    changed[folds[0].test] = data.y[np.flatnonzero(data.y != data.y[folds[0].test[0]])[0]]
+    before, after = (CrossValidation(replace(data, y=y), recipe).run(folds, ignore) for y in (data.y, changed))
+    for name in ("blend", "reference"):
+        assert np.array_equal(before[folds[0].number, name].risks, after[folds[0].number, name].risks)
+        for other in folds[1:]:
+            assert not np.array_equal(before[other.number, name].risks, after[other.number, name].risks)
+
+
+def test_a_run_validates_and_ships_what_the_pipeline_alone_gives():
+    recipe = quick(selectors=("hybrid",), samplers=("smote",), models=("xgboost", "blend"))
+    run = run_recipe(mixed_cohort(), recipe)
+    data, pipeline = run.data, RiskPipeline.of(recipe.cells[1], recipe, run.data)
+    test = run.predictions.rows[run.predictions.folds == 1]
+    train = data.take(np.setdiff1d(data.rows, test))
+    alone = clone(pipeline).fit(train.X, train.y).predict_proba(data.X[test])
+    assert run.predictions.risks["blend"][: len(test)] == pytest.approx(alone, abs=1e-9)
+    assert run.model("blend").predictor is run.predictors["blend"]
+    shipped = run.model("blend").predict(run.cohort.cells)
+    known = ~np.isnan(shipped)
+    assert shipped[known] == pytest.approx(pipeline.fit(data.X, data.y).predict_proba(data.X)[known, 1], abs=1e-6)
+
+
+@pytest.mark.parametrize("model", ["xgboost", "blend"])
+def test_synthetic_events_do_not_size_a_model(model, monkeypatch):
+    sizes, grow = [], boosted.grow
+    monkeypatch.setattr(
+        boosted, "grow", lambda own, *rest: sizes.append((own["eta"], own["max_depth"])) or grow(own, *rest)
+    )
+    X = mixed_table(1200)
+    y = X.pop("result")
+    for sampler in ("none", "smote", "under"):
+        RiskPipeline(model, sampler=sampler, calibrate=False).fit(X, y)
+    assert sizes == [sizes[0]] * 3
+
+
+def test_calibration_does_not_believe_a_selection_from_noise():
+    """Variables picked on all rows would seem to work in calibration's splits, and risks would spread widely."""
+    spreads = []
+    for seed in range(4):
+        X = np.random.default_rng(seed).normal(size=(320, 400))
+        pipeline = RiskPipeline("logistic", "mrmr", settings={"mrmr": {"criterion": "fcq"}})
+        spreads.append(pipeline.fit(X[:120], np.arange(120) % 2).predict_proba(X[120:])[:, 1].std())
+    assert np.mean(spreads) < 0.13
+
+
+def test_a_patients_rows_stay_together_in_calibration():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(100, 8)).repeat(4, axis=0), rng.integers(0, 2, 100).repeat(4)
+    pipeline = RiskPipeline("random-forest", settings={"random-forest": {"leaf_size": 1}})
+    slopes = [pipeline.fit(X, y, groups).predictor_.calibration.slope for groups in (np.arange(400) // 4, None)]
+    assert slopes[0] < 1 < slopes[1]
+
+
+def test_the_schema_reaches_a_model():
+    X = pd.DataFrame({"colour": list("abc") * 40, "x": np.arange(120.0)})
+    pipeline = RiskPipeline("logistic-interactions", calibrate=False).fit(X, np.arange(120) % 2)
+    assert pipeline.predictor_.function.pairs == ((0, 3), (1, 3), (2, 3))
+
+
+def test_fitting_leaves_the_users_warnings_alone():
+    code = (
+        "import warnings; from cardio_core import *; import cardio_core.models.logistic; "
+        "run_recipe(open_example(150), Recipe(selectors=['none'], models=['logistic'])); "
+        "print([one for one in warnings.filters if one[0] == 'ignore' and 'sklearn' in str(one)])"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
