@@ -1,4 +1,7 @@
-"""Filters on tables of counts: chi-square, mutual information, mRMR and MIFS-U."""
+"""Filters on tables of counts: chi-square, mutual information, mRMR and MIFS-U.
+
+All the variables' tables are counted at once, since mRMR needs thousands and SciPy would take them one by one.
+"""
 
 from collections.abc import Callable
 
