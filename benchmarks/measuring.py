@@ -15,6 +15,7 @@ import numpy as np
 _PACKAGES = {
     "pycaret": ["pycaret==3.3.2", "six", "setuptools<80"],
     "autogluon": ["autogluon.tabular[lightgbm,catboost]", "xgboost-cpu"],
+    "survival": ["scikit-survival", "hazardous"],
     "selectors": ["boruta", "mrmr-selection", "imbalanced-learn"],
 }
 

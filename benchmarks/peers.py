@@ -43,6 +43,41 @@ def pycaret(given):
     return {"seconds": time.perf_counter() - started, "auc": float(experiment.pull()["AUC"].iloc[0])}
 
 
+def survival(given):
+    """Each with its defaults, on median-filled columns; Cox has a trace of ridge, without which it can fail."""
+    from hazardous import SurvivalBoost
+    from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+    from sksurv.util import Surv
+    from threadpoolctl import threadpool_limits
+
+    table = pd.DataFrame(given["X"]).add_prefix("v")
+    table = pd.get_dummies(table, columns=list(table.columns[given["nominal"]]), drop_first=True).astype(float)
+    horizon, answer = float(given["horizon"]), {}
+    models = {
+        "cox": CoxPHSurvivalAnalysis(alpha=1e-4),
+        "forest": RandomSurvivalForest(random_state=0),
+        "boosting": GradientBoostingSurvivalAnalysis(random_state=0),
+        "survival_boost": SurvivalBoost(show_progressbar=False, random_state=0),
+    }
+    threadpool_limits(1)
+    for name, model in models.items():
+        risks, seconds = np.zeros(len(table)), []
+        for held in (given["folds"] == fold for fold in np.unique(given["folds"])):
+            X = table.fillna(table[~held].median())
+            status, days, started = given["status"][~held], given["time"][~held], time.perf_counter()
+            if name == "survival_boost":
+                model.fit(X[~held], pd.DataFrame({"event": status, "duration": days}))
+                seconds.append(time.perf_counter() - started)
+                risks[held] = model.predict_cumulative_incidence(X[held], times=np.array([horizon]))[:, 1, 0]
+            else:
+                model.fit(X[~held], Surv.from_arrays(status == 1, days))
+                seconds.append(time.perf_counter() - started)
+                risks[held] = [1 - curve(horizon) for curve in model.predict_survival_function(X[held])]
+        answer[name] = {"risks": risks.tolist(), "seconds": float(np.median(seconds))}
+    return answer
+
+
 def boruta(given):
     from boruta import BorutaPy
     from sklearn.ensemble import RandomForestClassifier

@@ -10,6 +10,8 @@ _HOMES = {
     "Recipe": "recipe",
     "RiskModel": "risk.model",
     "RiskPipeline": "pipeline",
+    "TimeToEvent": "outcomes.time_to_event",
+    "follow_up": "outcomes.survival",
     "load_recipe": "recipe",
     "open_cohort": "cohort.opening",
     "open_example": "cohort.opening",

@@ -8,6 +8,8 @@ from typing import Any
 from cardio_core.errors import InputError, listing, not_found
 
 Setting = bool | int | float | str | tuple[str, ...]
+CLASSES = ("yes/no", "classes")
+TIMES = ("time to an event",)
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Method:
     `cost` is roughly the seconds one fit takes on 2,000 rows by 40 variables, and grows with rows to the power
     `growth`. A blend names its `members`, which are fitted once and shared. A model that `fits_pairs` of classes
     anyway needs no second fit for one-vs-one.
+
+    `outcomes` are the kinds that it takes. For a time to an event, a model may be its `counterpart`.
     """
 
     name: str
@@ -57,6 +61,8 @@ class Method:
     growth: float = 1.0
     members: tuple[str, ...] = ()
     fits_pairs: bool = False
+    outcomes: tuple[str, ...] = CLASSES
+    counterpart: str = ""
 
     def strategy_for(self, strategy: str) -> str:
         return "ordinary" if self.fits_pairs and strategy == "one-vs-one" else strategy

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from cardio_core.catalogue import Setting
+from cardio_core.catalogue import Method, Setting
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, reason_for
 from cardio_core.events import Fit, Point, Selected, ignore
 from cardio_core.models import MODELS
-from cardio_core.models.base import fit_by_strategy
+from cardio_core.models.base import fit_by_cause, fit_by_strategy
 from cardio_core.outcomes import OutcomeKind
-from cardio_core.outcomes.calibration import Calibration
 from cardio_core.predictors import DecisionFunction, Ensemble, Memo, Predictor
 from cardio_core.preprocessing.encoding import Encoding
 from cardio_core.preprocessing.transformers import Encoder, Imputer
@@ -113,6 +112,9 @@ class FitCache:
         self._steps: dict[object, Any] = {}
         self._fits: dict[object, Any] = {}
 
+    def _outcomes_for(self, method: Method, y: Array) -> Array:
+        return y if self.kind.name in method.outcomes else self.kind.classes(y, method.label)
+
     def part(self, rows: Array) -> "FitCache":
         return FitCache(self.X[rows], self.y[rows], self.groups[rows], self.variables, self.kind, self.recipe)
 
@@ -139,7 +141,12 @@ class FitCache:
 
     def _select(self, candidate: Candidate, report: Callable[[Point], None]) -> Selected:
         name, sampler = candidate.selector, candidate.sampler_before_selection
-        X, y, recorded = self.for_selection(sampler)
+
+        def rows(cache: FitCache) -> tuple[Array, Array, Array | None]:
+            X, y, recorded = cache.for_selection(sampler)
+            return X, self._outcomes_for(SELECTORS[name], y), recorded
+
+        X, y, recorded = rows(self)
         started = time.perf_counter()
         selector = SELECTORS[name].build(self.recipe.seed, **self.recipe.settings.get(name, {}))
         groups, keep = None if sampler else self.groups, [self.names.index(one) for one in self.recipe.force_in]
@@ -149,7 +156,7 @@ class FitCache:
         return Selected(
             selection=candidate.selection,
             chosen=names[selector.support_].tolist(),
-            chosen_again=[names[selector.choose_again(*part.for_selection(sampler))].tolist() for part, _, _ in splits],
+            chosen_again=[names[selector.choose_again(*rows(part))].tolist() for part, _, _ in splits],
             ranking={self.names[at]: float(selector.scores_[at]) for at in selector.order_},
             verdicts=dict(zip(self.names, selector.verdicts_, strict=False)),
             seconds=seconds,
@@ -178,6 +185,7 @@ class FitCache:
 
     def _resample(self, X: Array, y: Array, columns: Columns, name: str) -> TrainingRows:
         sampler = SAMPLERS[name].build(self.recipe.seed, **self.recipe.settings.get(name, {}))
+        y = self._outcomes_for(SAMPLERS[name], y)
         sampled, classes, weights = sampler.fit_weighted(X, y, self.encoding.subset(columns).categorical)
         return TrainingRows(sampled, classes, weights, unsampled=y)
 
@@ -212,7 +220,13 @@ class FitCache:
         model = MODELS[specification.model].build(self.recipe.seed, **settings)
         schema = encoding.features([self.variables[at] for at in columns])
         started = time.perf_counter()
-        function = fit_by_strategy(model, specification.strategy, rows.X, rows.y, rows.weights, schema, rows.unsampled)
+        y, unsampled = (self._outcomes_for(MODELS[specification.model], one) for one in (rows.y, rows.unsampled))
+        if self.kind.causes:
+            function: DecisionFunction = fit_by_cause(
+                model, self.kind.causes, rows.X, y, rows.weights, schema, unsampled
+            )
+        else:
+            function = fit_by_strategy(model, specification.strategy, rows.X, y, rows.weights, schema, unsampled)
         seconds = time.perf_counter() - started
         gains = (
             np.bincount(encoding.owners, model.feature_importances_) if hasattr(model, "feature_importances_") else ()
@@ -231,5 +245,5 @@ class FitCache:
             copula=once(self._steps, ("copula", columns), lambda: self.imputer.copula_.subset(columns)),
             encoding=self.encoding.subset(columns),
             function=self.fit(columns, specification)[0],
-            calibration=Calibration.identity(self.kind.count),
+            calibration=once(self._steps, "calibration", lambda: self.kind.uncalibrated(self.y)),
         )

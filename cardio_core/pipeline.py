@@ -17,7 +17,8 @@ from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, not_found
 from cardio_core.fit_cache import Columns, FitCache, Specification, specifications
 from cardio_core.outcomes import OutcomeKind, kind_with
-from cardio_core.outcomes.calibration import Calibration
+from cardio_core.outcomes.calibration import Calibration, Hazards
+from cardio_core.outcomes.survival import is_timed
 from cardio_core.predictors import Memo
 from cardio_core.preprocessing import Preprocessing
 from cardio_core.preprocessing.copula import MOST_DRAWS
@@ -143,6 +144,8 @@ class RiskPipeline(ClassifierMixin, BaseEstimator):
         self
         """
         recipe, X = self.recipe, self._encoded(X, reset=True)
+        if self.kind is None and is_timed(y):
+            raise InputError("A time to an event needs its horizon: give kind=TimeToEvent(horizon=DAYS).")
         if self.kind is None:
             y = column_or_1d(y, warn=True)
             check_classification_targets(y)
@@ -157,32 +160,36 @@ class RiskPipeline(ClassifierMixin, BaseEstimator):
             raise not_found("variable", strange[0], names)
         self.kind_, self.preprocessing_ = self.kind or kind_with(len(self.classes_)), recipe.preprocessing
         (candidate,) = recipe.cells
+        candidate.check(self.kind_, y)
         tried = specifications(candidate, recipe)
         repeats = self.calibrate or len(tried) > 1
         groups = np.arange(len(X)) if groups is None else np.asarray(groups)
         cache = cache or FitCache(X, y, groups, self.variables_, self.kind_, recipe, repeats)
 
         self.columns_, again = _chosen(cache, candidate, repeats)
-        best, calibration = tried[0], Calibration.identity(self.kind_.count)
-        if repeats:
-            trials = {one: self._calibrated(cache, again, one) for one in tried}
-            best = min(trials, key=lambda one: trials[one][1])
-            calibration = trials[best][0] if self.calibrate else calibration
-        self.predictor_ = cache.predictor(self.columns_, best).but(calibration=calibration)
+        trials = {one: self._calibrated(cache, again, one) for one in tried if repeats}
+        best = min(trials, key=lambda one: trials[one][1], default=tried[0])
+        self._uncalibrated = cache.predictor(self.columns_, best)
+        self.predictor_ = self._uncalibrated.but(calibration=trials[best][0]) if self.calibrate else self._uncalibrated
         self.fit_ = cache.fit(self.columns_, best)[1]
         return self
 
-    def _calibrated(self, cache: FitCache, chosen: list[Columns], tried: Specification) -> tuple[Calibration, float]:
-        batches, scored = [(np.empty((0, self.kind_.count)), np.empty(0, dtype=int))], [np.empty(0, dtype=int)]
+    def _calibrated(
+        self, cache: FitCache, chosen: list[Columns], tried: Specification
+    ) -> tuple[Calibration | Hazards, float]:
+        batches, scored = list[tuple[Array, Array]](), [np.empty(0, dtype=int)]
         for (part, test, memo), columns in zip(cache.calibration_splits, chosen, strict=True):
             predictor, X = part.predictor(columns, tried), cache.X[test[:, None], columns]
             if len(rows := self.preprocessing_.usable_rows(X)):
                 batches += predictor.scores(X[rows], _CALIBRATION_DRAWS, memo)
                 scored.append(test[rows])
+        y = cache.y[np.concatenate(scored)]
+        if len(np.unique(self.kind_.strata(y))) < 2:
+            raise InputError("Too few patients are left to calibrate its risks.")
         scores, counts = map(np.concatenate, zip(*batches, strict=True))
         if not np.isfinite(scores).all():
             raise InputError("Its training diverged. Try a smaller learning rate, or scale the variables.")
-        return self.kind_.calibrate(scores, counts, cache.y[np.concatenate(scored)])
+        return self.kind_.calibrate(scores, counts, y)
 
     def predict_proba(self, X: Any, *, calibrated: bool = True, memo: Memo | None = None) -> Array:
         """Each patient's risks.
@@ -203,12 +210,31 @@ class RiskPipeline(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         X = self._encoded(X, reset=False)[:, self.columns_]
-        predictor = self.predictor_
-        if not calibrated:
-            predictor = predictor.but(calibration=Calibration.identity(self.kind_.count))
+        predictor = self.predictor_ if calibrated else self._uncalibrated
         risks = np.full((len(X), self.kind_.count), np.nan)
         if len(rows := self.preprocessing_.usable_rows(X)):
             risks[rows] = predictor.risks(X[rows], MOST_DRAWS, memo)
+        return risks
+
+    def predict_curves(self, X: Any, days: Sequence[float], *, memo: Memo | None = None) -> Array:
+        """For a time to an event, each patient's risk over time.
+
+        Parameters
+        ----------
+        X, memo
+            As for `predict_proba`.
+        days
+            The times at which to give it.
+
+        Returns
+        -------
+        ndarray
+            A row for each patient and a column for each time.
+        """
+        X = self._encoded(X, reset=False)[:, self.columns_]
+        risks = np.full((len(X), len(days)), np.nan)
+        if len(days) and len(rows := self.preprocessing_.usable_rows(X)):
+            risks[rows] = self.predictor_.curves(X[rows], days, memo)[..., 0]
         return risks
 
     def predict(self, X: Any) -> Array:

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import tomli_w
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, PositiveFloat, ValidationError, model_validator
 
-from cardio_core.catalogue import Setting
+from cardio_core.catalogue import Method, Setting
 from cardio_core.errors import InputError, first_problem, listing, not_found
 from cardio_core.models import MODELS, STRATEGIES
+from cardio_core.outcomes import OutcomeKind
 from cardio_core.preprocessing import Preprocessing
-from cardio_core.records import Record
+from cardio_core.records import Array, Record, optional
 from cardio_core.sampling import SAMPLERS
 from cardio_core.selection import SELECTORS
 
@@ -74,6 +75,25 @@ class Candidate(Record):
     sample_first: bool = False
 
     @property
+    def methods(self) -> tuple[Method, Method, Method]:
+        return SELECTORS[self.selector], SAMPLERS[self.sampler], MODELS[self.model]
+
+    def check(self, kind: OutcomeKind, y: Array) -> None:
+        """Refuse a method that cannot take these outcomes. Follow-up without early censoring also gives classes."""
+        for method in self.methods:
+            if kind.name not in method.outcomes:
+                kind.classes(y, method.label)
+            if "yes/no" not in method.outcomes and not (kind.horizon and self.sampler == "none"):
+                raise InputError(f"{method.label} needs an outcome with a follow-up time, and no sampling.")
+
+    def labelled(self, kind: OutcomeKind) -> Self:
+        """Under the name of its model's counterpart, if that is what this kind of outcome gets."""
+        _, sampler, model = self.methods
+        if kind.horizon and model.counterpart and kind.name in sampler.outcomes:
+            return self.but(label=self.label.replace(model.label, model.counterpart))
+        return self
+
+    @property
     def sampler_before_selection(self) -> str:
         return self.sampler if self.sample_first and "none" not in {self.sampler, self.selector} else ""
 
@@ -97,6 +117,8 @@ class Recipe(Record):
         Variables that every selection keeps, and that no model sees.
     sample_first
         Within each fold, sample before selecting.
+    horizons
+        For a time to an event, days at which to judge the models beside the main horizon and the usual ones.
     tune
         Try each model's small grid of settings inside the training folds.
     settings
@@ -113,6 +135,7 @@ class Recipe(Record):
     force_out: tuple[str, ...] = ()
     sample_first: bool = False
     tune: bool = False
+    horizons: tuple[PositiveFloat, ...] = optional(())
     decision: Decision = "above-average"
     preprocessing: Preprocessing = Preprocessing()
     validation: Validation = Validation()

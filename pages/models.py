@@ -1,17 +1,19 @@
 """Which model is best, how sure is that, and is it useful?"""
 
+from cardio_core.statistics.odds import ratio_name
 from pages.widgets import working
 from pages.widgets.ahead import prepare_run
 from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import heading, next_page
 from pages.widgets.results import evidence, odds, runs, scores
-from pages.widgets.results.view import View
+from pages.widgets.results.view import View, ask_time
 
 top = heading("Models")
 study = working.need_study()
 run = working.need_result(study, runs.live_table)
 summary = run.summary
-view = View.of(run, working.picked_model(run))
+days = ask_time(run.run().predictions.times, summary.target.horizon, "Judge the risks by", "judged by")
+view = View.of(run, working.picked_model(run), days)
 with top:
     runs.pick(run, view)
     next_page("Patient", "Score a patient")
@@ -28,7 +30,7 @@ lazy_tabs(
             view, lambda score_columns: study.update(score_columns=score_columns)
         ),
         "Subgroups": lambda: evidence.subgroups(view),
-        "Odds ratios": lambda: odds.show_odds(view, summary),
+        f"{ratio_name(summary.target)}s": lambda: odds.show_odds(view, summary),
         "Experiments": lambda: runs.show_experiment(run, view),
         "Leakage check": lambda: runs.show_leakage(run),
     },

@@ -9,14 +9,16 @@ from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import guarded, heading
 from pages.widgets.model_choice import need_model
 from pages.widgets.patient import cohort, form, result, scores
-from pages.widgets.results.view import ask_class
+from pages.widgets.results.view import ask_class, ask_time
 from pages.widgets.showing import preload_plots
 from pages.widgets.text import plain
 
 chosen = need_model(heading("Patient"))
+title = st.empty()
 model = chosen.model
+model = model.at(ask_time(model.target.usual_times, model.target.horizon, "Risk by", "risk by"))
 if visit.calculator_only():
-    st.title(plain(model.target.name), anchor=False)
+    title.title(plain(model.target.name), anchor=False)
 event = ask_class(model.target)
 
 
@@ -42,9 +44,9 @@ else:
         {
             "One patient": one_patient,
             "What drives the model": lambda: cohort.show_cohort(chosen, event),
-            "Score a file": lambda: cohort.score_a_file(chosen),
+            "Score a file": lambda: cohort.score_a_file(chosen, model),
         },
     )
-st.caption(plain(f"{model.description} What is typed here is not stored. {DISCLAIMER}"))
+st.caption(plain(f"{chosen.model.description} What is typed here is not stored. {DISCLAIMER}"))
 preload_plots()
 prepare_model(chosen)

@@ -19,6 +19,8 @@ with example, st.card("See it work", icon=":material/play_circle:"):
     )
     st.space("stretch")
     wants_example = st.button("Run the worked example", type="primary", width="stretch")
+    wants_follow_up = st.button("Or one with years of follow-up", type="tertiary", width="stretch")
+    wants_example |= wants_follow_up
 with own, st.card("Use your own", icon=":material/upload_file:"):
     st.markdown("Upload a cohort as your hospital saved it, or open a model file that a colleague sent you.")
     st.space("stretch")
@@ -43,7 +45,7 @@ if wants_example or wanted:
 
     with guarded(), st.spinner("Opening the cohort…"):
         if wants_example:
-            working.start_example()
+            working.start_example(wants_follow_up)
         else:
             working.start_public(wanted[0])
         st.switch_page(path_of("Selection" if wants_example else "Data"))

@@ -13,7 +13,7 @@ from pages.widgets.mapping import ask_matches
 from pages.widgets.model_choice import need_model
 from pages.widgets.reading import FORMATS, kept
 from pages.widgets.results import evidence, scores
-from pages.widgets.results.view import View
+from pages.widgets.results.view import View, ask_time
 from pages.widgets.showing import download, show
 from pages.widgets.text import plain
 
@@ -26,6 +26,7 @@ upload = st.file_uploader(
 if not upload or not (matched := ask_matches(model, needed_fields(model), upload, f"validate {chosen.key}")):
     st.stop()
 file, matches, key = matched
+model = model.at(ask_time(model.target.usual_times, model.target.horizon, "Judge the risks by", "validated by"))
 rate = None
 if model.target.kind.has_event:
     rate = st.number_input(
@@ -37,7 +38,7 @@ if model.target.kind.has_event:
         width=480,
     )
 
-key = f"{upload.file_id} {key} {rate}"
+key = f"{upload.file_id} {key} {rate} {model.target.horizon}"
 with st.spinner("Scoring…"):
     external = kept("validated", key, lambda: validate_file(model, file, matches, rate and rate / 100))
 if external.warning:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cardio_core import Recipe, open_cohort
+from cardio_core import Outcome, Recipe, open_cohort
 from cardio_core.cli import main
 from cardio_core.cohort.audit import audit
 from cardio_core.cohort.dataset import target_of
@@ -31,6 +31,23 @@ def mixed_table(rows=240, classes=2, seed=0, blanks=0.08):
 
 def mixed_cohort(**options):
     return open_cohort(mixed_table(**options), "result")
+
+
+def timed_table(rows=300, seed=0, earliest_censoring=20):
+    """`marker` hastens the event, status 1; status 2 competes with it."""
+    table, rng = mixed_table(rows, seed=seed).drop(columns="result"), np.random.default_rng([seed, 1])
+    hazard = np.exp(table["marker"].fillna(10.4) - 10.4) / 250
+    times = np.array(
+        [rng.uniform(earliest_censoring, 500, rows), rng.exponential(1 / hazard), rng.exponential(900, rows)]
+    )
+    return table.assign(status=times.argmin(axis=0), days=times.min(axis=0).round())
+
+
+TIMED = Outcome(column="status", events=["1"], competing=["2"], follow_up="days", days=100)
+
+
+def timed_cohort(**options):
+    return open_cohort(timed_table(**options), TIMED)
 
 
 def predictors(cohort):

@@ -11,13 +11,14 @@ from cardio_core.recipe import load_recipe, parse_recipe, preset_names
 from cardio_core.risk.model_file import pack_model
 from cardio_core.sampling import SAMPLERS
 from cardio_core.selection import SELECTORS
-from tests.making import mixed_cohort, quick
+from tests.making import mixed_cohort, quick, timed_cohort
 
 METHODS = [
     (field, name)
     for field, own in (("selectors", SELECTORS), ("samplers", SAMPLERS), ("models", MODELS))
     for name in own
 ]
+FOR_CLASSES = [(field, name) for field, name in METHODS if name != "cox"]
 SETTINGS = {
     "list": {"variables": ("marker", "stage")},
     "boruta": {"rounds": 15},
@@ -38,9 +39,24 @@ def check(run, classes):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize(("field", "name"), METHODS)
+@pytest.mark.parametrize(("field", "name"), FOR_CLASSES)
 def test_every_method_ends_in_an_explained_model(field, name, classes):
     check(run_recipe(mixed_cohort(classes=classes), quick(**{field: (name,)}, settings=SETTINGS)), classes)
+
+
+@pytest.mark.parametrize(("field", "name"), METHODS)
+def test_every_method_takes_censored_times_or_says_that_it_cannot(field, name):
+    recipe = quick(**{field: (name,)}, settings=SETTINGS | {"rfe": {"cut": "forward"}})
+    if "time to an event" in {"selectors": SELECTORS, "samplers": SAMPLERS, "models": MODELS}[field][name].outcomes:
+        check(run_recipe(timed_cohort(), recipe), 2)
+    else:
+        with pytest.raises(InputError, match="no counterpart for censored follow-up"):
+            run_recipe(timed_cohort(), recipe)
+
+
+@pytest.mark.parametrize(("field", "name"), [("selectors", "mrmr"), ("samplers", "smote"), ("models", "svm")])
+def test_without_early_censoring_a_method_for_classes_applies(field, name):
+    check(run_recipe(timed_cohort(earliest_censoring=100), quick(**{field: (name,)})), 2)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

@@ -16,8 +16,11 @@ from sklearn.utils.estimator_checks import check_estimator
 from cardio_core import InputError, Outcome, RiskPipeline, load_recipe, open_cohort, run_recipe
 from cardio_core.cohort.editing import choose_outcome
 from cardio_core.events import ignore
+from cardio_core.fit_cache import FitCache
 from cardio_core.models import MODELS
 from cardio_core.models import xgboost as boosted
+from cardio_core.outcomes import YesNo
+from cardio_core.outcomes.ranks import auc
 from cardio_core.preprocessing.transformers import Encoder, Imputer
 from cardio_core.recipe import SCHEMES
 from cardio_core.selection import SELECTORS
@@ -82,6 +85,10 @@ KINDS = {
     "enriched": lambda table: choose_outcome(
         open_cohort(table), Outcome(column="result", events=["B", "C"], population_rate=0.05)
     ),
+    "time": lambda table: open_cohort(
+        table.assign(days=np.random.default_rng(0).exponential(100 / table["marker"].fillna(10) * 10).round()),
+        Outcome(column="result", events=["B"], competing=["C"], follow_up="days", days=40),
+    ),
     "classes": lambda table: open_cohort(table, "result"),
 }
 
@@ -96,7 +103,7 @@ def test_a_folds_outcomes_change_none_of_its_predictions(kind, scheme):
     data = checked_dataset(cohort, recipe)
     folds = plan_folds(cohort, data, recipe.validation, 0)
     folds, changed = folds[-1:] + folds[:-1][:1], data.y.copy()
-    changed[folds[0].test] = data.y[np.flatnonzero(data.y != data.y[folds[0].test[0]])[0]]
+    changed[folds[0].test] = data.y[np.flatnonzero(data.strata != data.strata[folds[0].test[0]])[0]]
     before, after = (CrossValidation(replace(data, y=y), recipe).run(folds, ignore) for y in (data.y, changed))
     for name in ("blend", "reference"):
         assert np.array_equal(before[folds[0].number, name].risks, after[folds[0].number, name].risks)
@@ -162,3 +169,28 @@ def test_fitting_leaves_the_users_warnings_alone():
         "print([one for one in warnings.filters if one[0] == 'ignore' and 'sklearn' in str(one)])"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_tuning_keeps_the_setting_that_predicts_best():
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    y = X[:, 0] + np.random.default_rng(1).normal(0, 0.1, 400) > 0
+    assert RiskPipeline("logistic", tune=True).fit(X, y).fit_.settings == {"penalty": 0.0}
+
+
+def test_a_search_sees_draws_that_know_nothing_of_the_outcome():
+    data = checked_dataset(mixed_cohort(rows=2000, blanks=0.3), quick())
+    cache = FitCache(data.X[:, :1], data.y, data.patients, data.inputs.predictors[:1], data.target.kind, quick())
+    blank = np.isnan(data.X[:, 0])
+    searched, fitted = cache.for_selection()[0][blank, 0], cache.sample((0,), "none").X[blank, 0]
+    assert auc(data.y[blank] == 1, searched) < 0.57 < 0.75 < auc(data.y[blank] == 1, fitted)
+
+
+def test_class_weights_reach_the_model_and_a_given_rate_its_calibration():
+    X = mixed_table(600)
+    y = X.pop("result").to_numpy()
+    weighted = RiskPipeline("logistic", sampler="class-weights").fit(X, y)
+    assert weighted.predict_proba(X, calibrated=False)[:, 1].mean() > y.mean() + 0.07
+    enriched = RiskPipeline("logistic", kind=YesNo(population_rates=(0.95, 0.05))).fit(X, y)
+    assert np.average(enriched.predict_proba(X)[:, 1], weights=enriched.kind.weights(y)) == pytest.approx(
+        0.05, abs=0.005
+    )

@@ -42,6 +42,7 @@ Levels = Annotated[
 Factors = Annotated[
     list[str] | None, Option("--factor", metavar="FIELD=NUMBER", help="Multiply a field, to change its unit.")
 ]
+Days = Annotated[float | None, Option(help="The time by which to give risks; by default the model's horizon.")]
 Rate = Annotated[float | None, Option(help="The true event rate behind a case-control sample, from 0 to 1.")]
 Scores = Annotated[bool, Option("--scores", help="Compare with GRACE and TIMI, from the columns that seem to fit.")]
 ScoreInputs = Annotated[
@@ -142,8 +143,12 @@ def run(
     fold_column: Annotated[str | None, Option(help="Hold out each value of this column in turn.")] = None,
     seed: int | None = None,
     classes: Annotated[bool, Option("--classes", help="Predict each value of the outcome as a class.")] = False,
-    follow_up: Annotated[str | None, Option(help="The column of days followed, for an outcome within --days.")] = None,
-    days: float | None = None,
+    follow_up: Annotated[str | None, Option(help="The column of times followed, for a time to an event.")] = None,
+    days: Annotated[float | None, Option(help="The horizon of a time to an event, in days.")] = None,
+    time_unit: Annotated[str | None, Option(help="The unit of --follow-up: days, months or years.")] = None,
+    start: Annotated[str | None, Option(help="The column of start dates, if --follow-up holds dates.")] = None,
+    competing: Annotated[list[str] | None, Option(help="A value that rules the event out. Repeat for more.")] = None,
+    horizons: Annotated[list[float] | None, Option("--also-days", help="Another time to judge the models at.")] = None,
     population_rate: Rate = None,
     moment: Annotated[str | None, Option(help='When the prediction is made: "admission", "day 1" and so on.')] = None,
     dictionary: Dictionary = None,
@@ -164,11 +169,10 @@ def run(
     from cardio_core.cli import cohorts, established, running
 
     methods = {"selectors": selector, "samplers": sampler, "models": model, "strategies": strategy, "seed": seed}
-    chosen = running.recipe_from(recipe, methods, setting or [], blanks, fold_column)
+    chosen = running.recipe_from(recipe, methods | {"horizons": horizons}, setting or [], blanks, fold_column)
     reading = cohorts.options(sheet, header_row, separator, decimal, encoding)
-    horizon = {"follow_up": follow_up, "days": days, "population_rate": population_rate} | (
-        {"events": ()} if classes else {}
-    )
+    timing = {"follow_up": follow_up, "days": days, "time_unit": time_unit, "start": start, "competing": competing}
+    horizon = timing | {"population_rate": population_rate} | ({"events": ()} if classes else {})
     definition = cohorts.Definition(
         outcome, event or [], answers or [], keep or [], dictionary, steps, drop or [], moment, horizon
     )
@@ -182,6 +186,7 @@ def run(
 def predict(
     model: Model,
     file: File,
+    days: Days = None,
     maps: Maps = None,
     unknown: Unknown = None,
     levels: Levels = None,
@@ -197,7 +202,7 @@ def predict(
     from cardio_core.cli import cohorts, scoring
 
     wishes = scoring.Wishes(maps or [], unknown or [], levels or [], units or [], factors or [])
-    scoring.predict(model, file, cohorts.options(sheet, header_row, separator, decimal, encoding), wishes)
+    scoring.predict(model, days, file, cohorts.options(sheet, header_row, separator, decimal, encoding), wishes)
 
 
 @app.command()
@@ -205,6 +210,7 @@ def validate(
     model: Model,
     file: File,
     out: Out,
+    days: Days = None,
     maps: Maps = None,
     unknown: Unknown = None,
     levels: Levels = None,
@@ -230,6 +236,7 @@ def validate(
     comparators = established.ScoreWishes(scores, score_inputs or [])
     scoring.validate(
         model,
+        days,
         file,
         reading,
         wishes,

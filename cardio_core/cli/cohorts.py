@@ -16,10 +16,11 @@ from cardio_core.cohort.dataset import outcome_sentence
 from cardio_core.cohort.dictionary import apply_dictionary
 from cardio_core.cohort.editing import answered, choose_outcome, edited, keeping, require_event
 from cardio_core.cohort.opening import cohort_from
+from cardio_core.cohort.outcome import Outcome
 from cardio_core.cohort.reading import ReadOptions, file_content, read_table
 from cardio_core.cohort.spelling import as_number
 from cardio_core.cohort.steps import STEP_LIST, ChooseMoment, leave_out
-from cardio_core.errors import InputError
+from cardio_core.errors import InputError, UnsettledError
 
 
 def options(
@@ -58,19 +59,23 @@ class Definition:
         dropped = [name for name in self.drop if cohort.state.variable(name).role not in {"id", "centre"}]
         steps = [leave_out(dropped) if dropped else None, keeping(self.keep) if self.keep else None]
         cohort = edited(cohort, *filter(None, [*steps, ChooseMoment(moment=self.moment) if self.moment else None]))
-        if self.outcome is not None:
-            cohort = self._with_outcome(
-                answered(choose_outcome(cohort, self.outcome, self.events), answers, strict=False)
-            )
+        changes = {name: value for name, value in self.horizon.items() if value is not None}
+        if self.outcome is not None and self.events and "follow_up" in changes:
+            cohort = choose_outcome(cohort, Outcome(column=self.outcome, events=self.events, **changes))
+        elif self.outcome is not None:
+            cohort = answered(choose_outcome(cohort, self.outcome, self.events), answers, strict=False)
+            cohort = _with_changes(cohort, changes)
         return answered(answered(cohort, answers, strict=False), dict(map(_answer, self.answers)))
 
-    def _with_outcome(self, cohort: Cohort) -> Cohort:
-        changes = {name: value for name, value in self.horizon.items() if value is not None}
-        if "events" not in changes:
-            require_event(cohort)
-        assert cohort.state.outcome
-        label = {"label": ""} if "events" in changes else {}
-        return choose_outcome(cohort, cohort.state.outcome.but(**changes, **label)) if changes else cohort
+
+def _with_changes(cohort: Cohort, changes: Mapping[str, Any]) -> Cohort:
+    assert cohort.state.outcome
+    if "follow_up" in changes and not cohort.state.outcome.events:
+        raise UnsettledError("A time to an event needs the value that is the event.", "--event VALUE")
+    if "events" not in changes:
+        require_event(cohort)
+    label = {"label": ""} if "events" in changes else {}
+    return choose_outcome(cohort, cohort.state.outcome.but(**changes, **label)) if changes else cohort
 
 
 def _answer(text: str) -> tuple[str, str]:

@@ -15,8 +15,9 @@ from cardio_core.cli.output import ResultsFolder, emit, plain_json, say
 from cardio_core.cohort.audit.leaks import treatments
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import outcome_sentence
+from cardio_core.cohort.editing import likely_follow_up
 from cardio_core.cohort.steps import STEP_LIST
-from cardio_core.errors import InputError, listing
+from cardio_core.errors import InputError, listing, quoted
 from cardio_core.events import Event, Listener, Progress
 from cardio_core.parallel import usable_cores
 from cardio_core.recipe import Recipe, load_recipe
@@ -25,6 +26,8 @@ from cardio_core.reporting.exhibits.performance import metrics_table
 from cardio_core.reporting.exhibits.verdict import verdict
 from cardio_core.reporting.html import report_html
 from cardio_core.reporting.spreadsheets import csv_text
+from cardio_core.statistics import calibration
+from cardio_core.statistics.metrics import assess
 from cardio_core.statistics.sample_size import sample_size
 from cardio_core.validation.cost import estimate_cost
 from cardio_core.validation.leakage import check_leakage
@@ -82,6 +85,11 @@ def run_and_write(
             f"[check] {listing([one.name for one in given])} sound like treatments. "
             f"Use --drop on any given after {data.target.moment}."
         )
+    for name in likely_follow_up(cohort)[:1]:
+        say(
+            f'[serious] Time is being ignored: "{name}" looks like a follow-up time, so this is the risk at '
+            f"no stated time. Use --follow-up {quoted(name)} --days N, and --time-unit or --competing if they apply."
+        )
     say(
         f"Outcome: {data.target.name}. {outcome_sentence(cohort)}",
         sample_size(data, recipe.listed_variables).sentence,
@@ -130,6 +138,16 @@ def _summary(run: Run) -> dict[str, Any]:
         "times_chosen": {one.selection: summary.times_chosen(one.selection) for one in summary.final.selections},
         "models": {
             name: own | {"fit_seconds": summary.fit_seconds(name)} for name, own in assessment["performance"].items()
+        },
+        "calibration": {
+            key: plain_json(one) for key, one in calibration.figures(run.predictions.sample(run.best)).items()
+        }
+        if summary.target.kind.has_event
+        else {},
+        "horizons": {
+            f"{days:g}": plain_json(assess(run.predictions.of(run.best).at(days), [run.best]).performance[run.best])
+            for days in summary.recipe.horizons
+            if days in run.predictions.times
         },
         "corrected_auc": assessment["corrected"],
         "failures": summary.failures,

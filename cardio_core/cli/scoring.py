@@ -14,6 +14,7 @@ from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError
 from cardio_core.reporting.spreadsheets import csv_text
 from cardio_core.risk.batch import score_file
+from cardio_core.risk.card import BIASED
 from cardio_core.risk.mapping import match_file
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.other_file import ColumnMap, OtherFile
@@ -58,17 +59,22 @@ def _split(wish: str, mark: str, fields: Iterable[str]) -> tuple[str, str]:
     )
 
 
-def predict(path: Path, file: Path, reading: ReadOptions, wishes: Wishes) -> None:
-    model, other = RiskModel.load(path), OtherFile(read_table(file, reading))
+def predict(path: Path, days: float | None, file: Path, reading: ReadOptions, wishes: Wishes) -> None:
+    model, other = RiskModel.load(path).at(days), OtherFile(read_table(file, reading))
     batch = score_file(
         model, model.predictor, other, match_file(model, other, model.fields, wishes.mapping(model.fields))
     )
-    say(*batch.remarks)
+    say(
+        *batch.remarks,
+        f"Risks are of {model.target.name}." if model.target.outcome.days else "",
+        BIASED if model.target.dropped_the_censored else "",
+    )
     emit(csv_text(batch.table()).removesuffix("\n"))
 
 
 def validate(
     path: Path,
+    days: float | None,
     file: Path,
     reading: ReadOptions,
     wishes: Wishes,
@@ -85,17 +91,11 @@ def validate(
 
     if update not in {None, "intercept", "slope"}:
         raise InputError('--update takes "intercept" or "slope".')
-    model, table = RiskModel.load(path), read_table(file, reading)
+    model, table = RiskModel.load(path).at(days), read_table(file, reading)
     external = validate_model(model, table, file.name, wishes.mapping(needed_fields(model)), rate)
-    evidence, figures = external.evidence, {}
+    evidence = external.evidence
     score_columns = scores.score_columns(evidence.cohort, model.target.kind.has_event)
-    if model.target.kind.has_event:
-        sample = evidence.predictions.sample(MODEL)
-        figures = {
-            one.__name__: one(sample)
-            for one in (calibration.intercept, calibration.slope, calibration.observed_over_expected)
-        }
-        figures["ici"] = calibration.smooth(sample).ici
+    figures = calibration.figures(evidence.predictions.sample(MODEL)) if model.target.kind.has_event else {}
     performance = evidence.assessment.performance[MODEL]
     summary = plain_json(performance.but(metrics=performance.metrics | figures)) | summary_of(
         evidence, MODEL, score_columns

@@ -97,20 +97,33 @@ class Cohort:
         return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
     @cached_property
+    def _outcomes(self) -> tuple[Array, Array]:
+        state, blank = self.state, np.full(len(self.cells), np.nan)
+        if state.outcome is None:
+            return blank, blank
+        return state.outcome.status(state.variables, state.table), state.outcome.days_followed(
+            state.variables, state.table
+        )
+
+    @cached_property
     def classes(self) -> Array:
-        """Each row's class, or NaN. Without an outcome all are NaN."""
-        if self.state.outcome is None:
-            return np.full(len(self.cells), np.nan)
-        return self.state.outcome.classes(self.state.variables, self.state.table)
+        """Each row's class, at the end of its follow-up if it has one; or NaN. Without an outcome all are NaN."""
+        return np.where(np.isnan(self._outcomes[1]), np.nan, self._outcomes[0])
+
+    @cached_property
+    def y(self) -> Array:
+        """The analysed rows' outcomes, as models take them."""
+        assert self.state.outcome
+        return self.state.outcome.y(*(part[self.analysed] for part in self._outcomes))
 
     @cached_property
     def exclusions(self) -> tuple[tuple[str, Array], ...]:
         """The steps' exclusions, then the rows whose outcome is not known."""
         state = self.state.copy()
-        if outcome := state.outcome:
-            state.exclude("Dropped rows without an outcome", np.isnan(outcome.status(state.variables, state.table)))
-            if outcome.days:
-                state.exclude(f"Not followed for {outcome.days:g} days, so the outcome is open", np.isnan(self.classes))
+        for lacking, part in zip(
+            ("an outcome", "a follow-up time"), self._outcomes if state.outcome else (), strict=False
+        ):
+            state.exclude(f"Dropped rows without {lacking}", np.isnan(part))
         return tuple(
             item for at, item in enumerate(state.exclusions) if at < len(self.state.exclusions) or item[1].any()
         )

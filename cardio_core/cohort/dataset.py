@@ -9,18 +9,25 @@ import numpy as np
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.derivations import level_positions
 from cardio_core.cohort.inputs import Inputs
-from cardio_core.cohort.outcome import Outcome
+from cardio_core.cohort.outcome import YES_NO, Outcome
 from cardio_core.cohort.repeats import patient_numbers
 from cardio_core.cohort.variable import Moment
-from cardio_core.errors import InputError
+from cardio_core.errors import InputError, counted
 from cardio_core.outcomes import OutcomeKind, kind_with
+from cardio_core.outcomes.calibration import time_grid
+from cardio_core.outcomes.survival import LifeTable, longest_supported
+from cardio_core.outcomes.time_to_event import TimeToEvent
 from cardio_core.records import Array, Record
 
 FEWEST_EVENTS = 5
+_USUAL_DAYS = (30.0, 365.0, 1095.0, 1826.0, 3652.0)
 
 
 class Target(Record):
-    """What a model predicts. `rates` are the classes' shares in the population that its risks refer to."""
+    """What a model predicts. `rates` are the classes' shares in the population that its risks refer to.
+
+    A time to an event has the `horizon` of those risks, and the cohort's `incidence` on some days.
+    """
 
     name: str
     classes: tuple[str, ...]
@@ -29,10 +36,75 @@ class Target(Record):
     outcome: Outcome
     inputs: Inputs
     moment: Moment
+    horizon: float | None = None
+    incidence: tuple[tuple[float, float], ...] = ()
+
+    @classmethod
+    def of(cls, outcome: Outcome, inputs: Inputs, moment: Moment, y: Array) -> Self:
+        given = outcome.population_rate
+        target = cls(
+            name=outcome.name(inputs.variables),
+            classes=YES_NO if outcome.events else outcome.class_names(inputs.variables),
+            rates=(1 - given, given) if given else (),
+            prevalence_weighted=bool(given),
+            outcome=outcome,
+            inputs=inputs,
+            moment=moment,
+            horizon=outcome.days,
+        )
+        if outcome.days:
+            _check_horizon(y, outcome, inputs)
+            days = time_grid(y, outcome.days)
+            curve = LifeTable(y, target.kind.case_weights(y)).incidence(days)
+            target = target.but(incidence=np.column_stack([days, curve]).tolist())
+        return target.but(rates=target.kind.rates(y).tolist())
 
     @cached_property
     def kind(self) -> OutcomeKind:
-        return kind_with(len(self.classes), self.rates if self.prevalence_weighted else None)
+        given = self.rates if self.prevalence_weighted else None
+        if self.horizon:
+            return TimeToEvent(horizon=self.horizon, causes=1 + bool(self.outcome.competing), population_rates=given)
+        return kind_with(len(self.classes), given)
+
+    @property
+    def dropped_the_censored(self) -> bool:
+        """Whether it is from release 0.1.0, which left out the patients who were censored before the horizon."""
+        return self.outcome.follow_up is not None and self.horizon is None
+
+    @property
+    def longest(self) -> float:
+        """The last day that follow-up supports."""
+        return self.incidence[-1][0] if self.incidence else 0.0
+
+    @property
+    def usual_times(self) -> list[float]:
+        """The horizon, and those of a month and the usual years that follow-up supports."""
+        usual = (days for days in _USUAL_DAYS if days <= self.longest and abs(days - (self.horizon or 0)) > 2)
+        return sorted({self.horizon, *usual}) if self.horizon else []
+
+    def rate_by(self, days: Array | float) -> Array:
+        known, rates = np.transpose(self.incidence)
+        return np.asarray(np.interp(days, known, rates))
+
+    def at(self, days: float) -> Self:
+        """The same event by another time."""
+        if not self.horizon:
+            raise InputError(f'This model gives one risk, of "{self.name}", and none at other times.')
+        if not 0 < days <= self.longest:
+            raise InputError(f"The cohort's follow-up supports risks for up to {self.longest:g} days, not {days:g}.")
+        outcome, rate = self.outcome.but(days=days), float(self.rate_by(days))
+        changes = {"outcome": outcome, "name": outcome.name(self.inputs.variables), "rates": (1 - rate, rate)}
+        return self if days == self.horizon else self.but(horizon=days, **changes)
+
+
+def _check_horizon(y: Array, outcome: Outcome, inputs: Inputs) -> None:
+    assert outcome.days
+    if outcome.days > (longest := longest_supported(y)):
+        unit = "" if outcome.start else f' "{outcome.follow_up}" was read in {outcome.unit(inputs.variables)}.'
+        raise InputError(
+            f"Only {counted(int((y['time'] >= outcome.days).sum()), 'patient is', 'patients are')} still followed at "
+            f"{outcome.days:g} days, too few to estimate a risk. Choose a horizon of up to {longest // 1:g} days.{unit}"
+        )
 
 
 @dataclass(frozen=True)
@@ -45,6 +117,10 @@ class Dataset:
     patients: Array
     inputs: Inputs
     target: Target
+
+    @property
+    def strata(self) -> Array:
+        return self.target.kind.strata(self.y)
 
     def take(self, which: Array | slice) -> Self:
         return replace(self, X=self.X[which], y=self.y[which], rows=self.rows[which], patients=self.patients[which])
@@ -70,6 +146,17 @@ def event_words(cohort: Cohort) -> str:
     return f'The event is "{variable.label}" = {values}'
 
 
+def follow_up_sentence(cohort: Cohort) -> str:
+    outcome, table = cohort.state.outcome, LifeTable(cohort.y)
+    assert outcome
+    assert outcome.days
+    median, early = table.median_follow_up(), table.censored[table.times < outcome.days].sum()
+    return ("" if np.isnan(median) else f"The median follow-up is {median:,.0f} days. ") + (
+        f"At {outcome.days:g} days, {table.still_at_risk(outcome.days):,.0f} are still at risk, "
+        f"and {early:,.0f} have been censored."
+    )
+
+
 def outcome_sentence(cohort: Cohort) -> str:
     """Which value is the event, and how many patients had it."""
     names, outcome = outcome_names(cohort), cohort.state.outcome
@@ -79,33 +166,30 @@ def outcome_sentence(cohort: Cohort) -> str:
     if not outcome.events:
         sizes = ", ".join(f'"{name}" {count:,}' for name, count in zip(names, counts, strict=True))
         return f'The classes of "{variable.label}" are {sizes}.'
-    return f"{event_words(cohort)}: {counts[1]:,} of {counts.sum():,} patients ({counts[1] / counts.sum():.1%}) had it."
+    had = f"{event_words(cohort)}: {counts[1]:,} of {counts.sum():,} patients"
+    if not outcome.follow_up:
+        return f"{had} ({counts[1] / counts.sum():.1%}) had it."
+    competing = f", and {counts[2]:,} had a competing event" if outcome.competing else ""
+    return f"{had} had it during follow-up{competing}. {follow_up_sentence(cohort)}"
 
 
 def target_of(cohort: Cohort) -> Target:
-    state, outcome, names = cohort.state, cohort.state.outcome, outcome_names(cohort)
-    assert outcome is not None
-    counts = np.bincount(cohort.classes[cohort.analysed].astype(int), minlength=len(names))
-    if len(names) == 2 and counts.min() < FEWEST_EVENTS:
+    state, outcome = cohort.state, cohort.state.outcome
+    if outcome is None:
+        raise InputError("Choose the outcome first.")
+    target = Target.of(outcome, Inputs.of(state, outcome.columns), state.moment, cohort.y)
+    counts = np.bincount(target.kind.strata(cohort.y), minlength=len(target.classes))
+    if len(counts) == 2 and counts.min() < FEWEST_EVENTS:
         raise InputError(
             f"{counts[1]:,} patients had the event and {counts[0]:,} did not. A model needs at least {FEWEST_EVENTS} "
             "of each: add patients, or choose a more common outcome such as a composite."
         )
     if counts.min() < 3:
         raise InputError(
-            f'Only {counts.min()} patient(s) are in the class "{names[counts.argmin()]}", and a class needs at least '
-            "3. Merge it with another level, or choose which values count as the event."
+            f'Only {counts.min()} patient(s) are in the class "{target.classes[counts.argmin()]}", and a class needs '
+            "at least 3. Merge it with another level, or choose which values count as the event."
         )
-    anchor = outcome.anchor(state.variables, state.table[state.included])
-    return Target(
-        name=outcome.name(state.variables),
-        classes=names,
-        rates=tuple(counts / counts.sum()) if anchor is None else (1 - anchor, anchor),
-        prevalence_weighted=anchor is not None,
-        outcome=outcome,
-        inputs=Inputs.of(state, filter(None, (outcome.column, outcome.follow_up))),
-        moment=state.moment,
-    )
+    return target
 
 
 def dataset_of(cohort: Cohort, without: tuple[str, ...] = ()) -> Dataset:
@@ -122,7 +206,7 @@ def dataset_of(cohort: Cohort, without: tuple[str, ...] = ()) -> Dataset:
         raise InputError('No predictor is left that varies between patients. Give some columns the role "predictor".')
     return Dataset(
         X=X[:, : len(names)],
-        y=cohort.classes[cohort.analysed].astype(int),
+        y=cohort.y,
         rows=np.flatnonzero(cohort.analysed),
         patients=patient_numbers(cohort.state)[cohort.analysed],
         inputs=Inputs.of(cohort.state, names),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from cardio_core.cohort.audit import audit, audited
-from cardio_core.cohort.audit.leaks import LEAKS
+from cardio_core.cohort.audit.leaks import LEAKS, is_a_stay
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.encoding import encode
 from cardio_core.cohort.outcome import Outcome, certain_event
@@ -103,3 +103,17 @@ def require_event(cohort: Cohort) -> None:
         if question.open and question.finding.code == "event":
             values = " or ".join(f'"{choice.key}", which is {choice.label}' for choice in question.choices)
             raise UnsettledError(f"{question.finding.message} It is {values}.", "--event VALUE")
+
+
+def likely_follow_up(cohort: Cohort) -> list[str]:
+    """The columns that seem to hold follow-up times, while a yes/no outcome ignores time. The longest comes first."""
+    outcome = cohort.state.outcome
+    if outcome is None or not outcome.events or outcome.follow_up:
+        return []
+    found = (one for one in audit(cohort) if one.finding.code == "follow-up" and not one.answered)
+    names = [
+        one.finding.columns[0] for one in found if cohort.state.variables[one.finding.columns[0]].role == "excluded"
+    ]
+    return sorted(
+        (name for name in names if not is_a_stay(cohort.state.variables[name])), key=lambda name: -cohort.median(name)
+    )

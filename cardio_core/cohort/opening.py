@@ -113,10 +113,32 @@ def open_public(name: str) -> Cohort:
     return open_cohort(public.fetch(), name=public.title)
 
 
-def open_example(patients: int = 1500, seed: int = 0) -> Cohort:
-    table = read_frame(simulated.simulate_patients(patients, seed))
-    for column, (label, unit, _) in simulated.VARIABLES.items():
-        table.labels[column], table.units[column] = label, unit
-    cohort = cohort_from(table, "Simulated ACS cohort")
+def open_example(patients: int | None = None, seed: int = 0, follow_up: bool = False) -> Cohort:
+    """A simulated cohort.
+
+    Parameters
+    ----------
+    patients, seed
+        How many, by default those of the worked example, and which.
+    follow_up
+        Predict cardiac death within three years, with other deaths competing, in place of death within 30 days.
+
+    Returns
+    -------
+    Cohort
+    """
+    simulate = simulated.simulate_follow_up if follow_up else simulated.simulate_patients
+    table = read_frame(simulate(patients, seed) if patients else simulate(seed=seed))
+    for column in table.frame:
+        table.labels[column], table.units[column], _ = simulated.VARIABLES[column]
+    cohort = cohort_from(table, "Simulated ACS cohort with follow-up" if follow_up else "Simulated ACS cohort")
     source = cohort.source.but(simulated=True, credit="Simulated from a known risk model; no row is a real patient.")
-    return choose_outcome(Cohort.of(source, cohort.cells), simulated.OUTCOME)
+    timed = Outcome(
+        column="status",
+        events=("cardiac death",),
+        competing=("other death",),
+        label="Cardiac death",
+        follow_up="days_followed",
+        days=1095,
+    )
+    return choose_outcome(Cohort.of(source, cohort.cells), timed if follow_up else simulated.OUTCOME)

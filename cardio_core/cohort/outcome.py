@@ -2,20 +2,28 @@
 
 import re
 from collections.abc import Mapping
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
+from cardio_core.cohort.dates import as_days
 from cardio_core.cohort.derivations import level_positions, measured
 from cardio_core.cohort.encoding import encode
+from cardio_core.cohort.measurements import stated_unit
 from cardio_core.cohort.spelling import level_key, words_of
+from cardio_core.cohort.units import unit_factor
 from cardio_core.cohort.variable import Variable
-from cardio_core.errors import InputError
-from cardio_core.records import Array, Record
+from cardio_core.errors import InputError, UnsettledError, counted
+from cardio_core.outcomes.survival import follow_up
+from cardio_core.records import Array, Record, optional
 
 MOST_CLASSES = 20
+YES_NO = ("No event", "Event")
+TimeUnit = Literal["hours", "days", "weeks", "months", "years"]
+# A program's count of days is below this, and a date written as 20210305 is above.
+_MOST_DAY_NUMBER = 100_000
 _WELL = (
     r"none|\w*free|\w*alive|living|lived|surv|surviv\w*|cens|censor\w*|recovered|cured|success\w*|healthy|home"
     r"|control|sobreviv\w*|überleb\w*|\w*(?:存活|生存)\w*"
@@ -28,8 +36,17 @@ _NO_AND_YES = (("no", "yes"), ("0", "1"), ("absent", "present"), ("negative", "p
 class Outcome(Record):
     """The outcome column and the values that count as the event. With no `events`, every value is a class.
 
-    With `follow_up` and `days`, the event counts only within that many days. `population_rate` is the true rate
-    behind a case-control or enriched sample.
+    Attributes
+    ----------
+    follow_up, days
+        For a time to an event: the column of times followed, and the main horizon in days.
+    time_unit, start
+        The unit of those times, by default what their heading says or else days. With a column of `start` dates,
+        `follow_up` holds dates too.
+    competing
+        The values that end follow-up and rule the event out, such as death from another cause.
+    population_rate
+        The true rate behind a case-control or enriched sample.
     """
 
     column: str
@@ -38,14 +55,23 @@ class Outcome(Record):
     follow_up: str | None = None
     days: float | None = Field(default=None, gt=0)
     population_rate: float | None = Field(default=None, gt=0, lt=1)
+    time_unit: TimeUnit | None = optional(None)
+    start: str | None = optional(None)
+    competing: tuple[str, ...] = optional(())
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         if (self.follow_up is None) != (self.days is None):
-            raise ValueError("A time limit needs both a follow-up column and a number of days.")
+            raise ValueError("A time to an event needs both a follow-up column and a horizon in days.")
         if not self.events and (self.follow_up or self.population_rate):
-            raise ValueError("A time limit or a population rate needs a yes/no outcome.")
+            raise ValueError("A follow-up time or a population rate needs a value that is the event.")
+        if not self.follow_up and (self.competing or self.start or self.time_unit):
+            raise ValueError("A competing event, a start date or a unit of time needs a follow-up column.")
         return self
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in (self.column, self.follow_up, self.start) if name]
 
     def name(self, variables: Mapping[str, Variable]) -> str:
         """The outcome in words, with its horizon."""
@@ -56,41 +82,48 @@ class Outcome(Record):
         return f"{text} within {self.days:g} days" if self.days else text
 
     def class_names(self, variables: Mapping[str, Variable]) -> tuple[str, ...]:
-        return ("No event", "Event") if self.events else tuple(level.label for level in variables[self.column].levels)
+        """The names of what `status` gives."""
+        if not self.events:
+            return tuple(level.label for level in variables[self.column].levels)
+        return ("Censored", "Event", "Competing event")[: 2 + bool(self.competing)] if self.follow_up else YES_NO
 
     def status(self, variables: Mapping[str, Variable], table: pd.DataFrame) -> Array:
-        """Each row's class at the end of its follow-up, or NaN."""
+        """Each row's class, at the end of its follow-up if it has one; or NaN."""
         variable = variables[self.column]
         values = encode(variable, table).values
         if not self.events:
             return values
-        return np.where(np.isnan(values), np.nan, np.isin(values, level_positions(variable, self.events)))
+        event, competing = (np.isin(values, level_positions(variable, own)) for own in (self.events, self.competing))
+        return np.where(np.isnan(values), np.nan, event + 2 * competing)
 
-    def classes(self, variables: Mapping[str, Variable], table: pd.DataFrame) -> Array:
-        """Each row's class at the horizon. A patient who left before it without the event is NaN, not a survivor."""
-        status = self.status(variables, table)
+    def unit(self, variables: Mapping[str, Variable]) -> str:
+        stated = stated_unit(variables[str(self.follow_up)])
+        return self.time_unit or (stated if stated and unit_factor(stated, "days") else "days")
+
+    def days_followed(self, variables: Mapping[str, Variable], table: pd.DataFrame) -> Array:
+        """NaN where that is not known, and 0 for an outcome without follow-up."""
         if self.follow_up is None:
-            return status
-        time = self._days_followed(variables, table)
-        happened = (status == 1) & (time <= self.days)
-        return np.where(happened, 1.0, np.where((time >= self.days) & ~np.isnan(status), 0.0, np.nan))
+            return np.zeros(len(table))
+        end = variables[self.follow_up]
+        if self.start:
+            first, last = (as_days(one, table) for one in (variables[self.start], end))
+            if (np.abs([first, last]) > _MOST_DAY_NUMBER).any():
+                raise InputError(f'"{self.start}" and "{self.follow_up}" must both hold dates, such as 2021-03-05.')
+            days = last - first
+        elif end.kind == "date":
+            raise UnsettledError(f'"{self.follow_up}" holds dates, so follow-up needs its start too.', "--start COLUMN")
+        else:
+            days = measured(end, table) * (unit_factor(self.unit(variables), "days") or 1)
+        if negative := int((days < 0).sum()):
+            raise InputError(
+                f'The follow-up in "{self.follow_up}" is negative for {counted(negative, "patient")}. '
+                "Correct that, or declare the value a missing code."
+            )
+        return np.asarray(days.round(6))
 
-    def anchor(self, variables: Mapping[str, Variable], table: pd.DataFrame) -> float | None:
-        """The rate that risks should average, where the analysed rows do not give it."""
-        if self.population_rate or self.follow_up is None:
-            return self.population_rate
-        status, time = self.status(variables, table), self._days_followed(variables, table)
-        known = ~np.isnan(status + time)
-        status, time = status[known], time[known]
-        moments, events = np.unique(time[(status == 1) & (time <= self.days)], return_counts=True)
-        at_risk = len(time) - np.searchsorted(np.sort(time), moments)
-        return float(1 - np.prod(1 - events / at_risk))  # Kaplan-Meier
-
-    def _days_followed(self, variables: Mapping[str, Variable], table: pd.DataFrame) -> Array:
-        time = measured(variables[str(self.follow_up)], table)
-        if (time < 0).any():
-            raise InputError(f'"{self.follow_up}" holds negative follow-up times. Correct them or mark them as blank.')
-        return time
+    def y(self, status: Array, days: Array) -> Array:
+        """Known outcomes, as models take them."""
+        return follow_up(status, days) if self.follow_up else status.astype(int)
 
 
 def _has_word(pattern: str, *names: str) -> bool:

@@ -33,6 +33,8 @@ VARIABLES = {
     "cholesterol": ("Total cholesterol", "mmol/L", 0.20),
     "lvef": ("LV ejection fraction", "%", 0.18),
     OUTCOME: ("Death within 30 days", "", 0.0),
+    "status": ("Status at last contact", "", 0.0),
+    "days_followed": ("Follow-up", "days", 0.0),
 }
 
 
@@ -105,3 +107,39 @@ def simulate_patients(patients: int = 1500, seed: int = 0, blanks: bool = True) 
         if blanks and share:
             table[name] = table[name].mask(rng.random(patients) < share)
     return table
+
+
+def _hazards(patients: pd.DataFrame) -> tuple[Array, Array]:
+    """The relative hazards of a cardiac death, and of any other."""
+    risk = true_risk(patients)
+    other = (
+        0.075 * (patients["age"] - 65)
+        - 0.012 * (patients["haemoglobin"] - 138)
+        + 0.4 * (patients["smoking"] == "current")
+    )
+    return (risk / (1 - risk) / 0.04) ** 0.7, np.exp(other.to_numpy(dtype=float))
+
+
+def _baselines(days: Array) -> tuple[Array, Array]:
+    """The cumulative hazards. Cardiac deaths come early, and others at a steady rate."""
+    return 0.06 * (days / 365) ** 0.45, 0.02 * days / 365
+
+
+def true_incidence(patients: pd.DataFrame, days: float) -> Array:
+    """The risk of a cardiac death by a day, for rows without blanks."""
+    steps = _baselines(days * np.linspace(0, 1, 400) ** 2)
+    cardiac, other = (
+        np.outer(relative, baseline) for relative, baseline in zip(_hazards(patients), steps, strict=True)
+    )
+    free = np.exp(-cardiac - other)
+    return np.asarray((-np.diff(free) * np.diff(cardiac) / np.diff(cardiac + other)).sum(axis=1))
+
+
+def simulate_follow_up(patients: int = 2500, seed: int = 0, blanks: bool = True) -> pd.DataFrame:
+    """The same kind of patients, enrolled over five years and followed until a year later, or their death."""
+    rng = np.random.default_rng([seed, 1])
+    cardiac, other = (rng.exponential(1 / relative) for relative in _hazards(simulate_patients(patients, seed, False)))
+    times = np.array([rng.uniform(365, 2191, patients), 365 * (cardiac / 0.06) ** (1 / 0.45), 365 * other / 0.02])
+    status = np.array(["alive", "cardiac death", "other death"])[times.argmin(axis=0)]
+    table = simulate_patients(patients, seed, blanks).drop(columns=OUTCOME)
+    return table.assign(status=status, days_followed=np.ceil(times.min(axis=0)))

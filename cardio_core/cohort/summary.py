@@ -32,6 +32,11 @@ def p_text(p: float) -> str:
     return "–" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def p_words(p: float) -> str:
+    """What follows "p" in a sentence."""
+    return "< 0.001" if p < 0.001 else f"= {p_text(p)}"
+
+
 def banded(variable: Variable, values: Array) -> tuple[Array, list[str]]:
     """Each row's group and the groups' names: a category's levels, or a measurement's quarters. Blanks come last."""
     blank = np.isnan(values)

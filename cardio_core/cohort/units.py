@@ -87,5 +87,6 @@ def split_ending(heading: str) -> tuple[str, str]:
 
 
 def unit_in(heading: str) -> str:
-    """The unit that a heading states, in brackets or as its last word."""
-    return split_unit(heading)[1] or split_ending(heading)[1]
+    """The unit that a heading states, in brackets, as its last word or, as in "days to death", as its first."""
+    leading = re.match(r"(?:minutes|hours|days|weeks|months|years)\b", words_of(heading))
+    return split_unit(heading)[1] or split_ending(heading)[1] or (leading[0] if leading else "")

@@ -1,6 +1,6 @@
 """The catalogue of models."""
 
-from cardio_core.catalogue import Catalogue, Method, Parameter
+from cardio_core.catalogue import CLASSES, TIMES, Catalogue, Method, Parameter
 
 STRATEGIES = {"ordinary": "Ordinary", "one-vs-all": "One-vs-all", "one-vs-one": "One-vs-one"}
 
@@ -31,6 +31,8 @@ MODELS = Catalogue(
         "models.logistic:RidgeLogistic",
         (_PENALTY,),
         cost=0.02,
+        outcomes=CLASSES + TIMES,
+        counterpart="Cox regression, linear",
     ),
     Method(
         "random-forest",
@@ -42,6 +44,8 @@ MODELS = Catalogue(
             Parameter("leaf_size", "Fewest patients in a leaf", 5, 1, 1000, search=(2, 5, 15)),
         ),
         cost=0.1,
+        outcomes=CLASSES + TIMES,
+        counterpart="Survival forest",
     ),
     Method(
         "gradient-boosting",
@@ -57,6 +61,7 @@ MODELS = Catalogue(
             Parameter("column_share", "Share of variables for each split", 0.25, 0.01, 1),
         ),
         cost=0.17,
+        outcomes=CLASSES + TIMES,
     ),
     Method(
         "xgboost",
@@ -73,13 +78,15 @@ MODELS = Catalogue(
             Parameter("column_share", "Share of variables for each tree", 0.4, 0.01, 1),
         ),
         cost=0.1,
+        outcomes=CLASSES + TIMES,
     ),
     Method(
         "blend",
         "Blend",
-        "The average log odds of logistic regression with splines, the forest and XGBoost.",
+        "The average of regression with splines, the forest and XGBoost, in log odds or log hazards.",
         "models.blend:Blend",
         members=("logistic-splines", "random-forest", "xgboost"),
+        outcomes=CLASSES + TIMES,
     ),
     Method(
         "logistic-splines",
@@ -88,6 +95,17 @@ MODELS = Catalogue(
         "models.flexible:SplineLogistic",
         (_PENALTY,),
         cost=0.06,
+        outcomes=CLASSES + TIMES,
+        counterpart="Cox with splines",
+    ),
+    Method(
+        "cox",
+        "Cox regression",
+        "For a time to an event: proportional hazards with a ridge penalty, in which measurements may bend.",
+        "models.flexible:SplineLogistic",
+        (_PENALTY,),
+        cost=0.06,
+        outcomes=TIMES,
     ),
     Method(
         "logistic-interactions",
@@ -97,6 +115,8 @@ MODELS = Catalogue(
         (_PENALTY,),
         rare=True,
         cost=0.1,
+        outcomes=CLASSES + TIMES,
+        counterpart="Cox with interactions",
     ),
     Method(
         "decision-tree",

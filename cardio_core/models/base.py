@@ -9,13 +9,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
+from cardio_core.outcomes.survival import EVENT, is_timed, of_cause
 from cardio_core.predictors import DecisionFunction, Ensemble
+from cardio_core.predictors.additive import Additive
 from cardio_core.preprocessing.encoding import Schema
 from cardio_core.records import Array
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """A model of classes. Its probabilities are its own; `RiskPipeline` calibrates them.
+    """A model of classes or, if the catalogue says so, of one hazard. `RiskPipeline` calibrates its scores.
 
     Attributes
     ----------
@@ -41,7 +43,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X, y, sample_weight
-            As in scikit-learn. `X` has no blanks.
+            As in scikit-learn. `X` has no blanks. For a time to an event, `y` is what `follow_up` gives.
         schema
             What each column is, if that is known.
         unsampled
@@ -51,13 +53,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
         -------
         self
         """
-        X, y = validate_data(self, X, y, dtype=np.float32, order="C")
-        check_classification_targets(y)
-        self.classes_, encoded = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError("A model cannot be fitted to one class.")
-        self._schema = schema
-        self._class_sizes = np.unique(y if unsampled is None else unsampled, return_counts=True)[1]
+        if is_timed(y):
+            X = validate_data(self, X, dtype=np.float32, order="C")
+            encoded, events = of_cause(y, EVENT), y["status"] == EVENT
+            self._patients, self._events = len(y), int(events.sum())
+        else:
+            X, y = validate_data(self, X, y, dtype=np.float32, order="C")
+            check_classification_targets(y)
+            self.classes_, encoded = np.unique(y, return_inverse=True)
+            if len(self.classes_) < 2:
+                raise ValueError("A model cannot be fitted to one class.")
+            sizes = np.unique(y if unsampled is None else unsampled, return_counts=True)[1]
+            self._patients, self._events = int(sizes.sum()), int(sizes.sum() - sizes.max())
+        self._schema, self._unsampled = schema, unsampled
         weights = None if sample_weight is None else _check_sample_weight(sample_weight, X)
         self.function_ = self._fit(X, encoded, weights)
         return self
@@ -71,8 +79,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return np.asarray(softmax(self.function_.scores(X), axis=1))
 
     def predict(self, X: Array) -> Array:
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+        """Each row's most likely class, or for a time to an event its log relative hazard."""
+        risks = self.predict_proba(X)
+        if hasattr(self, "classes_"):
+            return np.asarray(self.classes_[risks.argmax(axis=1)])
+        return self.function_.scores(np.ascontiguousarray(X, dtype=np.float32))[:, 1]
 
 
 def fit_by_strategy(
@@ -87,3 +98,21 @@ def fit_by_strategy(
         own = None if weights is None else weights[rows]
         members.append(clone(model).fit(X[rows], y[rows] == pair[-1], own, schema=schema, unsampled=real == pair[-1]))
     return Ensemble(rule=strategy, members=[member.function_ for member in members])
+
+
+def fit_by_cause(
+    model: Classifier, causes: int, X: Array, y: Array, weights: Array | None, schema: Schema, unsampled: Array
+) -> Ensemble:
+    """A model of each cause's hazard. Given classes at the horizon, its score stands for the event's log hazard."""
+    members: list[DecisionFunction] = []
+    for cause in range(1, causes + 1):
+        own = of_cause(y, cause) if is_timed(y) else y == cause
+        if np.sum(own["status"] if is_timed(y) else own) < 2:
+            members.append(Additive(weights=np.zeros((X.shape[1], 1)), intercepts=[0]))
+        else:
+            fitted = (model if cause == EVENT else clone(model)).fit(
+                X, own, weights, schema=schema, unsampled=unsampled
+            )
+            members.append(fitted.function_)
+    some = np.ascontiguousarray(X[:: len(X) // 2000 + 1])
+    return Ensemble(rule="causes", members=members, offsets=[member.scores(some)[:, 1].mean() for member in members])

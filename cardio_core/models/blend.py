@@ -1,7 +1,5 @@
 """The blend."""
 
-import numpy as np
-
 from cardio_core.models import MODELS
 from cardio_core.models.base import Classifier
 from cardio_core.predictors import Ensemble
@@ -15,7 +13,6 @@ class Blend(Classifier):
         self.random_state = random_state
 
     def _fit(self, X: Array, y: Array, weights: Array | None) -> Ensemble:
-        unsampled = np.repeat(np.arange(len(self._class_sizes)), self._class_sizes)
         members = (MODELS[name].build(self.random_state) for name in MODELS["blend"].members)
-        fitted = (member.fit(X, y, weights, schema=self._schema, unsampled=unsampled) for member in members)
+        fitted = (member.fit(X, y, weights, schema=self._schema, unsampled=self._unsampled) for member in members)
         return Ensemble(rule="mean", members=[member.function_ for member in fitted])

@@ -7,12 +7,14 @@ from sklearn.ensemble import GradientBoostingClassifier
 from cardio_core.models.base import Classifier
 from cardio_core.models.forest import MOST_ROWS_PER_TREE
 from cardio_core.models.tree import nodes_of
+from cardio_core.models.xgboost import boost
+from cardio_core.outcomes.survival import is_timed
 from cardio_core.predictors.trees import TreeEnsemble
 from cardio_core.records import Array
 
 
 class GradientBoosting(Classifier):
-    """Stochastic gradient boosting on the log loss."""
+    """Stochastic gradient boosting on the log loss or, grown by XGBoost, on Cox's partial likelihood."""
 
     def __init__(
         self,
@@ -34,6 +36,8 @@ class GradientBoosting(Classifier):
         self.random_state = random_state
 
     def _fit(self, X: Array, y: Array, weights: Array | None) -> TreeEnsemble:
+        if is_timed(y):
+            return self._fit_hazard(X, y, weights)
         model = GradientBoostingClassifier(
             n_estimators=self.trees,
             learning_rate=self.learning_rate,
@@ -53,3 +57,15 @@ class GradientBoosting(Classifier):
             for at, tree in enumerate(model.estimators_.ravel())
         )
         return TreeEnsemble.of_nodes(trees, X.shape[1], np.diff(prior) if outputs == 1 else prior)
+
+    def _fit_hazard(self, X: Array, y: Array, weights: Array | None) -> TreeEnsemble:
+        settings = {
+            "eta": self.learning_rate,
+            "max_depth": self.depth,
+            "min_child_weight": min(self.leaf_size, len(X) / 20) * self._events / len(X),  # in expected events
+            "subsample": self.row_share,
+            "colsample_bynode": self.column_share,
+            "seed": self.random_state,
+        }
+        trees, self.feature_importances_ = boost(settings, X, y, weights, self.trees)
+        return trees

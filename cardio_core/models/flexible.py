@@ -1,10 +1,11 @@
-"""Penalised logistic regression with splines, or with first-order interactions."""
+"""Penalised logistic or Cox regression with splines, or with first-order interactions."""
 
 from itertools import combinations
 
 import numpy as np
 
 from cardio_core.models.logistic import RidgeLogistic, fit_ridge
+from cardio_core.outcomes.survival import LifeTable, is_timed
 from cardio_core.predictors.additive import Additive, Curve, expanded
 from cardio_core.records import Array
 
@@ -22,7 +23,7 @@ class SplineLogistic(RidgeLogistic):
             at for at in _by_strength(X, y) if (np.diff(knots[:, at]) > 0).all() and len(np.unique(some[:, at])) > 8
         ]
         curves = tuple(Curve(column=at, knots=knots[:, at].tolist()) for at in sorted(bendable[:_MOST_CURVED]))
-        return _fit_expanded(X, y, weights, self.penalty, curves, (), spread=0.35)
+        return _fit_expanded(X, y, weights, self.penalty, curves, (), spread=0.2 if is_timed(y) else 0.35)
 
 
 class InteractionLogistic(RidgeLogistic):
@@ -36,6 +37,9 @@ class InteractionLogistic(RidgeLogistic):
 
 
 def _by_strength(X: Array, y: Array) -> list[int]:
+    if is_timed(y):
+        residuals = y["status"] - LifeTable(y).cumulative_hazard(y["time"])
+        return list(np.argsort(-np.abs(residuals @ X) / (X.std(axis=0) + 1e-6), kind="stable").tolist())
     between = sum((y == one).mean() * (X[y == one].mean(axis=0) - X.mean(axis=0)) ** 2 for one in np.unique(y))
     return list(np.argsort(-between / (X.var(axis=0) + 1e-12), kind="stable").tolist())
 

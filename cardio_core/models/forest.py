@@ -5,6 +5,7 @@ import xgboost
 
 from cardio_core.models.base import Classifier
 from cardio_core.models.xgboost import gain_shares, grow
+from cardio_core.outcomes.survival import LifeTable, is_timed
 from cardio_core.predictors import Ensemble
 from cardio_core.predictors.trees import TreeEnsemble
 from cardio_core.records import Array
@@ -26,6 +27,11 @@ def grow_forest(
     bins: int = 64,
 ) -> xgboost.Booster:
     """Squared error on class indicators is the Gini criterion, and XGBoost grows it several times faster."""
+    if is_timed(y):
+        # A leaf then holds its observed over its expected events, times the event rate: a relative-risk tree.
+        exposure = LifeTable(y).cumulative_hazard(y["time"]) + 1e-3 * y["status"].mean()
+        weights = exposure / exposure.mean()
+        y = y["status"] / weights
     settings = {
         "objective": "reg:squarederror",
         "multi_strategy": "one_output_per_tree" if classes == 2 else "multi_output_tree",
@@ -46,7 +52,7 @@ def grow_forest(
 
 
 class Forest(Classifier):
-    """A Gini forest.
+    """A Gini forest or, for a time to an event, a forest of relative-risk trees (LeBlanc and Crowley).
 
     Parameters
     ----------
@@ -62,15 +68,16 @@ class Forest(Classifier):
     def _fit(self, X: Array, y: Array, weights: Array | None) -> TreeEnsemble | Ensemble:
         size, rng = min(len(X), MOST_ROWS_PER_TREE), np.random.default_rng(self.random_state)
         groups = 1 if size == len(X) else min(_MOST_GROUPS, self.trees)
-        patients = min(self._class_sizes.sum(), MOST_ROWS_PER_TREE)
+        patients = min(self._patients, MOST_ROWS_PER_TREE)
         leaf_size = 1 if self.leaf_size == 1 else round(self.leaf_size * max(1, patients / 3000))
+        leaf_size *= 3 if is_timed(y) else 1  # a hazard is noisier than a share
         depth = 30 if self.leaf_size == 1 else 14
-        boosters = []
+        boosters, classes = [], 2 if is_timed(y) else y.max() + 1
         for group in range(groups):
             rows = slice(None) if groups == 1 else rng.choice(len(X), size, replace=False)
             sample = X[rows], y[rows], None if weights is None else weights[rows]
             seed = self.random_state + group
-            boosters.append(grow_forest(*sample, y.max() + 1, -(-self.trees // groups), leaf_size, depth, seed))
+            boosters.append(grow_forest(*sample, classes, -(-self.trees // groups), leaf_size, depth, seed))
         self.feature_importances_ = np.mean([gain_shares(one, X.shape[1], "total_gain") for one in boosters], axis=0)
         members = tuple(TreeEnsemble.of_booster(booster.reset(), probabilities=True) for booster in boosters)
         return members[0] if groups == 1 else Ensemble(rule="mean", members=members)

@@ -1,9 +1,13 @@
-"""Ridge logistic regression."""
+"""Ridge logistic regression, and its counterpart for a time to an event, ridge Cox regression."""
+
+from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from cardio_core.models.base import Classifier
+from cardio_core.outcomes.cox import PartialLikelihood
+from cardio_core.outcomes.survival import is_timed
 from cardio_core.predictors.additive import Additive
 from cardio_core.records import Array
 
@@ -33,16 +37,21 @@ class RidgeLogistic(Classifier):
 
 def fit_ridge(X: Array, y: Array, weights: Array | None, penalty: float, heavy_tails: bool = False) -> Additive:
     """With `heavy_tails`, the learnt prior is Student's t, which shrinks weak columns more and strong ones less."""
-    small = X.shape[1] * y.max() <= _NEWTON_UP_TO
     X = X.astype(float) if X.size < 5e6 else X
-    model = LogisticRegression(solver="newton-cholesky" if small else "lbfgs", warm_start=True, max_iter=300)
+    if is_timed(y):
+        model: Any = _Cox(y, weights)
+    else:
+        small = X.shape[1] * y.max() <= _NEWTON_UP_TO
+        model = LogisticRegression(solver="newton-cholesky" if small else "lbfgs", warm_start=True, max_iter=300)
     # A column's own prior is given by scaling it, since scikit-learn has one penalty for all.
     learnt, scales, scaled = penalty or float(X.shape[1]), np.ones(X.shape[1]), X
     for rounds_left in reversed(range(1 if penalty else _MOST_ROUNDS)):
-        model.set_params(C=1 / learnt).fit(scaled, y, sample_weight=weights)
+        model.C = 1 / learnt
+        model.fit(scaled, y, sample_weight=weights)
         if not rounds_left:
             break
-        squares, determined = model.coef_**2, _determined(model, scaled, weights, learnt)
+        squares = model.coef_**2
+        determined = model.determined_ if is_timed(y) else _determined(model, scaled, weights, learnt)
         previous, learnt = learnt, float(np.clip(determined.sum() / max(squares.sum(), 1e-12), *_PENALTIES))
         change = np.ones(1)
         if heavy_tails:
@@ -69,3 +78,23 @@ def _determined(model: LogisticRegression, X: Array, weights: Array | None, pena
         else:
             shares.append((scaled * np.linalg.solve(scaled @ scaled.T + ridge, scaled)).sum(axis=0))
     return np.array(shares)
+
+
+class _Cox:
+    """Ridge Cox regression, with as much of `LogisticRegression` as `fit_ridge` uses."""
+
+    C: float
+    intercept_ = np.zeros(1)
+
+    def __init__(self, y: Array, weights: Array | None) -> None:
+        self._likelihood = PartialLikelihood(y, weights)
+        self.coef_ = np.empty(0)
+
+    def fit(self, X: Array, y: Array, sample_weight: Array | None) -> None:
+        start = self.coef_[0] if len(self.coef_) else np.zeros(X.shape[1])
+        # With more columns than rows, the weights lie in the span of the rows.
+        axes = np.linalg.svd(X, full_matrices=False)[2].T if X.shape[1] > len(X) else np.eye(X.shape[1])
+        columns = X @ axes if X.shape[1] > len(X) else X
+        weights, information = self._likelihood.maximise(columns, 1 / self.C, start @ axes, tolerance=1e-3)
+        self.coef_ = (axes @ weights)[None]
+        self.determined_ = ((axes - axes @ np.linalg.inv(information) / self.C) * axes).sum(axis=1)[None]

@@ -6,14 +6,34 @@ import numpy as np
 import xgboost
 
 from cardio_core.models.base import Classifier
+from cardio_core.outcomes.survival import EVENT, is_timed
 from cardio_core.predictors.trees import TreeEnsemble
 from cardio_core.records import Array
 
 
-def objective(classes: int) -> dict[str, Any]:
+def objective(y: Array) -> dict[str, Any]:
     """Each fit takes one thread: fits side by side are faster than threads within one, and always repeatable."""
-    loss = {"objective": "binary:logistic"} if classes == 2 else {"objective": "multi:softprob", "num_class": classes}
+    loss: dict[str, Any] = {"objective": "survival:cox" if is_timed(y) else "binary:logistic"}
+    if not is_timed(y) and y.max() > 1:
+        loss = {"objective": "multi:softprob", "num_class": y.max() + 1}
     return loss | {"nthread": 1, "verbosity": 0}
+
+
+def labels(y: Array) -> Array:
+    """Outcomes as XGBoost takes them. It marks censoring by a time's sign, so ranks stand in for times of 0."""
+    if not is_timed(y):
+        return y
+    return np.asarray((np.unique(y["time"], return_inverse=True)[1] + 1) * np.where(y["status"] == EVENT, 1, -1))
+
+
+def boost(
+    settings: dict[str, Any], X: Array, y: Array, weights: Array | None, rounds: int
+) -> tuple[TreeEnsemble, Array]:
+    """Boosted trees on binned columns, and each column's share of their gain."""
+    data = xgboost.QuantileDMatrix(X, labels(y), weight=weights, max_bin=64, nthread=1)
+    booster = grow(objective(y) | {"max_bin": 64} | settings, data, rounds)
+    gains = gain_shares(booster, X.shape[1])
+    return TreeEnsemble.of_booster(booster.reset()), gains
 
 
 def grow(settings: dict[str, Any], data: xgboost.DMatrix, rounds: int) -> xgboost.Booster:
@@ -62,17 +82,17 @@ class XGBoost(Classifier):
         self.random_state = random_state
 
     def _fit(self, X: Array, y: Array, weights: Array | None) -> TreeEnsemble:
-        events = self._class_sizes.sum() - self._class_sizes.max()
-        settings = objective(y.max() + 1) | {
-            "eta": self.learning_rate or float(np.clip(0.045 * (events / 150) ** 0.35, 0.025, 0.2)),
-            "max_depth": self.depth or (2 if events <= 500 else 3),
+        rate, depth = float(np.clip(0.045 * (self._events / 150) ** 0.35, 0.025, 0.2)), 2 if self._events <= 500 else 3
+        if is_timed(y):  # most events in follow-up say less than a yes/no event does
+            rate, depth = 0.4 * rate, 2 if self._events <= 3000 else 3
+        settings = {
+            "eta": self.learning_rate or rate,
+            "max_depth": self.depth or depth,
             "lambda": self.penalty,
             "gamma": self.gamma,
             "subsample": self.row_share,
             "colsample_bytree": self.column_share,
-            "max_bin": 64,
             "seed": self.random_state,
         }
-        booster = grow(settings, xgboost.QuantileDMatrix(X, y, weight=weights, max_bin=64, nthread=1), self.trees)
-        self.feature_importances_ = gain_shares(booster, X.shape[1])
-        return TreeEnsemble.of_booster(booster.reset())
+        trees, self.feature_importances_ = boost(settings, X, y, weights, self.trees)
+        return trees

@@ -6,8 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from cardio_core.errors import InputError
-from cardio_core.outcomes.calibration import Calibration
+from cardio_core.errors import InputError as InputError
+from cardio_core.outcomes.calibration import Calibration, Hazards
 from cardio_core.outcomes.ranks import mean_auc
 from cardio_core.records import Array
 
@@ -22,6 +22,8 @@ class Classes:
         The number of classes, and so of columns of risks.
     population_rates
         The classes' true shares, if the sample was enriched.
+    horizon, causes
+        For a time to an event, the days by which risks are given, and the number of hazards.
     has_event
         Whether there is one event of interest, whose risk is in column 1.
     ranks
@@ -30,7 +32,10 @@ class Classes:
 
     count: int
     population_rates: tuple[float, ...] | None = None
+    horizon: float | None = None
+    causes: int = 0
 
+    name: ClassVar[str] = "classes"
     has_event: ClassVar[bool] = False
     ranks: ClassVar[str] = "a patient of one class above one of the other classes"
 
@@ -40,35 +45,58 @@ class Classes:
         return range(self.has_event, self.count)
 
     def strata(self, y: Array) -> Array:
-        """The labels that splits keep in balance."""
+        """Each row's class as it was seen, which splits keep in balance."""
+        return y
+
+    def classes(self, y: Array, method: str) -> Array:
+        """Each row's true class, for a `method` that needs it."""
         return y
 
     def rates(self, y: Array) -> Array:
         """The risks that a model of these rows should give on average."""
         return np.array(self.population_rates or np.bincount(y, minlength=self.count) / len(y))
 
-    def weights(self, y: Array) -> Array:
+    def case_weights(self, y: Array) -> Array:
         """Row weights that give a sample the population's rates; all 1 if those are not known."""
         if self.population_rates is None:
             return np.ones(len(y))
         return np.asarray(self.rates(y)[y] / (np.bincount(y) / max(len(y), 1))[y])
 
+    def censoring_weights(self, y: Array) -> Array:
+        return np.ones(len(y))
+
+    def weights(self, y: Array) -> Array:
+        """The weights of evaluation."""
+        return np.asarray(self.case_weights(y) * self.censoring_weights(y))
+
+    def with_censoring(self, influence: Array, y: Array) -> Array:
+        """Rows' influences on an estimate that used the censoring weights."""
+        return influence
+
     def imputation_terms(self, y: Array) -> Array:
         """The columns that imputation of training rows conditions on."""
         return np.eye(self.count)[y]
 
-    def calibrate(self, scores: Array, counts: Array, y: Array) -> tuple[Calibration, float]:
+    def uncalibrated(self, y: Array) -> Calibration | Hazards:
+        """What turns a model's scores into its own risks."""
+        return Calibration.identity(self.count)
+
+    def fit_calibration(self, scores: Array, counts: Array, y: Array) -> Calibration | Hazards:
+        return Calibration.fit(scores, counts, y, self.weights(y))
+
+    def calibrate(self, scores: Array, counts: Array, y: Array) -> tuple[Calibration | Hazards, float]:
         """The calibration of held-out scores, which have `counts` draws for each row, and its log loss."""
-        if len(np.unique(y)) < 2:
-            raise InputError("Too few patients are left to calibrate its risks.")
-        weights = self.weights(y)
-        calibration = Calibration.fit(scores, counts, y, weights)
-        risks = calibration.risks(scores, counts)[np.arange(len(y)), y]
-        return calibration, float(-weights @ np.log(risks + 1e-15))
+        calibration = self.fit_calibration(scores, counts, y)
+        risks = calibration.risks(scores, counts)[np.arange(len(y)), self.strata(y)]
+        return calibration, float(-self.weights(y) @ np.log(risks + 1e-15))
 
     def auc(self, y: Array, risks: Array) -> float:
         """The AUC, or NaN if the rows hold one class."""
         return mean_auc(y, risks) if len(np.unique(y)) > 1 else np.nan
+
+    def concordances(self, y: Array, risks: Array) -> dict[str, tuple[float, Array]]:
+        """Further measures of discrimination, with the rows' influences on each."""
+        return {}
 
     def outcome_columns(self, y: Array, names: Sequence[str]) -> dict[str, Array]:
         """The outcomes, as a file of predictions has them."""
@@ -85,6 +113,7 @@ class YesNo(Classes):
 
     count: int = 2
 
+    name: ClassVar[str] = "yes/no"
     has_event: ClassVar[bool] = True
     ranks: ClassVar[str] = "a patient with the event above one without"
 

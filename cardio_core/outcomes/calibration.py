@@ -3,14 +3,20 @@
 scikit-learn's calibrator cannot average over the draws of a patient's blanks, as the likelihood here does.
 """
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+from pydantic import model_validator
 
+from cardio_core.outcomes.cox import PartialLikelihood
+from cardio_core.outcomes.survival import LifeTable, longest_supported, of_cause
 from cardio_core.records import Array, Floats, Record
 
 # With few events the slope is noisy; a weak prior keeps its logarithm within about this of 0.
 _SLOPE_SPREAD = 0.7
+# Days, then quarters, half years and years. A baseline is kept at these, so it shows no patient's own date.
+_GRID = np.r_[0, 1, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 90, 180, 365.25 * np.r_[0.75:3:0.25, 3:10:0.5, 10:100]] // 1
 
 
 def mean_over_draws(values: Array, counts: Array) -> Array:
@@ -67,3 +73,76 @@ class Calibration(Record):
             loss, start, jac=True, method="L-BFGS-B", bounds=[(-6, 4) if fit_slope else (0, 0), *[(-40, 40)] * classes]
         ).x
         return cls(slope=np.exp(best[0]), intercepts=best[1:] - np.exp(best[0]) * centre)
+
+
+def time_grid(y: Array, horizon: float) -> Array:
+    """The days at which curves are kept, as far as follow-up supports them."""
+    return np.union1d(_GRID[longest_supported(y) >= _GRID], [horizon])
+
+
+class Hazards(Record):
+    """Proportional hazards: each cause's is its baseline times exp(slope * score). Risks are given at the `horizon`.
+
+    `baselines` has a row of cumulative hazards at `days` for each cause. Between those days a hazard is constant.
+    """
+
+    slopes: Floats
+    days: Floats
+    baselines: Floats
+    horizon: float
+
+    @model_validator(mode="after")
+    def _risk_never_falls(self) -> Self:
+        if self.baselines.shape != (len(self.slopes), len(self.days)) or (np.diff(self.baselines) < 0).any():
+            raise ValueError("the baseline hazards do not rise over their days")
+        return self
+
+    def risks(self, scores: Array, counts: Array) -> Array:
+        risk = self.curves(scores, counts, [self.horizon])[:, 0, 0]
+        return np.column_stack([1 - risk, risk])
+
+    def curves(self, scores: Array, counts: Array, days: Sequence[float] | Array) -> Array:
+        """Each patient's mean cumulative incidence over their draws. The axes are patient, day and cause."""
+        relative = np.exp(np.clip(self.slopes * scores[:, 1:], -30, 30)).T
+        # One cause needs no steps, since its risk depends only on the cumulative hazard.
+        steps = np.union1d(self.days[self.days < max(days)] if len(relative) > 1 else [], days)
+        hazards = np.diff([np.interp(steps, self.days, baseline) for baseline in self.baselines], prepend=0)
+        free, incidence, kept = np.ones(len(scores)), np.zeros(relative.shape), {}
+        for day, hazard in zip(steps, hazards.T, strict=True):
+            own = relative * hazard[:, None]
+            total = np.maximum(own.sum(axis=0), 1e-300)
+            leaving = -free * np.expm1(-total)
+            incidence, free = incidence + leaving * own / total, free - leaving
+            if day in days:
+                kept[day] = mean_over_draws(incidence.T, counts)
+        return np.stack([kept[day] for day in days], axis=1)
+
+    @classmethod
+    def fit(cls, scores: Array, counts: Array, y: Array, weights: Array, horizon: float) -> Self:
+        """From held-out scores: each slope by the partial likelihood up to the horizon, and then the baseline."""
+        days, slopes, baselines = time_grid(y, horizon), [], []
+        for cause, score in enumerate(scores.T[1:], 1):
+            own = of_cause(y, cause)
+            slopes.append(_hazard_slope(mean_over_draws(score[:, None], counts)[:, 0], own, weights, horizon))
+            relative = mean_over_draws(np.exp(np.clip(slopes[-1] * score, -30, 30))[:, None], counts)[:, 0]
+            table, hazards = LifeTable(own, weights), LifeTable(y, weights * relative)
+            # Breslow's step would be too small where many leave at once, as when times are whole years.
+            leaving = np.clip((hazards.events + hazards.competing) / hazards.at_risk, 1e-12, 0.999)
+            steps = table.events / hazards.at_risk * -np.log1p(-leaving) / leaving
+            baselines.append(np.r_[0, np.cumsum(steps)][np.searchsorted(table.times, days, "right")])
+        return cls(slopes=slopes, days=days, baselines=baselines, horizon=horizon)
+
+
+def _hazard_slope(score: Array, y: Array, weights: Array, horizon: float) -> float:
+    from scipy.optimize import minimize_scalar
+
+    y = y.copy()
+    y["status"] *= y["time"] <= horizon
+    if not y["status"].any():
+        return 1.0
+    likelihood = PartialLikelihood(y, weights)
+
+    def loss(log_slope: float) -> float:
+        return log_slope**2 / (2 * _SLOPE_SPREAD**2) - likelihood.at(np.exp(log_slope) * score)
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-6, 4), method="bounded", options={"xatol": 1e-3}).x))

@@ -1,12 +1,12 @@
 """What prediction needs, as plain data. The predictor that is validated is the one that ships."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from cardio_core.outcomes.calibration import Calibration
+from cardio_core.outcomes.calibration import Calibration, Hazards
 from cardio_core.predictors.additive import Additive
 from cardio_core.predictors.base import BaseFunction, coupled
 from cardio_core.predictors.kernel import Kernel
@@ -14,7 +14,7 @@ from cardio_core.predictors.network import Network
 from cardio_core.predictors.trees import TreeEnsemble
 from cardio_core.preprocessing.copula import MOST_DRAWS, Copula
 from cardio_core.preprocessing.encoding import Encoding
-from cardio_core.records import Array, Record
+from cardio_core.records import Array, Record, optional
 
 _NUMBERS_AT_ONCE = 3_000_000
 _MOST_BATCHES_KEPT = 4
@@ -23,16 +23,22 @@ Memo = dict[Any, Any]
 
 
 class Ensemble(BaseFunction):
-    """Several functions: averaged, one for each class against the rest, or one for each pair of classes."""
+    """Several functions: averaged, or one for each class against the rest, each pair of classes, or each cause.
+
+    A cause's log hazard is relative, so it is taken less its `offset`, the mean among the training rows.
+    """
 
     kind: Literal["committee"] = "committee"
-    rule: Literal["mean", "one-vs-all", "one-vs-one"]
+    rule: Literal["mean", "one-vs-all", "one-vs-one", "causes"]
     members: "tuple[DecisionFunction, ...]"
+    offsets: tuple[float, ...] = optional(())
 
     def scores(self, X: Array, known: dict[int, Array] | None = None) -> Array:
         scores = np.array([_scores_once(member, X, {} if known is None else known) for member in self.members])
         if self.rule == "mean":
             return np.asarray(scores.mean(axis=0))
+        if self.rule == "causes":
+            return np.column_stack([np.zeros(len(X)), scores[..., 1].T - self.offsets])
         log_odds = scores[..., 1] - scores[..., 0]
         return coupled(log_odds) if self.rule == "one-vs-one" else np.asarray(-np.logaddexp(0, -log_odds).T)
 
@@ -61,13 +67,25 @@ class Predictor(Record):
     copula: Copula
     encoding: Encoding
     function: DecisionFunction
-    calibration: Calibration
+    calibration: Calibration | Hazards
     update: Calibration | None = None
 
     def risks(self, X: Array, most_draws: int = MOST_DRAWS, memo: Memo | None = None) -> Array:
         """A row for each patient and a column for each class. `X` has a column for each variable, NaN if unknown."""
-        risks = np.concatenate([self.calibration.risks(*batch) for batch in self.scores(X, most_draws, memo)])
-        return self.update.risks(np.log(np.maximum(risks, 1e-12)), np.ones(len(X), dtype=int)) if self.update else risks
+        return self._updated(np.concatenate([self.calibration.risks(*one) for one in self.scores(X, most_draws, memo)]))
+
+    def curves(self, X: Array, days: Sequence[float] | Array, memo: Memo | None = None) -> Array:
+        """For a time to an event, the cumulative incidence. The axes are patient, day and cause."""
+        assert isinstance(self.calibration, Hazards)
+        curves = np.concatenate([self.calibration.curves(*one, days) for one in self.scores(X, MOST_DRAWS, memo)])
+        risk = curves[..., 0].ravel()
+        updated = self._updated(np.column_stack([1 - risk, risk]))[:, 1].reshape(*curves.shape[:2], 1)
+        return np.concatenate([updated, np.minimum(curves[..., 1:], 1 - updated)], axis=2)
+
+    def _updated(self, risks: Array) -> Array:
+        if self.update is None:
+            return risks
+        return self.update.risks(np.log(np.maximum(risks, 1e-12)), np.ones(len(risks), dtype=int))
 
     def scores(self, X: Array, most_draws: int = MOST_DRAWS, memo: Memo | None = None) -> Iterator[tuple[Array, Array]]:
         """For a batch of patients at a time, the score of each draw of their blanks, and each one's number of draws."""

@@ -8,18 +8,27 @@ import pandas as pd
 
 from cardio_core.errors import InputError
 from cardio_core.recipe import selection_label
-from cardio_core.reporting.exhibits import Exhibit, clinical, cohort, experiment, explanation, performance, selection
+from cardio_core.reporting.exhibits import (
+    Exhibit,
+    clinical,
+    cohort,
+    experiment,
+    explanation,
+    performance,
+    selection,
+    survival,
+)
 from cardio_core.reporting.exhibits.verdict import verdict
-from cardio_core.reporting.methods import INTERVALS, methods
+from cardio_core.reporting.methods import intervals, methods
 from cardio_core.reporting.tripod import checklist
-from cardio_core.risk.card import DISCLAIMER
+from cardio_core.risk.card import BIASED, DISCLAIMER
 from cardio_core.risk.explanation import explain_cohort
 from cardio_core.risk.external import MODEL, External
 from cardio_core.risk.model import RiskModel
 from cardio_core.scores.comparison import comparators
 from cardio_core.scores.mapping import ScoreColumn
 from cardio_core.statistics.metrics import Evidence
-from cardio_core.statistics.odds import odds_ratios
+from cardio_core.statistics.odds import odds_ratios, ratio_name
 from cardio_core.statistics.sample_size import sample_size
 from cardio_core.statistics.subgroups import usual_subgroups
 from cardio_core.validation.results import LeakageCheck
@@ -67,11 +76,19 @@ def run_document(
     size = sample_size(run.data, summary.recipe.listed_variables)
     steps = [f"{run.cohort.for_export(step.describe())}." for step in run.cohort.own_steps]
     tables = [cohort.flow(run.cohort), cohort.table_one(run.cohort), cohort.findings(run.cohort)]
+    if summary.target.horizon:
+        tables.insert(2, survival.over_time(run.cohort))
     judged = list(_judged(evidence, name, score_columns or {}, model, before=summary.cells[name].sampler != "none"))
     judged[0].exhibits.insert(0, performance.metrics_table(evidence, summary, brief=True))
     judged[0].exhibits.append(experiment.class_counts(summary, name))
+    if len(times := evidence.predictions.times) > 1:
+        judged[0].exhibits.append(
+            performance.by_horizon([evidence.predictions.of(name).at(days) for days in times], name)
+        )
     sections = [
-        Section("Summary", [" ".join(verdict(evidence, name))]),
+        Section(
+            "Summary", [" ".join(verdict(evidence, name)), *([BIASED] if summary.target.dropped_the_censored else [])]
+        ),
         Section("Methods", [*methods(summary, evidence, model), f"{size.sentence} {size.advice}".strip()]),
         Section("Patients", [" ".join([source.credit, *steps]).strip()], tables),
         Section("Selection", exhibits=list(_selection(run))),
@@ -94,7 +111,7 @@ def external_document(external: External, score_columns: Mapping[str, ScoreColum
     model, evidence = external.model, external.evidence
     applied = (
         f"{model.label}, developed on {model.origin.cohort}, was applied unchanged "
-        f"to {len(evidence.predictions.y):,} patients. {INTERVALS}"
+        f"to {len(evidence.predictions.y):,} patients. {intervals(evidence.predictions.target)}"
     )
     sections = [
         Section("Summary", [*filter(None, [external.warning]), " ".join(verdict(evidence, MODEL))]),
@@ -147,20 +164,24 @@ def _judged(
     yield Section("Performance", exhibits=[*exhibits, performance.confusion(evidence, name)])
     yield Section("Calibration", exhibits=clinical.calibration(evidence, [name], before=before))
     curves = clinical.decision_curves([*series, *performance.score_series(scores, risks=True)])
-    yield Section("Usefulness", exhibits=[curves, clinical.risk_groups(evidence, name, average=model.target.rates[1])])
+    groups = [clinical.risk_groups(evidence, name, average=model.target.rates[1])]
+    if evidence.predictions.target.horizon:
+        groups.append(survival.risk_groups_over_time(evidence, name, model.target.rates[1]))
+    yield Section("Usefulness", exhibits=[curves, *groups])
     if columns := usual_subgroups(evidence.cohort):
         yield Section("Subgroups", exhibits=clinical.subgroup_exhibits(evidence, name, columns))
 
 
 def _odds(run: "Run", name: str, model: RiskModel) -> Section:
+    title = f"{ratio_name(model.target)}s"
     if not model.target.kind.has_event:
-        return Section("Odds ratios")
+        return Section(title)
     names = list(model.importance)[:_MOST_ODDS_RATIOS]
     selected = run.summary.cells[name].selector not in {"none", "list"} or len(names) < len(model.importance)
     try:
-        return Section("Odds ratios", exhibits=clinical.odds_exhibits(odds_ratios(run.cohort, names), selected))
+        return Section(title, exhibits=clinical.odds_exhibits(odds_ratios(run.cohort, names), selected))
     except InputError as error:
-        return Section("Odds ratios", [str(error)])
+        return Section(title, [str(error)])
 
 
 def _explanations(run: "Run", name: str, model: RiskModel) -> Iterator[Exhibit]:

@@ -1,6 +1,7 @@
 """A methods paragraph, written from the recipe that ran."""
 
 from cardio_core.catalogue import Method
+from cardio_core.cohort.dataset import Target, follow_up_sentence
 from cardio_core.models import MODELS, STRATEGIES
 from cardio_core.preprocessing import CAPPINGS, SCALINGS
 from cardio_core.recipe import Recipe
@@ -22,15 +23,33 @@ _BLANKS = {
 }
 _HYBRID = (
     "Hybrid selection keeps the variables whose XGBoost gain is above the threshold with the best inner "
-    "cross-validated AUC, and then eliminates among them recursively."
-)
-INTERVALS = (
-    "The AUC has DeLong's interval, and other metrics have bootstrap intervals, with patients as the units. "
-    "Calibration was assessed by its intercept, slope and a spline curve, and usefulness by net benefit."
+    "cross-validated {}, and then eliminates among them recursively."
 )
 
 
-def _described(method: Method, recipe: Recipe) -> str:
+def intervals(target: Target) -> str:
+    if not target.horizon:
+        return (
+            "The AUC has DeLong's variance, and other metrics have bootstrap variances, with patients as the units."
+            + (
+                " Calibration was assessed by its intercept, slope and a spline curve, and usefulness by net benefit."
+                if target.kind.has_event
+                else ""
+            )
+        )
+    slope = "logistic regression" if target.outcome.competing else "Cox regression"
+    return (
+        f"At {target.horizon:g} days, the time-dependent AUC, Uno's C, the Brier score, the spline calibration curve "
+        "and net benefit were weighted by the inverse probability of censoring, from the Kaplan-Meier method. The "
+        f"calibration slope is from {slope}. The AUC and both C indices have influence-function variances, and the "
+        "losses bootstrap variances, with patients as the units."
+    )
+
+
+def _described(method: Method, recipe: Recipe, timed: bool) -> str:
+    def label(one: Method) -> str:
+        return _lower((one.counterpart if timed else "") or one.label)
+
     settings, parts = method.settings(recipe.settings.get(method.name, {})), []
     for parameter in method.parameters:
         value = settings[parameter.name]
@@ -48,23 +67,30 @@ def _described(method: Method, recipe: Recipe) -> str:
                 f"{_lower(parameter.label.partition(' (')[0])}: "
                 f"{_lower((parameter.choices or {}).get(str(value), str(value)))}"
             )
-    parts += [f"mean log odds of {', '.join(_lower(MODELS[name].label) for name in method.members)}"] * bool(
-        method.members
-    )
-    return _lower(method.label) + (f" ({'; '.join(parts)})" if parts else "")
+    if method.members:
+        parts.append(
+            f"mean log {'hazard' if timed else 'odds'} of {', '.join(label(MODELS[one]) for one in method.members)}"
+        )
+    return label(method) + (f" ({'; '.join(parts)})" if parts else "")
 
 
 def _lower(text: str) -> str:
     first = text.partition(" ")[0]
-    return text[:1].lower() + text[1:] if first[1:].islower() and not first.startswith(("Boruta", "Bayesian")) else text
+    return (
+        text[:1].lower() + text[1:]
+        if first[1:].islower() and not first.startswith(("Boruta", "Bayesian", "Cox"))
+        else text
+    )
 
 
 def methods(summary: RunSummary, evidence: Evidence, model: RiskModel) -> list[str]:
     recipe, choices = summary.recipe, summary.recipe.preprocessing
     counts, labels = summary.final.training, evidence.cohort.state.variables
 
+    timed = bool(summary.target.horizon)
+
     def listed(catalogue: dict[str, Method], names: tuple[str, ...]) -> str:
-        return "; ".join(_described(catalogue[name], recipe) for name in names)
+        return "; ".join(_described(catalogue[name], recipe, timed and recipe.samplers == ("none",)) for name in names)
 
     data = [
         f"We analysed {sum(counts):,} records"
@@ -72,6 +98,8 @@ def methods(summary: RunSummary, evidence: Evidence, model: RiskModel) -> list[s
         + ".",
         f'The outcome was "{summary.target.name}", predicted from {len(summary.candidates)} '
         f"candidate variables known at {summary.target.moment}.",
+        follow_up_sentence(evidence.cohort) if timed else "",
+        "Each cause had its own hazard, and risks are cumulative incidences." if summary.target.kind.causes > 1 else "",
         f"Risks were anchored to a rate of {summary.target.rates[1]:.1%}." * summary.target.prevalence_weighted,
         _BLANKS[choices.blanks],
         f"Extreme values were {_lower(CAPPINGS[choices.capping])}.",
@@ -79,7 +107,7 @@ def methods(summary: RunSummary, evidence: Evidence, model: RiskModel) -> list[s
         f"Scaling: {_lower(SCALINGS[choices.scaling])}.",
     ]
     modelling = [
-        _HYBRID * ("hybrid" in recipe.selectors),
+        _HYBRID.format("C-index" if timed else "AUC") if "hybrid" in recipe.selectors else "",
         "No variables were selected."
         if recipe.selectors == ("none",)
         else f"Variables were selected by: {listed(SELECTORS, recipe.selectors)}.",
@@ -95,8 +123,9 @@ def methods(summary: RunSummary, evidence: Evidence, model: RiskModel) -> list[s
         f"The models were: {listed(MODELS, recipe.models)}.",
         f"Classes were combined as: {', '.join(STRATEGIES[name].lower() for name in recipe.strategies)}."
         * (not summary.target.kind.has_event),
-        "Ridge logistic regression on all variables was the reference.",
-        "Each model was calibrated by Platt scaling on unsampled training rows that it had not been fitted to.",
+        f"Ridge {'Cox' if timed else 'logistic'} regression on all variables was the reference.",
+        f"Each model was calibrated by {'a slope and a baseline hazard' if timed else 'Platt scaling'} "
+        "on unsampled training rows that it had not been fitted to.",
     ]
     validation = [
         f"Performance was estimated by {recipe.validation.describe()} (seed "
@@ -108,7 +137,7 @@ def methods(summary: RunSummary, evidence: Evidence, model: RiskModel) -> list[s
         "For ranking, each fold's risks were centred on the same made-up patients, since its event rate differs."
         if evidence.predictions.levelled
         else "",
-        INTERVALS,
+        intervals(summary.target),
         "Variances from cross-validation were widened by the disagreement between the folds' models."
         * evidence.predictions.cross_validated,
         "The best AUC was corrected for being picked by bootstrap bias correction."

@@ -25,7 +25,8 @@ class Answer:
     risk: float
     average: float
     group: str
-    similar: Group
+    similar: Group | None
+    censored: bool
     interval: tuple[float, float] | None
     open_range: tuple[float, float] | None
     worth_filling: str
@@ -37,11 +38,13 @@ class Answer:
             sentences.append(
                 "Refitted models put it between {} and {} (95% interval).".format(*map(percent, self.interval))
             )
-        span = f"under {100 * similar.high:g}%" if not similar.low else f"of {100 * similar.low:g}% "
-        span += "" if not similar.low else "or more" if similar.high == 1 else f"to {100 * similar.high:g}%"
-        sentences.append(
-            f"Of {similar.patients:,} held-out patients with a risk {span}, {similar.events:,} had the event."
-        )
+        if similar and not np.isnan(similar.observed.value):
+            span = f"under {100 * similar.high:g}%" if not similar.low else f"of {100 * similar.low:g}% "
+            span += "" if not similar.low else "or more" if similar.high == 1 else f"to {100 * similar.high:g}%"
+            had = f"{similar.events:,} had the event"
+            if self.censored:
+                had = f"{percent(similar.observed.value)} had the event, allowing for censoring"
+            sentences.append(f"Of {similar.patients:,} held-out patients with a risk {span}, {had}.")
         if self.open_range:
             low, high = map(percent, self.open_range)
             sentences.append(
@@ -92,7 +95,8 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
         risk=risk,
         average=average,
         group=GROUPS[int(np.digitize(risk, group_limits(average)))],
-        similar=next(band for band in reversed(model.bands[event]) if band.low <= risk),
+        similar=next((band for band in reversed(model.bands.get(event, ())) if band.low <= risk), None),
+        censored=bool(model.target.horizon),
         interval=_interval(model, X, risk, event),
         open_range=open_range,
         worth_filling=worth_filling,
@@ -130,6 +134,13 @@ def _left_open(model: RiskModel, X: Array, event: int) -> tuple[tuple[float, flo
         .std(axis=1)
     )
     return (float(low), float(high)), model.inputs.predictors[unknown[spreads.argmax()]].label
+
+
+def risk_over_time(model: RiskModel, X: Array) -> tuple[Array, Array, Array | None]:
+    """Days, one patient's risk by each, and their risk of the competing event if there is one."""
+    days = np.union1d([point[0] for point in model.target.incidence], model.target.usual_times)
+    own, *competing = model.predictor.curves(X, days)[0].T
+    return days, own, competing[0] if competing else None
 
 
 def what_if(model: RiskModel, entered: Entered, name: str, event: int = 1) -> tuple[list[float] | list[str], Array]:

@@ -67,7 +67,7 @@ def build_model(
 
     count = 12 if MODELS[cell.model].cost < 1 and kind.has_event else 6
     seeds = range(recipe.seed, recipe.seed + count)
-    halves = [stratified_split(kind.strata(data.y), data.patients, share, seed, same_rates=False)[1] for seed in seeds]
+    halves = [stratified_split(data.strata, data.patients, share, seed, same_rates=False)[1] for seed in seeds]
     work = [partial(refit, _FOR_GAINS, slice(None)), *(partial(refit, cell, rows) for rows in halves)]
     boosted, *refits = spread(work, ignore, workers or usable_cores())
     profiles = {one.name: profile_of(one, cohort.recorded(one.name)) for one in data.inputs.variables.values()}
@@ -85,7 +85,7 @@ def build_model(
         bands=bands_by_class(evidence.predictions, cell.name),
         refits=[function for function, _ in filter(None, refits)],
         refit_scale=np.sqrt(share / (1 - share)),
-        sketch=Sketch.of(data.X, kind.strata(data.y)),
+        sketch=Sketch.of(data.X, data.y["status"] if kind.horizon else data.y),
     )
 
 

@@ -17,6 +17,10 @@ from cardio_core.statistics.metrics import Performance
 from cardio_core.statistics.usefulness import Group
 
 DISCLAIMER = "For research and teaching. This is not a certified medical device."
+BIASED = (
+    "Its method was biased: it left out survivors who were followed for less than the horizon, "
+    "and counted competing events as censoring."
+)
 
 
 class Profile(Record):
@@ -117,6 +121,7 @@ class ModelCard(Record):
             f"AUC {auc.text('.2f')} in "
             f"{self.performance.patients:,} patients, from {origin.design}."
             + "".join(f" {step}." for step in origin.eligibility)
+            + (f" {BIASED}" if self.target.dropped_the_censored else "")
         )
 
     def measured(self, name: str) -> Measured | None:

@@ -33,6 +33,8 @@ def _is_real_in_training(field: Variable, profile: Profile | None, value: str) -
 
 
 def match_column(model: ModelCard, file: OtherFile, field: Variable, column: str, wish: ColumnMap) -> Match:
+    if field.kind == "date":
+        return Match(field, column, file.table.frame[column])
     own, profile = file.cohort.editable.variables[column], model.profiles.get(field.name)
     declared = file.table.missing_codes.get(column, ())
     labelled = file.table.value_labels.get(column, {})

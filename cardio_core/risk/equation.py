@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cardio_core.outcomes.calibration import Calibration
 from cardio_core.predictors.additive import Additive
 from cardio_core.risk.model import RiskModel
 
@@ -22,6 +23,7 @@ def equation(model: RiskModel) -> list[Term] | None:
     function, encoding, calibration = model.predictor.function, model.predictor.encoding, model.predictor.calibration
     if not isinstance(function, Additive) or function.curves or function.pairs or not model.target.kind.has_event:
         return None
+    assert isinstance(calibration, Calibration)
     weights, intercept = function.weights[:, 0], function.intercepts[0]
     for step in filter(None, (calibration, model.predictor.update)):
         weights, intercept = step.slope * weights, step.slope * intercept + np.diff(step.intercepts)[0]

@@ -58,7 +58,7 @@ class External:
         """A new model with the intercept, or the intercept and slope, of these patients."""
         model, held = self.model, self.evidence.predictions
         scores, ones = np.log(np.maximum(held.risks[MODEL], 1e-12)), np.ones(len(held.y), dtype=int)
-        change = Calibration.fit(scores, ones, held.y, held.target.kind.weights(held.y), fit_slope=slope)
+        change = Calibration.fit(scores, ones, held.seen, held.target.kind.weights(held.y), fit_slope=slope)
         after = _predictions(
             held.target, held.y, held.rows, held.patients, change.risks(scores, ones), held.target.rates
         )
@@ -72,11 +72,17 @@ class External:
         return model.but(
             label=f"{model.label}, updated",
             origin=model.origin.but(design=design, created=datetime.now(UTC)),
-            target=held.target,
+            target=_target_here(model, held.target),
             predictor=model.predictor.but(update=both),
             performance=assess(after, [MODEL]).performance[MODEL],
             bands=bands_by_class(after, MODEL),
         )
+
+
+def _target_here(model: RiskModel, here: Target) -> Target:
+    """These patients' rates, for the times at which the model has risks."""
+    incidence = [point for point in here.incidence if point[0] <= model.target.longest]
+    return here.but(horizon=model.target.horizon, incidence=incidence)
 
 
 def needed_fields(model: RiskModel) -> list[Variable]:
@@ -114,28 +120,35 @@ def validate_model(
 
 def validate_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match], rate: float | None) -> External:
     batch = score_file(model, model.predictor, file, matches)
-    y, target = _outcomes(model, file, matches, rate)
+    frame, variables = mapped_frame(file, matches)
+    inputs = model.target.inputs.but(variables=model.target.inputs.variables | variables)
+    frame, outcome = inputs.completed(frame), model.target.outcome.but(population_rate=rate)
+    status, days = outcome.status(inputs.variables, frame), outcome.days_followed(inputs.variables, frame)
     outcomes = {str(matches[field.name].column): {"role": "outcome"} for field in model.target.inputs.fields()}
     cohort, name = file.cohort.then(EditVariables(changes=outcomes)), file.cohort.source.name
-    rows = np.flatnonzero(~np.isnan(y + batch.risks[:, 0]))
-    counts = np.bincount(y[rows].astype(int), minlength=len(target.classes))
+    rows = np.flatnonzero(~np.isnan(status + days + batch.risks[:, 0]))
+    too_few = InputError(f"A validation needs at least {FEWEST_EVENTS} patients with the event and as many without.")
+    if len(rows) < 2 * FEWEST_EVENTS:
+        raise too_few
+    y, remarks = outcome.y(status[rows], days[rows]), list(batch.remarks)
+    target = Target.of(outcome, model.target.inputs, model.target.moment, y)
+    counts = np.bincount(target.kind.strata(y), minlength=len(target.classes))
     if np.sort(counts)[-2] < FEWEST_EVENTS:
-        raise InputError(f"A validation needs at least {FEWEST_EVENTS} patients with the event and as many without.")
-    y, remarks = y[rows].astype(int), list(batch.remarks)
+        raise too_few
     if lacking := len(cohort.cells) - len(rows):
         remarks.append(f"Left out {counted(lacking, 'row')} without a known outcome or a risk.")
     if target.kind.has_event:
         remarks.append(f"The event is {target.name}: {counts[1]:,} of {len(y):,} patients had it.")
-    target = target if target.prevalence_weighted else target.but(rates=(counts / counts.sum()).tolist())
-    predictions = _predictions(
-        target, y, rows, patient_numbers(cohort.state)[rows], batch.risks[rows], model.target.rates
-    )
+    patients = patient_numbers(cohort.state)[rows]
+    predictions = _predictions(target, y, rows, patients, batch.risks[rows], model.target.rates)
     predictions = replace(predictions, skipped=cohort.source.skipped)
     evidence = Evidence(
         predictions, assess(predictions, [MODEL]), {MODEL: model.label}, cohort, f"external validation on {name}"
     )
     profiles = {field.name: profile_of(field, batch.values[field.name][rows]) for field in model.fields}
-    repeated_share = model.sketch.repeated_share(batch.X[rows], y)
+    repeated_share = model.sketch.repeated_share(
+        batch.X[rows], y["status"] if target.horizon and model.target.horizon else target.kind.strata(y)
+    )
     return External(model, evidence, profiles, remarks, repeated_share, batch.identifiers)
 
 
@@ -144,16 +157,3 @@ def _predictions(
 ) -> Predictions:
     calls = (risks / np.maximum(rates, 1e-12)).argmax(axis=1)
     return Predictions(target, y, rows, patients, np.ones(len(y), dtype=int), {MODEL: risks}, {MODEL: calls})
-
-
-def _outcomes(
-    model: RiskModel, file: OtherFile, matches: Mapping[str, Match], rate: float | None
-) -> tuple[Array, Target]:
-    frame, variables = mapped_frame(file, matches)
-    inputs = model.target.inputs.but(variables=model.target.inputs.variables | variables)
-    frame, outcome = inputs.completed(frame), model.target.outcome.but(population_rate=rate)
-    anchor = outcome.anchor(inputs.variables, frame)
-    rates = model.target.rates if anchor is None else (1 - anchor, anchor)
-    return outcome.classes(inputs.variables, frame), model.target.but(
-        outcome=outcome, prevalence_weighted=anchor is not None, rates=rates
-    )

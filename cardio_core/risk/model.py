@@ -49,6 +49,24 @@ class RiskModel(ModelCard):
             risks = score_file(self, self.predictor, file, match_file(self, file, self.fields, mapping)).risks
         return risks[:, 1] if self.target.kind.has_event else risks
 
+    def at(self, days: float | None) -> Self:
+        """The same model, giving its risks by another time.
+
+        Parameters
+        ----------
+        days
+            Any time that the training cohort's follow-up supports; by default the horizon.
+
+        Returns
+        -------
+        RiskModel
+        """
+        if days is None or days == self.target.outcome.days:
+            return self
+        target = self.target.at(days)
+        predictor = self.predictor.but(calibration=self.predictor.calibration.but(horizon=days))
+        return self.but(target=target, predictor=predictor, bands={})
+
     def explain(self, patient: Patient) -> Explanation:
         """The SHAP values of one patient's risk.
 

@@ -1,14 +1,17 @@
 """The catalogue of samplers, which change the balance of classes in training rows only."""
 
-from cardio_core.catalogue import Catalogue, Method, Parameter
+from cardio_core.catalogue import CLASSES, TIMES, Catalogue, Method, Parameter
 
 _NEIGHBOURS = (Parameter("neighbours", "Neighbours", 5, 1, 50),)
 
 
 def _sampler(name: str, label: str, help: str, source: str, rare: bool = True, cost: float = 0.01) -> Method:
     synthetic = source not in {"NoSampling", "ClassWeights", "UnderSampler", "OverSampler"}
+    outcomes = CLASSES + TIMES if name == "none" else CLASSES
     growth = 2.0 if cost > 0.05 else 1.0
-    return Method(name, label, help, f"sampling.samplers:{source}", _NEIGHBOURS * synthetic, rare, cost, growth)
+    return Method(
+        name, label, help, f"sampling.samplers:{source}", _NEIGHBOURS * synthetic, rare, cost, growth, outcomes=outcomes
+    )
 
 
 SAMPLERS = Catalogue(

@@ -43,7 +43,7 @@ def comparators(
         risk = score.risk(inputs) if score.risk else None
         rank = risk if score.ranks_by_risk and risk is not None else score.points(inputs)
         rows = ~np.isnan(rank) & held.scored(name)
-        if np.bincount(held.y[rows], minlength=2).min() < 2:
+        if np.bincount(held.seen[rows], minlength=2).min() < 2:
             reasons[score.label] = "Too few patients have all of its inputs."
             continue
         ranks, risks = (

@@ -1,6 +1,6 @@
 """The catalogue of selectors."""
 
-from cardio_core.catalogue import Catalogue, Method, Parameter
+from cardio_core.catalogue import CLASSES, TIMES, Catalogue, Method, Parameter
 from cardio_core.models import MODELS
 
 # A search on more rows than this would take longer and choose the same.
@@ -32,7 +32,9 @@ _CRITERIA = {"mid": "Information, difference", "miq": "Information, quotient", "
 def _ranking(
     name: str, label: str, help: str, source: str, *own: Parameter, cost: float = 0.02, growth: float = 1
 ) -> Method:
-    return Method(name, label, help, f"selection.{source}", (*own, *_CUT), name not in {"mrmr", "rfe"}, cost, growth)
+    """Rankings that read a fitted model also take a time to an event; those that compare classes do not."""
+    rare, outcomes = name not in {"mrmr", "rfe"}, CLASSES + TIMES if source.startswith("embedded") else CLASSES
+    return Method(name, label, help, f"selection.{source}", (*own, *_CUT), rare, cost, growth, outcomes=outcomes)
 
 
 _RANKINGS = (
@@ -102,7 +104,13 @@ _BORUTA_KEEPS = {"confirmed": "Confirmed", "tentative": "Confirmed and tentative
 
 SELECTORS = Catalogue(
     "selector",
-    Method("none", "All variables", "No selection: every predictor is used.", "selection.base:Selector"),
+    Method(
+        "none",
+        "All variables",
+        "No selection: every predictor is used.",
+        "selection.base:Selector",
+        outcomes=CLASSES + TIMES,
+    ),
     Method(
         "hybrid",
         "Hybrid",
@@ -110,6 +118,7 @@ SELECTORS = Catalogue(
         "selection.hybrid:Hybrid",
         (_RULE, _RANKER, _METRIC, _ELIMINATION, _SIZE, _FOLDS),
         cost=0.8,
+        outcomes=CLASSES + TIMES,
     ),
     Method(
         "list",
@@ -117,6 +126,7 @@ SELECTORS = Catalogue(
         "The variables that you name beforehand. Best when events are few.",
         "selection.simple:Listed",
         (Parameter("variables", "Variables", ()),),
+        outcomes=CLASSES + TIMES,
     ),
     Method(
         "lasso",
@@ -125,6 +135,7 @@ SELECTORS = Catalogue(
         "selection.embedded:Lasso",
         (_FOLDS,),
         cost=0.4,
+        outcomes=CLASSES + TIMES,
     ),
     Method(
         "boruta",
@@ -137,6 +148,7 @@ SELECTORS = Catalogue(
             Parameter("alpha", "Significance level", 0.01, 0.0001, 0.5),
         ),
         cost=1.5,
+        outcomes=CLASSES + TIMES,
     ),
     *_RANKINGS,
     Method(
@@ -147,6 +159,7 @@ SELECTORS = Catalogue(
         (_RULE, _RANKER, _METRIC, _SIZE, _FOLDS),
         rare=True,
         cost=0.8,
+        outcomes=CLASSES + TIMES,
     ),
     Method(
         "xgboost-threshold",
@@ -156,6 +169,7 @@ SELECTORS = Catalogue(
         (_RANKER, _FOLDS),
         rare=True,
         cost=0.4,
+        outcomes=CLASSES + TIMES,
     ),
     Method(
         "variance",
@@ -164,6 +178,7 @@ SELECTORS = Catalogue(
         "selection.simple:Variance",
         (Parameter("threshold", "Least variance", 0.2),),
         rare=True,
+        outcomes=CLASSES + TIMES,
     ),
     Method(
         "combined",

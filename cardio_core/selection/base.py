@@ -15,6 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cardio_core.cohort.variable import Variable
 from cardio_core.events import Point, ignore
+from cardio_core.outcomes.ranks import concordance, mean_auc
+from cardio_core.outcomes.survival import EVENT, is_timed, of_cause
 from cardio_core.records import Array
 from cardio_core.selection import MOST_ROWS_SEARCHED
 from cardio_core.splits import Split, stratified_folds
@@ -34,6 +36,8 @@ class Search:
         The columns that are forced in.
     recorded
         In an available-case analysis, which cells were recorded and not filled.
+    follow_up
+        For a time to an event, the outcomes. `y` then only balances the folds.
     """
 
     X: Array
@@ -45,6 +49,15 @@ class Search:
     recorded: Array | None = None
     seed: int = 0
     report: Callable[[Point], None] = field(default=ignore)
+    follow_up: Array | None = None
+
+    @property
+    def outcomes(self) -> Array:
+        return self.y if self.follow_up is None else self.follow_up
+
+    @property
+    def metric(self) -> str:
+        return "AUC" if self.follow_up is None else "C-index"
 
     @cached_property
     def classes(self) -> int:
@@ -141,7 +154,10 @@ class Selector(SelectorMixin, BaseEstimator):
         -------
         self
         """
-        X, y = validate_data(self, X, y, dtype=np.float32, ensure_min_samples=2)
+        if is_timed(y):
+            X = validate_data(self, X, dtype=np.float32)
+        else:
+            X, y = validate_data(self, X, y, dtype=np.float32, ensure_min_samples=2)
         self._nominal = np.array([one.kind == "nominal" for one in variables] or [False] * X.shape[1])
         self._names = tuple([one.name for one in variables] or getattr(self, "feature_names_in_", ()))
         self._keep = tuple(keep)
@@ -161,6 +177,9 @@ class Selector(SelectorMixin, BaseEstimator):
     def _search(
         self, X: Array, y: Array, patients: Array | None, recorded: Array | None, report: Callable[[Point], None]
     ) -> Search:
+        timed = of_cause(y, EVENT) if is_timed(y) else None
+        if timed is not None:
+            y = timed["status"] * (np.arange(len(y)) % 2 if timed["status"].mean() > 0.9 else 1)
         y = np.unique(y, return_inverse=True)[1]
         rows: Array | slice = slice(None)
         if len(y) > (most := 2 * MOST_ROWS_SEARCHED // max(y.max() + 1, 2)):  # each class costs as much again
@@ -177,6 +196,7 @@ class Selector(SelectorMixin, BaseEstimator):
             recorded,
             self.random_state,
             report,
+            None if timed is None else timed[rows],
         )
 
     def _mask(self, chosen: Array) -> Array:
@@ -212,6 +232,13 @@ def abreast(paths: Sequence[Iterator[Any]], length: int, n_jobs: int | None) -> 
         threads = [(stack.enter_context(ThreadPoolExecutor(1)), path) for path in paths]
         for row in [[thread.submit(next, path) for thread, path in threads] for _ in range(length)]:
             yield [item.result() for item in row]
+
+
+def discrimination(outcomes: Array, risks: Array) -> float:
+    """The score that guides a search: the AUC, or Harrell's C."""
+    if not is_timed(outcomes):
+        return mean_auc(outcomes, risks)
+    return float(np.nan_to_num(concordance(outcomes, risks[:, 1], influence=False)[0], nan=0.5))
 
 
 def mean_point(stage: str, x: float, variables: int, scores: Sequence[float], metric: str = "AUC") -> Point:

@@ -86,5 +86,5 @@ def _round(search: Search, alive: Array, number: int) -> Array:
 
 
 def _importances(X: Array, search: Search, seed: int, trees: int) -> Array:
-    forest = grow_forest(X, search.y, None, search.classes, trees, 5, _DEPTH, seed, _BINS)
+    forest = grow_forest(X, search.outcomes, None, search.classes, trees, 5, _DEPTH, seed, _BINS)
     return gain_shares(forest, X.shape[1], "total_gain")

@@ -4,12 +4,12 @@ import numpy as np
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import matthews_corrcoef
 
+from cardio_core.catalogue import CLASSES, TIMES
 from cardio_core.errors import InputError
 from cardio_core.events import Point
 from cardio_core.models import MODELS
-from cardio_core.outcomes.ranks import mean_auc
 from cardio_core.records import Array
-from cardio_core.selection.base import Search, Selector, forced_first, mean_point
+from cardio_core.selection.base import Search, Selector, discrimination, forced_first, mean_point
 
 _LONGEST_CURVE = 100
 _POINTS_ON_CURVE = 18
@@ -44,6 +44,8 @@ class Ranking(Selector):
         order, fewest = forced_first(self.order_, search.keep), max(len(search.keep), 1)
         if self.cut == "count" or not (splits := search.folds(self.folds)):
             return order[: self.count]
+        if (TIMES if search.follow_up is not None else CLASSES)[0] not in MODELS[self.model].outcomes:
+            raise InputError(f"{MODELS[self.model].label} cannot score a cut for this kind of outcome.")
         counts = np.arange(fewest, max(min(len(order), _LONGEST_CURVE), fewest) + 1)
         if self.cut == "curve" and len(counts) > _POINTS_ON_CURVE:
             counts = np.unique(np.geomspace(fewest, counts[-1], _POINTS_ON_CURVE).round().astype(int))
@@ -52,7 +54,7 @@ class Ranking(Selector):
             trials = [trial for split in splits if (trial := self._try(search, order[:count], *split))]
             if not trials:
                 break
-            point, error = self._judge(count, trials)
+            point, error = self._judge(search, count, trials)
             search.report(point)
             points.append(point)
             errors.append(error)
@@ -72,7 +74,7 @@ class Ranking(Selector):
             return None
         X = search.standardised(columns)
         try:
-            model = MODELS[self.model].build(search.seed).fit(X[train], search.y[train])
+            model = MODELS[self.model].build(search.seed).fit(X[train], search.outcomes[train])
         except InputError:  # a short prefix may give a model nothing to learn, and a longer one enough
             model = DummyClassifier().fit(X[train], search.y[train])
         risks = model.predict_proba(X[test])
@@ -80,12 +82,15 @@ class Ranking(Selector):
         if self.cut == "forward" and search.classes == 2:
             # Not every model's output is a probability, so it flags as large a share as had the event.
             calls = risks[:, 1] > np.quantile(model.predict_proba(X[train])[:, 1], 1 - search.y[train].mean())
-        return search.y[test], risks, calls
+        return search.outcomes[test], risks, calls
 
-    def _judge(self, count: int, trials: list[tuple[Array, Array, Array]]) -> tuple[Point, float]:
+    def _judge(self, search: Search, count: int, trials: list[tuple[Array, Array, Array]]) -> tuple[Point, float]:
         y, _, calls = map(np.concatenate, zip(*trials, strict=True))
-        if self.cut == "curve":
-            return mean_point("count", count, count, [mean_auc(y, risks) for y, risks, _ in trials]), 0.0
+        if self.cut == "curve" or search.follow_up is not None:
+            point = mean_point(
+                "count", count, count, [discrimination(y, risks) for y, risks, _ in trials], search.metric
+            )
+            return point, 1 - point.score
         return mean_point("count", count, count, [matthews_corrcoef(y, calls)], "Matthews correlation"), (
             y != calls
         ).mean()

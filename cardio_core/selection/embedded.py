@@ -3,17 +3,20 @@
 import threading
 
 import numpy as np
+from sklearn.linear_model import Lasso as LinearLasso
 from sklearn.linear_model import LogisticRegression
 
 from cardio_core.models.boosting import GradientBoosting
-from cardio_core.outcomes.ranks import mean_auc
+from cardio_core.outcomes.cox import PartialLikelihood
+from cardio_core.outcomes.survival import LifeTable
 from cardio_core.records import Array
-from cardio_core.selection.base import Search, Selector, mean_point
+from cardio_core.selection.base import Search, Selector, discrimination, mean_point
 from cardio_core.selection.cut import Ranking, descending
 from cardio_core.selection.ranker import Ranker, eliminate_in_strides
 
 # liblinear has one random generator for the whole process.
 _LIBLINEAR = threading.Lock()
+_COX_ROUNDS = 5
 
 
 class Rfe(Ranking):
@@ -31,7 +34,9 @@ class Rfe(Ranking):
 
 class BoostingImportance(Ranking):
     def rank(self, search: Search, needed: int) -> tuple[Array, Array]:
-        return descending(GradientBoosting(random_state=search.seed).fit(search.X, search.y).feature_importances_)
+        return descending(
+            GradientBoosting(random_state=search.seed).fit(search.X, search.outcomes).feature_importances_
+        )
 
 
 class Lasso(Selector):
@@ -44,13 +49,19 @@ class Lasso(Selector):
     def _select(self, search: Search) -> Array:
         X, splits = search.standardised(search.columns), search.folds(self.folds)
         member = np.eye(search.classes)[search.y]
-        empty = np.abs(X.T @ (member - member.mean(axis=0))).max() / len(X)  # the least penalty that keeps nothing
+        residuals = member - member.mean(axis=0)
+        if (y := search.follow_up) is not None:
+            residuals = y["status"] - LifeTable(y).cumulative_hazard(y["time"])
+        empty = np.abs(X.T @ residuals).max() / len(X)  # the least penalty that keeps nothing
         tried = []
         for penalty in max(empty, 1e-6) * np.geomspace(0.8, 0.04, 10):
             sizes = self._sizes(search, X, penalty)
-            scores = [mean_auc(search.y[test], X[test] @ _fit(search, X, train, penalty)) for train, test in splits]
+            scores = [
+                discrimination(search.outcomes[test], X[test] @ _fit(search, X, train, penalty))
+                for train, test in splits
+            ]
             if count := int(np.count_nonzero(sizes)):
-                point = mean_point("count", count, count, scores or [0.5])
+                point = mean_point("count", count, count, scores or [0.5], search.metric)
                 search.report(point)
                 tried.append((point, penalty, sizes))
         if not tried:
@@ -72,6 +83,8 @@ class Lasso(Selector):
 
 def _fit(search: Search, X: Array, rows: Array, penalty: float) -> Array:
     """Weights with a column for each class."""
+    if search.follow_up is not None:
+        return np.outer(_fit_cox(X[rows].astype(float), search.follow_up[rows], penalty), [0, 1])
     model = LogisticRegression(
         l1_ratio=1,
         C=1 / (penalty * len(rows)),
@@ -85,3 +98,15 @@ def _fit(search: Search, X: Array, rows: Array, penalty: float) -> Array:
         with _LIBLINEAR:
             weights[:, one] = model.fit(X[rows], search.y[rows] == one).coef_[0]
     return weights
+
+
+def _fit_cox(X: Array, y: Array, penalty: float) -> Array:
+    """Tibshirani's method: a weighted lasso on the working response, repeated."""
+    likelihood, model = PartialLikelihood(y), LinearLasso(warm_start=True, tol=1e-3)
+    scores = np.zeros(len(X))
+    for _ in range(_COX_ROUNDS):
+        likelihood.at(scores)
+        weights = likelihood.expected() + 1e-6
+        response = scores + likelihood.residuals() / weights
+        scores = X @ model.set_params(alpha=penalty / weights.mean()).fit(X, response, sample_weight=weights).coef_
+    return np.asarray(model.coef_)

@@ -136,6 +136,8 @@ class Rfecv(Hybrid):
 
 
 def _report(search: Search, stage: str, x: float, size: int, scores: list[float], metric: str = "auc") -> Point:
-    point = mean_point(stage, x, size, scores, "AUC" if metric == "auc" else "Accuracy")
+    point = mean_point(
+        stage, x, size, scores, "Accuracy" if metric != "auc" and search.follow_up is None else search.metric
+    )
     search.report(point)
     return point

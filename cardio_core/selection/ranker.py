@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import xgboost
 
-from cardio_core.models.xgboost import gain_shares, objective
-from cardio_core.outcomes.ranks import mean_auc
+from cardio_core.models.xgboost import gain_shares, labels, objective
 from cardio_core.records import Array
-from cardio_core.selection.base import Search, forced_first
+from cardio_core.selection.base import Search, discrimination, forced_first
 
 # name: rounds, settings
 RANKERS: dict[str, tuple[int, dict[str, Any]]] = {
@@ -39,12 +38,12 @@ class Ranker:
         self, search: Search, name: str, metric: str = "auc", split: tuple[Array, Array] | None = None
     ) -> None:
         self._rounds, settings = RANKERS[name]
-        self._settings = objective(search.classes) | settings
-        self._metric = metric
-        self._may_stop = metric == "auc" and search.classes == 2
+        self._settings = objective(search.outcomes) | settings
+        self._metric = metric if search.follow_up is None else "auc"
+        self._may_stop = metric == "auc" and search.classes == 2 and search.follow_up is None
         train, test = split or (slice(None), slice(0))
-        self._X, self._y = search.X[train], search.y[train]
-        self._X_test, self._y_test = search.X[test], search.y[test]
+        self._X, self._y = search.X[train], labels(search.outcomes[train])
+        self._X_test, self._y_test = search.X[test], search.outcomes[test]
         self._fits: list[SubsetFit] = []
         self._binned = np.empty(0, dtype=int)
 
@@ -93,7 +92,7 @@ class Ranker:
         risks = booster.inplace_predict(self._X_test[:, self._binned])
         risks = np.column_stack([1 - risks, risks]) if risks.ndim == 1 else risks
         return (
-            mean_auc(self._y_test, risks)
+            discrimination(self._y_test, risks)
             if self._metric == "auc"
             else float((risks.argmax(axis=1) == self._y_test).mean())
         )

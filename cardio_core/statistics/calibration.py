@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from cardio_core.outcomes.survival import follow_up
 from cardio_core.predictors.additive import Curve
 from cardio_core.records import Array
-from cardio_core.statistics.intervals import Estimate, Z, log_scale_interval, normal, variance_of
+from cardio_core.statistics.intervals import Estimate, Z, log_scale_interval, normal
 from cardio_core.statistics.predictions import Sample
-from cardio_core.statistics.regression import log_odds, regress
+from cardio_core.statistics.regression import cox_regress, log_odds, regress
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,10 @@ class Smooth:
 
 
 def observed_over_expected(sample: Sample) -> Estimate:
-    expected = sample.weights @ sample.risk
-    ratio = sample.weights @ sample.event / expected
-    return log_scale_interval(
-        ratio, variance_of(sample.weights * (sample.event - ratio * sample.risk) / expected, sample.patients)
-    )
+    ratio = sample.rate / sample.expected
+    observed = sample.weights * (sample.event - sample.rate) / sample.weights.sum()
+    expected = sample.case_weights * (sample.risk - sample.expected) / sample.case_weights.sum()
+    return log_scale_interval(ratio, sample.variance(observed, -ratio * expected) / sample.expected**2)
 
 
 def _estimate(sample: Sample, columns: Array, offset: Array | float, inflation: float) -> Estimate:
@@ -43,7 +43,13 @@ def intercept(sample: Sample) -> Estimate:
 
 
 def slope(sample: Sample) -> Estimate:
-    """Below 1, risks are too extreme."""
+    """Below 1, risks are too extreme. For one hazard it is from Cox regression up to the horizon."""
+    if sample.kind.causes == 1:
+        hazards = np.log(-np.log1p(-np.clip(sample.risk, 1e-9, 1 - 1e-9)))
+        until = follow_up(sample.event, sample.outcomes["time"])
+        fit = cox_regress(hazards[:, None], until, sample.patients, sample.case_weights)
+        variance = fit.covariance[0, 0] * sample.inflation
+        return normal(fit.coefficients[0], variance) if variance < 1e3 else Estimate(value=np.nan)
     return _estimate(sample, np.column_stack([np.ones(len(sample.risk)), log_odds(sample.risk)]), 0, sample.inflation)
 
 
@@ -60,7 +66,7 @@ def smooth(sample: Sample) -> Smooth:
 
     fit = regress(columns(scores), sample.event, sample.patients, sample.weights)
     covariance = fit.covariance * sample.inflation
-    typical = np.quantile(sample.risk, (np.arange(500) + 0.5) / 500, weights=sample.weights, method="inverted_cdf")
+    typical = np.quantile(sample.risk, (np.arange(500) + 0.5) / 500, weights=sample.case_weights, method="inverted_cdf")
     grid = np.unique(np.r_[typical[2:-2:15], np.linspace(typical[2], typical[-3], 50)])
     at = columns(log_odds(grid))
     centre, reach = at @ fit.coefficients, Z * np.sqrt(np.maximum(((at @ covariance) * at).sum(axis=1), 0))
@@ -74,3 +80,10 @@ def smooth(sample: Sample) -> Smooth:
     )
     index = Estimate(value=ici, low=max(ici - error, 0), high=min(ici + error, 1))
     return Smooth(grid, expit(centre), expit(centre - reach), expit(centre + reach), index)
+
+
+def figures(sample: Sample) -> dict[str, Estimate]:
+    """Every measure of calibration, by name."""
+    return {one.__name__: one(sample) for one in (intercept, slope, observed_over_expected)} | {
+        "ici": smooth(sample).ici
+    }

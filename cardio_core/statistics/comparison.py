@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from cardio_core.outcomes import Classes, OutcomeKind
 from cardio_core.records import Array
 from cardio_core.statistics.intervals import Estimate, mean_auc_influence, normal, variance_of
 from cardio_core.statistics.predictions import Predictions
@@ -12,6 +13,7 @@ from cardio_core.statistics.predictions import Predictions
 # A difference between two fitted models is mostly an accident of training. Across folds such accidents are
 # counted twice, since each patient is both tested and trained on.
 _CROSS_VALIDATED = 2.0
+_ANY_CLASSES = Classes(2)
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,15 @@ class Difference:
         return self.p < 0.05
 
 
-def difference(y: Array, first: Array, second: Array, patients: Array, inflation: float = 1.0) -> Difference:
+def difference(
+    y: Array, first: Array, second: Array, patients: Array, inflation: float = 1.0, kind: OutcomeKind = _ANY_CLASSES
+) -> Difference:
     """DeLong's paired test, on the rows that both scored. Each has a column for each class."""
     both = ~np.isnan(first[:, -1] + second[:, -1])
-    if len(np.unique(y[both])) < 2:
+    if len(np.unique(kind.strata(y[both]))) < 2:
         return Difference(Estimate(value=np.nan), np.nan, 0)
     (one, one_influence), (other, other_influence) = (
-        mean_auc_influence(y[both], risks[both]) for risks in (first, second)
+        mean_auc_influence(y[both], risks[both], kind) for risks in (first, second)
     )
     variance = variance_of(one_influence - other_influence, patients[both]) * inflation
     p = 2 * ndtr(-abs(one - other) / np.sqrt(variance)) if variance > 0 else float(one == other)
@@ -43,7 +47,9 @@ def difference(y: Array, first: Array, second: Array, patients: Array, inflation
 def lead_over(predictions: Predictions, name: str, other: Array) -> Difference:
     """A candidate against any other scores for the same rows."""
     inflation = _CROSS_VALIDATED if predictions.cross_validated else 1.0
-    return difference(predictions.y, predictions.ranks(name), other, predictions.patients, inflation)
+    return difference(
+        predictions.y, predictions.ranks(name), other, predictions.patients, inflation, predictions.target.kind
+    )
 
 
 def compare(predictions: Predictions, first: str, second: str) -> Difference:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import stdtrit
 
+from cardio_core.outcomes import OutcomeKind
 from cardio_core.outcomes.ranks import judged_classes, placements
 from cardio_core.records import Array, Record
 from cardio_core.statistics.predictions import Sample
@@ -50,20 +51,24 @@ def variance_of(influence: Array, patients: Array) -> float:
     return float((np.bincount(patients, influence) ** 2).sum())
 
 
-def auc_influence(event: Array, score: Array) -> tuple[float, Array]:
-    """The AUC, and each row's influence on it. Their squares sum to DeLong's variance."""
-    influence = np.zeros(len(event))
-    if not 0 < event.sum() < len(event):
+def auc_influence(event: Array, score: Array, weights: Array | None = None) -> tuple[float, Array]:
+    """The AUC, and each row's influence on it. Without weights, their squares sum to DeLong's variance."""
+    influence, weights = np.zeros(len(event)), np.ones(len(event)) if weights is None else weights
+    if not (weights[event].any() and weights[~event].any()):
         return np.nan, influence
-    for rows, placed in zip((event, ~event), placements(event, score), strict=True):
-        influence[rows] = (placed - placed.mean()) / np.sqrt(len(placed) * max(len(placed) - 1, 1))
-    return float(placed.mean()), influence
+    for rows, placed in zip((event, ~event), placements(event, score, weights), strict=True):
+        value, count = np.average(placed, weights=weights[rows]), int(np.count_nonzero(weights[rows]))
+        influence[rows] = weights[rows] / weights[rows].sum() * (placed - value) * np.sqrt(count / max(count - 1, 1))
+    return float(value), influence
 
 
-def mean_auc_influence(y: Array, risks: Array) -> tuple[float, Array]:
-    """For the event, or averaged over each class against the rest."""
-    parts = [auc_influence(y == one, risks[:, one]) for one in judged_classes(y, risks)]
-    return float(np.mean([value for value, _ in parts])), np.mean([influence for _, influence in parts], axis=0)
+def mean_auc_influence(y: Array, risks: Array, kind: OutcomeKind) -> tuple[float, Array]:
+    """The same for the event, or averaged over each class against the rest."""
+    seen, weights = kind.strata(y), kind.censoring_weights(y)
+    values, influences = zip(
+        *(auc_influence(seen == one, risks[:, one], weights) for one in judged_classes(seen, risks)), strict=True
+    )
+    return float(np.mean(values)), kind.with_censoring(np.mean(influences, axis=0), y)
 
 
 def auc_interval(value: float, variance: float, fewest: float) -> Estimate:
@@ -72,13 +77,13 @@ def auc_interval(value: float, variance: float, fewest: float) -> Estimate:
 
 
 def auc_estimate(sample: Sample) -> Estimate:
-    value, influence = auc_influence(sample.event, sample.risk)
+    value, influence = auc_influence(sample.event, sample.risk, sample.weights)
     fewest = min(len(np.unique(sample.patients[rows])) for rows in (sample.event, ~sample.event))
-    return auc_interval(value, variance_of(influence, sample.patients) * sample.inflation, fewest)
+    return auc_interval(value, sample.variance(influence) * sample.inflation, fewest)
 
 
 def rate_estimate(sample: Sample) -> Estimate:
-    if not len(sample.event):
+    if np.isnan(sample.rate):
         return Estimate(value=np.nan)
     influence = sample.weights * (sample.event - sample.rate) / sample.weights.sum()
-    return wilson_interval(sample.rate, variance_of(influence, sample.patients), len(np.unique(sample.patients)))
+    return wilson_interval(sample.rate, sample.variance(influence), len(np.unique(sample.patients)))

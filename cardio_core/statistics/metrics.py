@@ -109,7 +109,7 @@ def assess(predictions: Predictions, competing: Sequence[str], seed: int = 0) ->
 
 def _performance(predictions: Predictions, name: str, resampling: _Resampling) -> Performance:
     rows = predictions.scored(name)
-    y, risks, weights = predictions.y[rows], predictions.risks[name][rows], predictions.weights(rows)
+    y, risks, weights = predictions.seen[rows], predictions.risks[name][rows], predictions.weights(rows)
     classes, inflation = risks.shape[1], 1 + predictions.instability.get(name, 0)
     cells = y * classes + predictions.predicted[name][rows]
 
@@ -128,22 +128,31 @@ def _performance(predictions: Predictions, name: str, resampling: _Resampling) -
     def spread(replicates: Array) -> float:
         return float(np.nanvar(replicates[1:]) * inflation) if np.isfinite(replicates[1:]).any() else np.nan
 
-    value, influence = mean_auc_influence(y, ranks)
+    kind, outcomes, patients = predictions.target.kind, predictions.y[rows], predictions.patients[rows]
+    value, influence = mean_auc_influence(outcomes, ranks, kind)
     metrics = {
-        "auc": auc_interval(value, variance_of(influence, predictions.patients[rows]) * inflation, fewest),
+        "auc": auc_interval(value, variance_of(influence, patients) * inflation, fewest),
         "pr_auc": wilson_interval(_average_precision(y, ranks, weights), spread(precisions), fewest),
     }
-    for key, loss in losses.items():
-        means = summed(y, weights * loss, classes).sum(axis=(1, 2)) / total
-        metrics[key] = log_scale_interval(means[0], spread(means))
+    for key, (value, influence) in kind.concordances(outcomes, ranks).items():
+        metrics[key] = auc_interval(value, variance_of(influence, patients) * inflation, fewest)
+    means = {key: summed(y, weights * loss, classes).sum(axis=(1, 2)) / total for key, loss in losses.items()}
+    metrics |= {key: log_scale_interval(own[0], spread(own)) for key, own in means.items()}
+    if kind.has_event:
+        rates = confusion[:, 1].sum(axis=1) / total
+        scaled = 1 - means["brier"] / (rates * (1 - rates))
+        metrics["scaled_brier"] = normal(scaled[0], spread(np.where(np.isfinite(scaled), scaled, np.nan)))
     for key, values in from_confusion(confusion).items():
         # The finished model's threshold falls a little differently from the folds', as theirs do from each other.
         variance = spread(values) + predictions.drift.get(name, 0) * (key in _MOVE_WITH_THRESHOLD)
         metrics[key] = normal(values[0], variance) if key == "mcc" else wilson_interval(values[0], variance, fewest)
-    counted = np.bincount(cells, minlength=classes**2).reshape(classes, classes) / predictions.repeats
+    counted = (
+        np.bincount(cells, kind.censoring_weights(outcomes), classes**2).reshape(classes, -1) / predictions.repeats
+    )
+    sizes = np.bincount(y, minlength=classes) / predictions.repeats
     return Performance(
-        patients=round(counted.sum()),
-        events=round(counted[1].sum() if classes == 2 else counted.sum() - counted.sum(axis=1).max()),
+        patients=round(sizes.sum()),
+        events=round(sizes[1] if classes == 2 else sizes.sum() - sizes.max()),
         metrics=metrics,
         majority=confusion[0].sum(axis=1).max() / total[0],
         confusion=counted.tolist(),
@@ -153,7 +162,7 @@ def _performance(predictions: Predictions, name: str, resampling: _Resampling) -
 def _to_given_rate(predictions: Predictions, rows: Array, resampling: _Resampling) -> Array:
     if not predictions.target.outcome.population_rate:
         return np.ones((1, len(predictions.target.classes)))
-    sizes = resampling.sums(rows, predictions.y[rows], np.ones(rows.sum()), 2)
+    sizes = resampling.sums(rows, predictions.seen[rows], np.ones(rows.sum()), 2)
     return np.asarray(sizes[0] / sizes)
 
 
@@ -191,7 +200,9 @@ def _average_precision(y: Array, risks: Array, weights: Array) -> float:
     for one in judged_classes(y, risks):
         step = np.unique(-risks[:, one], return_inverse=True)[1]
         events = np.bincount(step, weights * (y == one))
-        values.append(events @ (np.cumsum(events) / np.cumsum(np.bincount(step, weights))) / events.sum())
+        values.append(
+            events @ (np.cumsum(events) / np.maximum(np.cumsum(np.bincount(step, weights)), 1e-300)) / events.sum()
+        )
     return float(np.mean(values))
 
 
@@ -199,7 +210,7 @@ def _ranking_metrics(
     predictions: Predictions, name: str, rows: Array, resampling: _Resampling, left_out: bool = False
 ) -> tuple[Array, Array]:
     """Each replicate's AUC and average precision, from counts between the events' risks."""
-    y, risks, weights = predictions.y[rows], predictions.ranks(name)[rows], predictions.weights(rows)
+    y, risks, weights = predictions.seen[rows], predictions.ranks(name)[rows], predictions.weights(rows)
     results = []
     for one in judged_classes(y, risks):
         score = -risks[:, one]

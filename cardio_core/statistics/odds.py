@@ -1,4 +1,4 @@
-"""Crude and adjusted odds ratios, with blanks filled many times and pooled by Rubin's rules."""
+"""Crude and adjusted odds or hazard ratios, with blanks filled many times and pooled by Rubin's rules."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,13 +7,13 @@ import numpy as np
 from scipy.special import stdtrit
 
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.cohort.dataset import Dataset, dataset_of
+from cardio_core.cohort.dataset import Dataset, Target, dataset_of
 from cardio_core.cohort.derivations import level_positions
 from cardio_core.cohort.variable import Variable, distinct_labels
 from cardio_core.errors import InputError, listing
 from cardio_core.records import Array
 from cardio_core.statistics.intervals import Estimate
-from cardio_core.statistics.regression import Regression, log_odds, regress
+from cardio_core.statistics.regression import Regression, cox_regress, log_odds, proportional_hazards, regress
 
 _MOST_TERMS = 150
 # A value is wild if it lies outside the middle 98% by this many times their range.
@@ -30,11 +30,16 @@ class OddsRatio:
 
 @dataclass(frozen=True)
 class OddsRatios:
-    """`capped` counts, by label, the values that were pulled in for lying very far from the rest."""
+    """`capped` counts, by label, the values that were pulled in for lying very far from the rest.
 
+    Hazard ratios have `steady`: by label, the median p-value of proportional hazards, and which way the effect drifts.
+    """
+
+    measure: str
     rows: list[OddsRatio]
     imputations: int
     capped: dict[str, int]
+    steady: dict[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -90,20 +95,35 @@ def odds_ratios(
         raise InputError(f"That is {len(terms)} odds ratios, and the limit is {_MOST_TERMS}. Choose fewer variables.")
     groups = [[at for at, term in enumerate(terms) if term.column == column] for column in range(data.X.shape[1])]
     fits, crude, adjusted = [], dict[int, Regression](), None
+    tests = []
     for X in _completions(data, seed):
         columns = np.column_stack([term.values(X) for term in terms])
         for at, group in enumerate(groups):
             if at not in crude or np.isnan(data.X[:, at]).any():
                 crude[at] = _fit(columns[:, group], data, event, crude.get(at))
         adjusted, spans = _fit(columns, data, event, adjusted), np.ptp(columns, axis=0)
-        fits.append([_finite(crude.values(), spans), _finite([adjusted], spans)])
+        fits.append(
+            [
+                _finite(zip(crude.values(), map(len, groups), strict=True), spans),
+                _finite([(adjusted, len(terms))], spans),
+            ]
+        )
+        if data.target.horizon:
+            tests.append(proportional_hazards(columns, data.y, adjusted, groups))
     stacked: Array = np.array(fits)
     predictors = data.inputs.predictors
     rows = [
         OddsRatio(predictors[term.column], term.contrast, *(_ratio(*stacked[:, kind, :, at].T) for kind in range(2)))
         for at, term in enumerate(terms)
     ]
-    return OddsRatios(sorted(rows, key=lambda row: list(names).index(row.variable.name)), len(fits), capped)
+    labels = distinct_labels(predictors).values()
+    steady = dict(zip(labels, map(tuple, np.median(tests, axis=0)), strict=True)) if tests else {}
+    rows.sort(key=lambda row: list(names).index(row.variable.name))
+    return OddsRatios(ratio_name(data.target), rows, len(fits), capped, steady)
+
+
+def ratio_name(target: Target) -> str:
+    return "Hazard ratio" if target.outcome.follow_up else "Odds ratio"
 
 
 def _terms(data: Dataset, steps: Mapping[str, float], references: Mapping[str, str]) -> Iterator[_Term]:
@@ -132,7 +152,10 @@ def _completions(data: Dataset, seed: int) -> Iterator[Array]:
     for _ in range(20 if len(data.y) < 20_000 else 5):
         # Each learns from a resample, so that doubt about the imputation model counts too.
         rows = np.concatenate(
-            [rng.choice(np.flatnonzero(data.y == one), count) for one, count in enumerate(np.bincount(data.y))]
+            [
+                rng.choice(np.flatnonzero(data.strata == one), count)
+                for one, count in enumerate(np.bincount(data.strata))
+            ]
         )
         imputer = Imputer(data.inputs.predictors, kind=data.target.kind).fit(data.X[rows], data.y[rows])
         yield imputer.transform_given(data.X, data.y, rng)
@@ -140,15 +163,18 @@ def _completions(data: Dataset, seed: int) -> Iterator[Array]:
 
 def _fit(columns: Array, data: Dataset, event: int, before: Regression | None) -> Regression:
     """The fit to the completion `before` is a near start, unless it ran off towards infinity."""
-    start = np.r_[log_odds(np.mean(data.y == event)), np.zeros(columns.shape[1])]
-    if before and (np.diag(before.covariance) < 100).all():
-        start = before.coefficients
+    start = before.coefficients if before and (np.diag(before.covariance) < 100).all() else None
+    if data.target.horizon:
+        return cox_regress(columns, data.y, data.patients, start=start)
+    start = np.r_[log_odds(np.mean(data.y == event)), np.zeros(columns.shape[1])] if start is None else start
     return regress(np.column_stack([np.ones(len(columns)), columns]), data.y == event, data.patients, start=start)
 
 
-def _finite(fits: Iterable[Regression], spans: Array) -> Array:
-    """Coefficients and variances. A level in which all or none had the event has no finite ratio."""
-    coefficients, variances = np.hstack([np.array([fit.coefficients, np.diag(fit.covariance)])[:, 1:] for fit in fits])
+def _finite(fits: Iterable[tuple[Regression, int]], spans: Array) -> Array:
+    """The terms' coefficients and variances. A level in which all or none had the event has no finite ratio."""
+    coefficients, variances = np.hstack(
+        [np.array([fit.coefficients, np.diag(fit.covariance)])[:, -count:] for fit, count in fits]
+    )
     return np.array([np.where(variances * spans**2 < 1e4, coefficients, np.nan), variances])
 
 

@@ -7,8 +7,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from cardio_core.cohort.dataset import Target
+from cardio_core.cohort.dataset import FEWEST_EVENTS, Target
 from cardio_core.cohort.reading.table import row_numbers
+from cardio_core.errors import InputError, listing
+from cardio_core.outcomes import OutcomeKind, YesNo
+from cardio_core.outcomes.survival import follow_up, is_timed, longest_supported
 from cardio_core.records import Array
 
 _KEYS = ("y", "rows", "patients", "folds")
@@ -16,26 +19,48 @@ _KEYS = ("y", "rows", "patients", "folds")
 
 @dataclass(frozen=True)
 class Sample:
-    """One model's risks of one class, for the patients whom it scored. `inflation` multiplies variances."""
+    """One model's risks of one class, for the patients whom it scored. `inflation` multiplies variances.
+
+    For a time to an event, `event` is whether it was seen by the horizon, and `y` is the follow-up.
+    """
 
     event: Array
     risk: Array
-    weights: Array
+    case_weights: Array
     patients: Array
     inflation: float = 1.0
+    kind: OutcomeKind = field(default_factory=YesNo)
+    y: Array | None = None
+
+    @property
+    def outcomes(self) -> Array:
+        return self.event if self.y is None else self.y
+
+    @cached_property
+    def weights(self) -> Array:
+        """They allow for censoring among these rows alone, so any subgroup's rate is its own Kaplan-Meier estimate."""
+        return np.asarray(self.case_weights * self.kind.censoring_weights(self.outcomes))
 
     @property
     def rate(self) -> float:
+        """The observed rate; NaN if the last of these patients was censored before the horizon."""
+        if not len(self.event) or self.kind.censoring_weights(self.outcomes).mean() < 1 - 1e-6:
+            return np.nan
         return float(np.average(self.event, weights=self.weights))
 
-    def take(self, which: Array) -> Self:
-        return replace(
-            self,
-            event=self.event[which],
-            risk=self.risk[which],
-            weights=self.weights[which],
-            patients=self.patients[which],
+    @property
+    def expected(self) -> float:
+        return float(np.average(self.risk, weights=self.case_weights))
+
+    def variance(self, influence: Array, unweighted: Array | float = 0.0) -> float:
+        """An estimate's variance, from each row's influence through its weight and otherwise."""
+        return float(
+            (np.bincount(self.patients, self.kind.with_censoring(influence, self.outcomes) + unweighted) ** 2).sum()
         )
+
+    def take(self, which: Array) -> Self:
+        parts = {name: getattr(self, name)[which] for name in ("event", "risk", "case_weights", "patients")}
+        return replace(self, **parts, y=self.outcomes[which])
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +81,8 @@ class Predictions:
         For each candidate, the variance between the folds' models in the share of patients that they flag.
     levelled
         Where folds are tiny, risks with each fold's model at one level. Patients are ranked by these.
+    other_times
+        For a time to an event: at other days than the horizon, each candidate's risks.
     skipped
         The file's rows that held no patient, which count when rows are numbered.
     """
@@ -71,6 +98,7 @@ class Predictions:
     instability: dict[str, float] = field(default_factory=dict)
     drift: dict[str, float] = field(default_factory=dict)
     levelled: dict[str, Array] = field(default_factory=dict)
+    other_times: dict[float, dict[str, Array]] = field(default_factory=dict)
     skipped: tuple[int, ...] = ()
 
     @cached_property
@@ -81,6 +109,38 @@ class Predictions:
     @property
     def cross_validated(self) -> bool:
         return bool(self.folds.min() < self.folds.max())
+
+    @cached_property
+    def seen(self) -> Array:
+        """Each row's class as it was seen."""
+        return self.target.kind.strata(self.y)
+
+    @property
+    def times(self) -> list[float]:
+        """The days at which these predictions can be judged."""
+        longest = longest_supported(self.y) if self.other_times else 0
+        events = {days: self.target.at(days).kind.strata(self.y).sum() / self.repeats for days in self.other_times}
+        usable = (days for days, count in events.items() if days <= longest and count >= FEWEST_EVENTS)
+        return sorted([*usable, *filter(None, [self.target.horizon])])
+
+    def of(self, name: str) -> Self:
+        """One candidate's alone."""
+        others = {days: {name: own[name]} for days, own in self.other_times.items()}
+        return replace(self, risks={name: self.risks[name]}, other_times=others)
+
+    def at(self, days: float) -> Self:
+        """The same patients' risks by another time."""
+        if days == self.target.horizon:
+            return self
+        if days not in self.times:
+            raise InputError(
+                f"These patients have enough events and follow-up at {listing([f'{one:g}' for one in self.times], 20)} "
+                f"days, and not at {days:g}."
+            )
+        target = self.target.at(days)
+        risks = {name: np.column_stack([1 - risk, risk]) for name, risk in self.other_times[days].items()}
+        predicted = {name: (own / target.rates).argmax(axis=1) for name, own in risks.items()}
+        return replace(self, target=target, risks=risks, predicted=predicted, raw=risks, levelled={}, other_times={})
 
     def scored(self, name: str) -> Array:
         return np.asarray(~np.isnan(self.risks[name][:, 0]))
@@ -96,8 +156,9 @@ class Predictions:
         """Of a candidate's calibrated risks, or of other `risks` for the rows that it scored."""
         risks = self.risks[name] if risks is None else risks
         rows = self.scored(name) & ~np.isnan(risks[:, event])
-        inflation = 1 + self.instability.get(name, 0)
-        return Sample(self.y[rows] == event, risks[rows, event], self.weights(rows), self.patients[rows], inflation)
+        kind, y = self.target.kind, self.y[rows]
+        weights, inflation = kind.case_weights(y) / self.repeats, 1 + self.instability.get(name, 0)
+        return Sample(self.seen[rows] == event, risks[rows, event], weights, self.patients[rows], inflation, kind, y)
 
     def ranking(self, name: str, event: int = 1) -> Sample:
         """The sample for an AUC or a ROC curve."""
@@ -118,6 +179,10 @@ class Predictions:
         }
         for kind, by_name in (("risks", self.risks), ("raw", self.raw), ("levelled", self.levelled)):
             columns |= {f"{kind}/{name}/{at}": one for name, risks in by_name.items() for at, one in enumerate(risks.T)}
+        if is_timed(self.y):
+            columns |= {"y": self.y["status"], "time": self.y["time"]}
+        for days, by_name in self.other_times.items():
+            columns |= {f"at/{days!r}/{name}": risk for name, risk in by_name.items()}
         return pd.DataFrame(columns)
 
     @classmethod
@@ -131,16 +196,9 @@ class Predictions:
 
         y, rows, patients, folds = (table[key].to_numpy() for key in _KEYS)
         calls = {name: table[f"calls/{name}"].to_numpy() for name in instability}
-        return cls(
-            target,
-            y,
-            rows,
-            patients,
-            folds,
-            by_class("risks"),
-            calls,
-            by_class("raw"),
-            instability,
-            {},
-            by_class("levelled"),
-        )
+        others: dict[float, dict[str, Array]] = {}
+        for _, days, name in (column.split("/") for column in table if column.startswith("at/")):
+            others.setdefault(float(days), {})[name] = table[f"at/{days}/{name}"].to_numpy()
+        y = follow_up(y, table["time"].to_numpy()) if "time" in table else y
+        risks, raw, levelled = map(by_class, ("risks", "raw", "levelled"))
+        return cls(target, y, rows, patients, folds, risks, calls, raw, instability, {}, levelled, others)

@@ -1,14 +1,17 @@
-"""Unpenalised logistic regression, for calibration and odds ratios.
+"""Unpenalised logistic and Cox regression, for calibration and for odds and hazard ratios.
 
 A table of odds ratios takes up to 520 fits while the user waits. statsmodels' GLM, which the tests check this against,
 takes five times as long for each, and nearly a second to import.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import chdtrc, expit
 
+from cardio_core.outcomes.cox import PartialLikelihood
+from cardio_core.outcomes.survival import EVENT, LifeTable, of_cause
 from cardio_core.records import Array
 
 
@@ -51,9 +54,47 @@ def regress(
         while (trial := loss(coefficients + step))[0] > lowest:  # a full step from far away can overshoot
             step /= 2
         coefficients, (lowest, scores) = coefficients + step, trial
+    return Regression(
+        coefficients, _covariance(information, lambda: X * (weights * (event - risk))[:, None], patients, weights)
+    )
+
+
+def _covariance(information: Array, pulls: Callable[[], Array], patients: Array, weights: Array) -> Array:
     covariance = np.linalg.inv(information)
-    if (weights != 1).any() or np.bincount(patients).max() > 1:
-        pulls = np.array([np.bincount(patients, column * weights * (event - risk)) for column in X.T])
-        unbounded = np.diag(np.where(np.diag(covariance) > 1e4, 1e8, 0))
-        covariance = covariance @ (pulls @ pulls.T) @ covariance + unbounded
+    if (weights == 1).all() and np.bincount(patients).max() == 1:
+        return covariance
+    by_patient = np.array([np.bincount(patients, column) for column in pulls().T])
+    unbounded = np.diag(np.where(np.diag(covariance) > 1e4, 1e8, 0))
+    return np.asarray(covariance @ (by_patient @ by_patient.T) @ covariance + unbounded)
+
+
+def cox_regress(
+    X: Array, y: Array, patients: Array, weights: Array | None = None, start: Array | None = None
+) -> Regression:
+    """Cox regression of the event's hazard, with Efron's ties. The covariance is as in `regress`."""
+    likelihood, X = PartialLikelihood(y, weights), X - X.mean(axis=0)
+    coefficients, information = likelihood.maximise(X, 1e-8, np.zeros(X.shape[1]) if start is None else start)
+    covariance = _covariance(information, lambda: likelihood.score_residuals(X), patients, likelihood.weights)
     return Regression(coefficients, covariance)
+
+
+def proportional_hazards(
+    X: Array, y: Array, fit: Regression, groups: Sequence[Sequence[int]]
+) -> list[tuple[float, float]]:
+    """For each group of columns, the p-value of a steady effect, and whether it grows (1) or fades (-1).
+
+    This is Grambsch and Therneau's score test on the Kaplan-Meier scale of time, as R's `cox.zph` gives it.
+    """
+    likelihood, X = PartialLikelihood(y), X - X.mean(axis=0)
+    likelihood.at(X @ fit.coefficients)
+    times = y["time"][likelihood.event]
+    scale = LifeTable(of_cause(y, EVENT)).incidence(np.nextafter(times, -1))
+    scale -= scale.mean()
+    trend = scale @ (X[likelihood.event] - likelihood.means(X))
+    plain, mixed, squared = (likelihood.information(X, scale**power) for power in range(3))
+    left = squared - mixed @ np.linalg.pinv(plain) @ mixed
+    statistics = [trend[own] @ np.linalg.pinv(left[np.ix_(own, own)]) @ trend[own] for own in map(list, groups)]
+    ways = [np.sign(trend[own] @ fit.coefficients[own]) for own in map(list, groups)]
+    return [
+        (float(chdtrc(len(own), value)), float(way)) for own, value, way in zip(groups, statistics, ways, strict=True)
+    ]

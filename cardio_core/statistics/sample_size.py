@@ -1,12 +1,14 @@
 """Riley's least sample size for developing a risk model."""
 
 from dataclasses import dataclass
-from math import ceil, exp, log
+from functools import partial
+from math import ceil, exp, log, pi
 
 import numpy as np
 from scipy.special import ndtri
 
 from cardio_core.cohort.dataset import Dataset
+from cardio_core.outcomes.survival import EVENT
 
 ASSUMED_AUC = 0.8
 
@@ -26,18 +28,35 @@ def r_squared_from_auc(auc: float, rate: float) -> float:
     return 1 - exp(2 * (weights @ loss / weights.sum() + _null_likelihood(rate)))
 
 
-def required_patients(parameters: int, rate: float, r_squared: float) -> tuple[int, int, int]:
-    """For shrinkage of at most 10%, for little optimism in R squared, and for an overall risk within 5 points."""
-
-    def for_shrinkage(kept: float) -> int:
-        return ceil(parameters / ((kept - 1) * log(1 - r_squared / kept)))
-
-    most = 1 - exp(2 * _null_likelihood(rate))
-    return (
-        for_shrinkage(0.9),
-        for_shrinkage(r_squared / (r_squared + 0.05 * most)),
-        ceil((1.96 / 0.05) ** 2 * rate * (1 - rate)),
+def _for_shrinkage(parameters: int, r_squared: float, most: float) -> tuple[int, int]:
+    """The patients needed for shrinkage of at most 10%, and for little optimism in an R squared of at `most` that."""
+    first, second = (
+        ceil(parameters / ((kept - 1) * log(1 - r_squared / kept)))
+        for kept in (0.9, r_squared / (r_squared + 0.05 * most))
     )
+    return first, second
+
+
+def required_patients(parameters: int, rate: float, r_squared: float) -> tuple[int, int, int]:
+    """For shrinkage, for optimism, and for an overall risk within 5 points."""
+    overall = ceil((1.96 / 0.05) ** 2 * rate * (1 - rate))
+    return *_for_shrinkage(parameters, r_squared, 1 - exp(2 * _null_likelihood(rate))), overall
+
+
+def r_squared_from_concordance(concordance: float, event_share: float) -> float:
+    """Cox and Snell's R squared for a time to an event, through Royston's D and O'Quigley's measure."""
+    separation = 5.5 * (concordance - 0.5) + 10.26 * (concordance - 0.5) ** 3
+    return float(1 - (1 + pi / 8 * separation**2) ** -event_share)
+
+
+def required_for_survival(
+    parameters: int, rate: float, follow_up: float, horizon: float, r_squared: float
+) -> tuple[int, int, int]:
+    """The same three for a time to an event, from the events for each unit of time, and the mean follow-up."""
+    share, risk = rate * follow_up, 1 - exp(-rate * horizon)
+    margin = -log(max(1 - risk - 0.05, 1e-9)) / horizon - rate
+    most = 1 - exp(2 * share * (log(share) - 1))
+    return *_for_shrinkage(parameters, r_squared, most), ceil(1.96**2 * rate / (follow_up * margin**2))
 
 
 @dataclass(frozen=True)
@@ -77,11 +96,16 @@ def sample_size(data: Dataset, names: tuple[str, ...] = ()) -> SampleSize:
     variables = [one for one in data.inputs.predictors if not names or one.name in names]
     parameters = sum(len(one.levels) - 1 if one.kind == "nominal" else 1 for one in variables)
     patients = len(np.unique(data.patients))
-    counts = np.bincount(data.y)
-    rate = float((counts[1] if len(counts) == 2 else counts.min()) / len(data.y))
-    r_squared = r_squared_from_auc(ASSUMED_AUC, rate)
-    *by_parameters, overall = required_patients(1000, rate, r_squared)
+    if horizon := data.target.horizon:
+        share, follow_up = float((data.y["status"] == EVENT).mean()), float(data.y["time"].mean())
+        r_squared = r_squared_from_concordance(ASSUMED_AUC, share)
+        required = partial(
+            required_for_survival, rate=share / follow_up, follow_up=follow_up, horizon=horizon, r_squared=r_squared
+        )
+    else:
+        counts = np.bincount(data.y)
+        share = float((counts[1] if len(counts) == 2 else counts.min()) / len(data.y))
+        required = partial(required_patients, rate=share, r_squared=r_squared_from_auc(ASSUMED_AUC, share))
+    *by_parameters, overall = required(1000)
     supported = int(1000 * patients / max(by_parameters)) if patients >= overall else 0
-    return SampleSize(
-        patients, round(rate * patients), parameters, max(required_patients(parameters, rate, r_squared)), supported
-    )
+    return SampleSize(patients, round(share * patients), parameters, max(required(parameters)), supported)

@@ -100,7 +100,7 @@ def bands_by_class(predictions: Predictions, name: str) -> dict[int, list[Group]
 def agreement_groups(predictions: Predictions, first: str, second: str) -> list[Group]:
     """The third paper's proposal: low if neither model flags a patient, high if both do, and moderate otherwise."""
     both = predictions.scored(first) & predictions.scored(second)
-    votes = (predictions.predicted[first] + predictions.predicted[second])[both]
-    sample = Sample(predictions.y[both] == 1, votes / 2, predictions.weights(both), predictions.patients[both])
+    votes = np.where(both, predictions.predicted[first] + predictions.predicted[second], np.nan)
+    sample, votes = predictions.sample(first, 1, np.column_stack([votes, votes]) / 2), votes[both]
     names = ("Low: neither flags", "Moderate: they disagree", "High: both flag")
     return [_group(sample, votes == count, predictions.repeats, name=name) for count, name in enumerate(names)]

@@ -107,7 +107,7 @@ def _fold_seconds(data: Dataset, recipe: Recipe) -> dict[str, float]:
     (rows, columns), classes = data.X.shape, len(data.target.classes)
     seconds, fitted = {"preparing": 0.15 + rows * columns * 1.2e-6}, set()
     for cell in recipe.candidates():
-        grown = np.bincount(data.y).max() * classes if cell.sampler not in _ADD_NO_ROWS else rows
+        grown = np.bincount(data.strata).max() * classes if cell.sampler not in _ADD_NO_ROWS else rows
         kept = columns if cell.selector == "none" else min(columns, 20)
         settings = SELECTORS[cell.selector].settings(recipe.settings.get(cell.selector, {}))
         searched = grown if cell.sample_first else rows
@@ -117,7 +117,7 @@ def _fold_seconds(data: Dataset, recipe: Recipe) -> dict[str, float]:
         ]
         for method in (MODELS[name] for name in MODELS[cell.model].members or (cell.model,)):
             tried = np.prod([len(one.search) or 1 for one in method.parameters]) if recipe.tune else 1
-            each = _fit_seconds(method, grown, kept) * (1 + 2 * tried) * (classes / 2 if classes > 2 else 1)
+            each = _fit_seconds(method, grown, kept) * (1 + 2 * tried) * max(classes / 2, data.target.kind.causes)
             work.append((method.name, f"{cell.selection} {cell.sampler} {method.strategy_for(cell.strategy)}", each))
         for name, key, cost in work:
             if (name, key) not in fitted:

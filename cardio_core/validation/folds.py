@@ -14,7 +14,7 @@ from scipy.special import softmax
 from sklearn.base import clone
 
 from cardio_core.cohort.dataset import Dataset
-from cardio_core.errors import reason_for
+from cardio_core.errors import InputError, reason_for
 from cardio_core.events import Event, FoldAuc, Listener, Point, Progress, SearchPoint, Selected
 from cardio_core.files import storing
 from cardio_core.fit_cache import FitCache
@@ -27,7 +27,7 @@ from cardio_core.records import Array
 from cardio_core.selection import SELECTORS
 from cardio_core.statistics.predictions import Predictions
 from cardio_core.validation.cost import workers_that_fit
-from cardio_core.validation.plan import Fold
+from cardio_core.validation.plan import Fold, refusals
 from cardio_core.validation.results import Cell
 
 _PANEL = 200
@@ -119,9 +119,12 @@ class CrossValidation:
             train.X, train.y, train.patients, data.inputs.predictors, data.target.kind, self.recipe, repeats
         )
         X = np.vstack([data.X[fold.test], panel]) if fold else panel
+        refused = refusals(data, self.recipe)
         for candidate in candidates:
             found: dict[str, Any] = {}
             try:
+                if candidate.name in refused:
+                    raise InputError(refused[candidate.name])
                 if candidate.selector != "none" and candidate.selection not in cache.selections:
                     found = _select(cache, candidate, number, tell)
                 # Few of an experiment's cells are ever used on a patient, so their final fits can wait.
@@ -142,7 +145,19 @@ class CrossValidation:
         raw = pipeline.predict_proba(X, calibrated=False, memo=memo)
         rows = np.flatnonzero(~np.isnan(risks[: len(test), 0]))
         auc = self.data.target.kind.auc(self.data.y[test[rows]], risks[rows])
-        return {"rows": rows, "risks": risks[rows], "raw": raw[rows], "panel": risks[len(test) :], "auc": auc}
+        others = pipeline.predict_curves(X, self._other_times, memo=memo)[rows]
+        return {
+            "rows": rows,
+            "risks": risks[rows],
+            "raw": raw[rows],
+            "panel": risks[len(test) :],
+            "auc": auc,
+            "others": others,
+        }
+
+    @property
+    def _other_times(self) -> list[float]:
+        return sorted({*self.data.target.usual_times, *self.recipe.horizons} - {self.data.target.horizon})
 
     def pool(self, folds: Sequence[Fold], cells: Cells) -> tuple[Predictions, dict[str, str]]:
         """All folds' held-out risks as one table, and why the other candidates failed."""
@@ -158,14 +173,18 @@ class CrossValidation:
                 failures[name] = reasons[0]
                 continue
             risks, raw = np.full((2, len(index), kind.count), np.nan)
+            others = np.full((len(index), len(self._other_times)), np.nan)
             for start, cell in zip(starts, own, strict=False):
                 if len(cell.rows):
+                    others[start + cell.rows] = cell.others
                     risks[start + cell.rows], raw[start + cell.rows] = cell.risks, cell.raw
             scored = ~np.isnan(risks[:, 0])
             if np.isnan(kind.auc(held.y[scored], risks[scored])):
                 failures[name] = "Too few held-out patients are complete for its variables."
                 continue
             held.risks[name], held.raw[name] = risks, raw
+            for days, risk in zip(self._other_times, others.T, strict=True):
+                held.other_times.setdefault(days, {})[name] = risk
             above_average = self.recipe.decision == "above-average"
             held.predicted[name] = (risks / np.repeat(rates, sizes, axis=0) if above_average else raw).argmax(axis=1)
             panels = np.array([cell.panel for cell in own])

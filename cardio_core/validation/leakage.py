@@ -46,7 +46,7 @@ class _SplitLate(FitCache):
         by_chance = np.random.default_rng(self._test[0]).random(len(origins)) < len(self._test) / len(self.y)
         kept = ~np.where(origins < 0, by_chance, np.isin(origins, self._test))
         weights = None if rows.weights is None else rows.weights[kept]
-        return TrainingRows(rows.X[kept], rows.y[kept], weights, np.delete(self.y, self._test))
+        return TrainingRows(rows.X[kept], rows.y[kept], weights, np.delete(self.kind.strata(self.y), self._test))
 
 
 def check_leakage(run: Run, listen: Listener = ignore) -> LeakageCheck:
@@ -72,11 +72,18 @@ def check_leakage(run: Run, listen: Listener = ignore) -> LeakageCheck:
 def _figures(held: Predictions | Dataset, y: Array, risks: Array) -> Figures:
     scored, kind = ~np.isnan(risks[:, 0]), held.target.kind
     right = risks[scored].argmax(axis=1) == kind.strata(y[scored])
-    return Figures(auc=kind.auc(y[scored], risks[scored]), accuracy=right.mean() if scored.any() else np.nan)
+    return Figures(
+        auc=kind.auc(y[scored], risks[scored]),
+        accuracy=np.average(right, weights=kind.censoring_weights(y[scored])) if scored.any() else np.nan,
+    )
 
 
 def _honest_figures(held: Predictions, recipe: Recipe) -> dict[str, Figures]:
-    return {cell.label: _figures(held, held.y, held.raw[cell.name]) for cell in recipe.cells if cell.name in held.raw}
+    return {
+        cell.labelled(held.target.kind).label: _figures(held, held.y, held.raw[cell.name])
+        for cell in recipe.cells
+        if cell.name in held.raw
+    }
 
 
 def leaky_figures(data: Dataset, recipe: Recipe, folds: Sequence[Fold]) -> dict[str, Figures]:
@@ -96,4 +103,8 @@ def leaky_figures(data: Dataset, recipe: Recipe, folds: Sequence[Fold]) -> dict[
                 own[~np.isin(fold.test, cache.origins(pipeline.columns_, cell.sampler))] = np.nan
                 risks[cell.name].append(own)
     y = np.concatenate([data.y[fold.test] for fold in folds])
-    return {cell.label: _figures(data, y, np.vstack(risks[cell.name])) for cell in recipe.cells if cell.name in risks}
+    return {
+        cell.labelled(data.target.kind).label: _figures(data, y, np.vstack(risks[cell.name]))
+        for cell in recipe.cells
+        if cell.name in risks
+    }

@@ -9,6 +9,7 @@ from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import FEWEST_EVENTS, Dataset, dataset_of
 from cardio_core.cohort.dates import as_days
 from cardio_core.errors import InputError, listing
+from cardio_core.outcomes.survival import longest_supported
 from cardio_core.recipe import Recipe, Validation
 from cardio_core.records import Array
 from cardio_core.splits import stratified_folds, stratified_split
@@ -44,24 +45,40 @@ def checked_dataset(cohort: Cohort, recipe: Recipe) -> Dataset:
         data = dataset_of(cohort, without=(*recipe.force_out, str(recipe.validation.column)))
     if recipe.preprocessing.blanks == "complete-cases":
         data = data.take(np.isnan(data.X).sum(axis=1) == 0)
-        if (fewest := np.bincount(data.y, minlength=len(data.target.classes)).min()) < FEWEST_EVENTS:
+        if (fewest := np.bincount(data.strata, minlength=len(data.target.classes)).min()) < FEWEST_EVENTS:
             raise InputError(
                 f"Only {len(data.y):,} patients have no blanks, with {fewest} in the smallest class. Leave out the "
                 "variables with many blanks, or choose another handling of blanks."
             )
+    for days in recipe.horizons:
+        data.target.at(days)
+    if len(refused := refusals(data, recipe)) == len(recipe.cells):
+        raise InputError(refused[recipe.cells[0].name])
     return data
+
+
+def refusals(data: Dataset, recipe: Recipe) -> dict[str, str]:
+    """The cells whose methods cannot take this outcome, and why."""
+    refused = {}
+    for cell in recipe.cells:
+        try:
+            cell.check(data.target.kind, data.y)
+        except InputError as error:
+            refused[cell.name] = str(error)
+    return refused
 
 
 def plan_folds(cohort: Cohort, data: Dataset, validation: Validation, seed: int) -> list[Fold]:
     labelled: list[tuple[str, Array]]
+    strata = data.strata
     if validation.scheme in {"k-fold", "repeated"}:
         labelled = [
             ("", test)
             for repeat in range(validation.repeats if validation.scheme == "repeated" else 1)
-            for _, test in stratified_folds(data.y, data.patients, validation.folds, seed + repeat)
+            for _, test in stratified_folds(strata, data.patients, validation.folds, seed + repeat)
         ]
     elif validation.scheme == "split":
-        labelled = [("", stratified_split(data.y, data.patients, validation.test_share, seed)[1])]
+        labelled = [("", stratified_split(strata, data.patients, validation.test_share, seed)[1])]
     elif validation.scheme == "time":
         labelled = [("", _latest(cohort, data, str(validation.column), validation.test_share))]
     elif validation.scheme == "column":
@@ -69,15 +86,21 @@ def plan_folds(cohort: Cohort, data: Dataset, validation: Validation, seed: int)
     else:
         labelled = [("", test) for test in _groups(data.patients).values()]
     folds = [Fold(number, label or str(number), test) for number, (label, test) in enumerate(labelled, 1)]
-    totals = np.bincount(data.y, minlength=len(data.target.classes))
+    totals = np.bincount(strata, minlength=len(data.target.classes))
     for fold in folds:
-        left = totals - np.bincount(data.y[fold.test], minlength=len(totals))
+        left = totals - np.bincount(strata[fold.test], minlength=len(totals))
         if left.min() < 2:
             raise InputError(
                 f"Without fold {fold.label}, only {left.min()} patient(s) of "
                 f'the class "{data.target.classes[left.argmin()]}" '
                 "are left to learn from. Use stratified folds, or merge that class with another."
             )
+    held_out, horizon = data.y[np.concatenate([fold.test for fold in folds])], data.target.horizon
+    if horizon and (longest := longest_supported(held_out)) < horizon:
+        raise InputError(
+            f"Too few held-out patients were followed for {horizon:g} days to judge risks then. "
+            f"Hold out more, or choose a horizon of up to {longest // 1:g} days."
+        )
     return folds
 
 
@@ -130,6 +153,6 @@ def _latest(cohort: Cohort, data: Dataset, column: str, share: float) -> Array:
     days = pd.Series(days).groupby(data.patients).transform("max").to_numpy()
     cut = np.quantile(days, 1 - share, method="higher")
     late = days >= cut if cut > days.min() else days > cut
-    if len(np.unique(data.y[late])) < 2:
+    if len(np.unique(data.strata[late])) < 2:
         raise InputError(f'The latest patients by "{column}" do not include both outcomes. Hold out a larger share.')
     return np.flatnonzero(late)

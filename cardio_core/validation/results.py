@@ -26,6 +26,8 @@ class Cell(Record):
         The selection and its curves, if this cell was the first to need them.
     rows, risks, raw
         The places among the fold's held-out rows that it scored, and their risks after and before calibration.
+    others
+        For a time to an event, their risks at the other times.
     panel
         Its risks for the made-up patients whom every fold scores.
     predictor
@@ -41,6 +43,7 @@ class Cell(Record):
     rows: Integers = _NONE
     risks: Floats = _NONE
     raw: Floats = _NONE
+    others: Floats = _NONE
     panel: Floats = _NONE
     auc: float = np.nan
     predictor: Predictor | None = None
@@ -78,7 +81,7 @@ class RunSummary(Record):
 
     @cached_property
     def cells(self) -> dict[str, Candidate]:
-        return {candidate.name: candidate for candidate in self.recipe.candidates()}
+        return {candidate.name: candidate.labelled(self.target.kind) for candidate in self.recipe.candidates()}
 
     def variables(self, name: str) -> tuple[str, ...]:
         """What a candidate uses when it is fitted to all patients."""

@@ -43,13 +43,27 @@ class Run:
 
     @cached_property
     def data(self) -> Dataset:
-        return checked_dataset(self.cohort, self.summary.recipe)
+        target = self.summary.target
+        if not target.dropped_the_censored:
+            return checked_dataset(self.cohort, self.summary.recipe)
+        data = checked_dataset(
+            self.cohort, self.summary.recipe.but(models=("logistic",), samplers=("none",), selectors=("none",))
+        )
+        return replace(data, y=data.strata, target=target).take(data.target.kind.censoring_weights(data.y) > 0)
 
     @cached_property
     def evidence(self) -> Evidence:
         labels = {name: self.summary.cells[name].label for name in self.predictions.risks}
         design = self.summary.recipe.validation.describe()
         return Evidence(self.predictions, self.summary.assessment, labels, self.cohort, design)
+
+    def evidence_at(self, days: float) -> Evidence:
+        """The evidence at another of the times at which held-out risks were kept."""
+        if days == self.summary.target.horizon:
+            return self.evidence
+        held = self.predictions.at(days)
+        assessment = assess(held, [self.best], self.summary.recipe.seed)
+        return replace(self.evidence, predictions=held, assessment=assessment)
 
     def model(self, name: str | None = None, workers: int | None = None) -> RiskModel:
         """A candidate fitted to all patients, with its model card.
@@ -144,7 +158,7 @@ def _summary(fold: Fold | None, cells: Cells, validation: CrossValidation) -> Fo
     own = [cells[fold.number if fold else None, candidate.name] for candidate in validation.recipe.candidates()]
     # A resumed run may have made one selection twice.
     first = {cell.selected.selection: cell for cell in own if cell.selected}
-    strata = validation.data.target.kind.strata(validation.data.y)
+    strata = validation.data.strata
     held_out = np.bincount(strata[fold.test if fold else slice(0)], minlength=strata.max() + 1)
     return FoldSummary(
         training=(np.bincount(strata) - held_out).tolist(),

@@ -10,6 +10,7 @@ from cardio_core.cohort.opening import open_example, open_public
 from cardio_core.errors import InputError
 from cardio_core.events import Event, Progress
 from cardio_core.recipe import Recipe
+from cardio_core.risk.card import BIASED
 from cardio_core.risk.model import RiskModel
 from cardio_core.sampling import SAMPLERS
 from cardio_core.scores.mapping import suggest_for
@@ -32,8 +33,8 @@ def need_study() -> Study:
     return current_study() or go_first("Open the worked example, or upload a cohort, first.", "Start")
 
 
-def start_example() -> None:
-    cohort = open_example()
+def start_example(follow_up: bool = False) -> None:
+    cohort = open_example(follow_up=follow_up)
     study = Study.create(visit.store(), cohort, confirmed=timing_of(cohort), score_columns=suggest_for(cohort))
     visit.open_study(study.id)
     jobs.submit(study.new_run())
@@ -109,12 +110,20 @@ def need_result(study: Study, draw: Callable[[StoredRun, list[Event]], None] | N
     changed += ["data"] * (run.request.fingerprint != study.cohort().fingerprint)
     changed += ["recipe"] * (run.request.recipe != study.state.recipe)
     st.caption(plain(f"{card.name if card else ''} · {run.summary.target.name} · {run_title(run)}"))
-    if changed:
+    if run.summary.target.dropped_the_censored:
+        st.warning(f"{BIASED} Running again uses every patient.", title="This run is from an earlier release")
+        act("Run again", _run_again, study, run, type="primary")
+    elif changed:
         st.warning(
             f"The {' and '.join(changed)} changed after this run. Run again to bring it up to date.",
             title="An earlier result",
         )
     return run
+
+
+def _run_again(study: Study, run: StoredRun) -> None:
+    study.update(recipe=run.request.recipe)
+    jobs.submit(study.new_run())
 
 
 def picked_model(run: StoredRun) -> str:

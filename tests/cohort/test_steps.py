@@ -83,7 +83,7 @@ def test_a_horizon_never_takes_the_censored_for_survivors():
     death, leaving = rng.exponential(900 / (1 + 3 * table.pop("result"))), rng.exponential(500, 900)
     table = table.assign(days=np.minimum(death, leaving).round(1), died=(death < leaving).astype(int))
     cohort = open_cohort(table, Outcome(column="died", events=("1",), follow_up="days", days=365))
-    assert (~cohort.analysed).sum() == ((table["days"] < 365) & (table["died"] == 0)).sum()
+    assert cohort.analysed.all()
     curve, target = SurvfuncRight(table["days"], table["died"]), target_of(cohort)
     assert target.rates[1] == pytest.approx(1 - curve.surv_prob[curve.surv_times <= 365][-1])
     assert target.name.endswith("within 365 days")

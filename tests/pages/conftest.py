@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from cardio_core import Recipe
+from cardio_core import Recipe, open_example
 from cardio_core.scores.mapping import suggest_for
 from cardio_core.study.runs import StoredRun
 from cardio_core.study.store import Store
@@ -78,6 +78,11 @@ def finished_stores(tmp_path_factory, example):
             example,
             Recipe(models=("logistic", "blend"), samplers=("smote",), validation={"folds": 2}),
             suggest_for(example),
+        ),
+        "timed": (
+            (timed := open_example(600, follow_up=True)),
+            Recipe(models=("cox", "blend"), validation={"folds": 2}),
+            suggest_for(timed),
         ),
         "classes": (mixed_cohort(classes=3), quick(selectors=("mrmr", "variance"), models=("logistic", "svm")), {}),
     }

@@ -2,12 +2,12 @@
 
 import pytest
 
-from cardio_core import Outcome
+from cardio_core import Outcome, open_cohort
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.study.access import owner_store
 from cardio_core.study.study import Study
 from pages.widgets.text import plain
-from tests.making import mixed_cohort, mixed_table, quick
+from tests.making import TIMED, mixed_cohort, mixed_table, quick, timed_table
 
 CSV = mixed_table().assign(aspirin=["yes", "no", "no"] * 80, record_id=range(1, 241)).to_csv(index=False).encode()
 
@@ -40,7 +40,7 @@ def test_the_worked_example_is_one_click(visit, monkeypatch):
 
 
 def test_a_public_cohort_is_one_click(visit, cohorts):
-    assert "1,700 patients, 271 events" in visit().go("start").press("UCI").text
+    assert "271 of 1,700 patients" in visit().go("start").press("UCI").text
 
 
 def test_studies_are_renamed_copied_and_deleted(visit):
@@ -105,12 +105,29 @@ def test_many_questions_of_a_kind_are_answered_together(visit):
     assert all(only_study().cohort().state.variables[name].missing_codes == ("0.5",) for name in grades)
 
 
-def test_a_time_limit_and_a_rate_can_be_cleared(uploaded):
-    uploaded.set("selectbox", "Days of follow-up", "level").set("number_input", "within", 50.0)
+def test_a_likely_follow_up_is_asked_about_in_plain_view(visit):
+    Study.create(owner_store(), open_cohort(timed_table(), "status", ["1"]))
+    page = visit().go("data")
+    assert '"days" looks like a follow-up time' in page.text
+    page.set("number_input", "Risk by", 900.0).press("Use the follow-up", error="Choose a horizon of up to")
+    page.set("number_input", "Risk by", 100.0).set("multiselect", "Competing", ["2"]).press("Use the follow-up")
+    assert only_study().cohort().state.outcome == TIMED.but(time_unit="days")
+    assert "looks like a follow-up time" not in page.text
+    assert (
+        "Log-rank"
+        in page.go("data", data_tab="Explore")
+        .set("segmented_control", "View", "Over time")
+        .set("selectbox", "By", "flag")
+        .text
+    )
+
+
+def test_follow_up_and_a_rate_can_be_cleared(uploaded):
+    uploaded.set("selectbox", "Follow-up time", "level").set("number_input", "Risk by", 50.0).press("Use the follow-up")
     uploaded.set("number_input", "Population rate", 5.0).press("Apply")
     assert only_study().cohort().state.outcome.days == 50
     assert not uploaded.find("number_input", "Population rate").proto.HasField("default")
-    uploaded.set("number_input", "within", None).set("number_input", "Population rate", None).press("Apply")
+    uploaded.press("Ignore time").set("number_input", "Population rate", None).press("Apply")
     assert only_study().cohort().state.outcome == Outcome(column="result", events=("1",))
 
 

@@ -1,12 +1,17 @@
 """The pages that show a run, and those that use its model."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
+from cardio_core import Outcome, open_cohort, run_recipe
 from cardio_core.cohort.simulated import simulate_patients
 from cardio_core.cohort.steps import KeepEligible
 from cardio_core.risk.bedside import percent
 from cardio_core.study.runs import StoredRun, model_task
 from pages.widgets import server, working
+from tests.making import quick
 
 MODEL_TABS = [
     "Compare",
@@ -26,12 +31,12 @@ def picked(study):
     return run.model(run.summary.assessment.best)
 
 
-@pytest.mark.parametrize("kind", ["binary", "classes"])
+@pytest.mark.parametrize("kind", ["binary", "classes", "timed"])
 def test_every_tab_of_the_models_page_shows_evidence(visit, finished, kind):
     finished(kind)
     page = visit()
     for tab in MODEL_TABS:
-        page.go("models", models_tab=tab)
+        page.go("models", models_tab=tab.replace("Odds", "Hazard") if kind == "timed" else tab)
         shown = page.figures + len(page.app.dataframe) + len(page.app.table)
         assert shown or (kind == "classes" and tab in {"GRACE and TIMI", "Subgroups"}), tab
     assert page.go("selection").figures >= 2
@@ -150,3 +155,31 @@ def test_no_model_is_fitted_beside_the_pages(visit, finished, monkeypatch):
     assert asked == [model_task(other)]
     run.execute(asked[0])
     assert run.summary.cells[other].label in visitor.run().text
+
+
+def test_a_time_to_an_event_is_shown_at_the_chosen_time(visit, finished):
+    finished("timed")
+    page = visit().go("models")
+    assert "by 1095 days" in page.text
+    assert "by 365 days" in page.set("segmented_control", "Judge the risks by", 365.0).text
+    page.go("patient").press("High risk")
+    late, early = (page.set("segmented_control", "Risk by", days).app.metric[0] for days in (1095.0, 30.0))
+    assert float(early.value.strip("%")) < float(late.value.strip("%"))
+    assert early.label == "Cardiac death within 30 days"
+    assert "Aalen-Johansen risk by 1095 days" in page.go("data", data_tab="Explore").text
+
+
+def test_a_published_validation_runs_from_the_pages(visit, cohorts):
+    outcome = Outcome(column="status", events=["rec"], competing=["nmrec"], follow_up="years", days=1826)
+    run = run_recipe(open_cohort(cohorts / "recurrence_development.csv", outcome), quick(models=("cox",)))
+    page = visit().go("validate").upload(".cardio", "model.cardio", run.model().export())
+    page.upload("Other patients", "others.csv", (cohorts / "recurrence_validation.csv").read_bytes())
+    assert "where 10.3% had the event by 1826 days" in page.text
+
+
+def test_a_run_that_dropped_the_censored_offers_to_run_again(visit, home):
+    shutil.copytree(Path(__file__).parents[1] / "stored/study-1-follow-up", home / "studies")
+    page = visit().go("models")
+    assert "method was biased" in page.text
+    assert "allowing for censoring" in page.press("Run again").text
+    assert "method was biased" not in page.text

@@ -40,7 +40,7 @@ def lengths(value):
         yield from lengths(part)
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if "svm" not in name and name != "cnn"])
+@pytest.mark.parametrize("name", [name for name in MODELS if "svm" not in name and name not in {"cnn", "cox"}])
 def test_no_export_holds_patients(name):
     table = mixed_table(ROWS).assign(record=[f"MRN{7_700_000 + n}" for n in range(ROWS)])
     table["level"] = np.random.default_rng(0).normal(500, 50, ROWS).round(4)

@@ -8,8 +8,9 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from cardio_core import open_cohort, run_recipe
+from cardio_core import open_cohort, run_recipe, validate_model
 from cardio_core.cohort.dataset import target_of
+from cardio_core.cohort.reading import read_frame
 from cardio_core.reporting.exhibits import clinical, performance
 from cardio_core.reporting.exhibits.verdict import verdict
 from cardio_core.risk.bedside import assess_patient
@@ -138,3 +139,33 @@ def test_a_patients_interval_is_as_wide_as_a_regressions():
         low, high = assess_patient(model, read_patient(model, TABLE.iloc[row].to_dict())).interval
         ratios.append(np.diff(log_odds(np.array([low, high])))[0] / (2 * 1.96 * np.sqrt(X[row] @ covariance @ X[row])))
     assert 0.7 < np.mean(ratios) < 1.5
+
+
+def test_a_threshold_that_drifts_between_folds_widens_sensitivity():
+    held = evidence(model=TRUTH).predictions
+    steady, drifting = (
+        assess(replace(held, drift={"model": one}), ["model"]).performance["model"] for one in (0, 0.01)
+    )
+    assert width(drifting.metrics["sensitivity"]) > 3 * width(steady.metrics["sensitivity"])
+    assert drifting.metrics["auc"] == steady.metrics["auc"]
+
+
+def test_a_useless_model_beats_neither_treating_all_nor_none():
+    flat = np.full(3000, log_odds(np.array(DIED.mean())))
+    assert "at no threshold" in clinical.decision_curves(performance.series_of(evidence(m=flat), ["m"])).caption
+    assert "from" in clinical.decision_curves(performance.series_of(evidence(m=TRUTH), ["m"])).caption
+
+
+def test_the_confusion_matrix_has_the_truth_in_its_rows():
+    figure = performance.confusion(evidence(model=TRUTH), "model").figure.to_dict()
+    assert figure["layout"]["yaxis"]["title"]["text"] == "Truth"
+    assert sum(int(count.replace(",", "")) for count in figure["data"][0]["text"][1]) == DIED.sum()
+
+
+def test_a_patients_group_and_another_files_flags_go_by_the_training_rate():
+    model = run_recipe(COHORT, quick()).model()
+    groups = [assess_patient(model, read_patient(model, {"marker": value})).group for value in (-2.0, 0.3, 2.0)]
+    assert groups == ["Low", "Intermediate", "High"]
+    sicker = read_frame(TABLE.assign(died=DIED)[(DIED == 1) | (NOISE > 0.5)])
+    held = validate_model(model, sicker).evidence.predictions
+    assert np.array_equal(held.predicted["risk"], held.risks["risk"][:, 1] > DIED.mean())

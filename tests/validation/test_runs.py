@@ -221,3 +221,38 @@ def test_a_cost_that_explodes_is_announced_with_an_alternative():
     (caution,) = estimate_cost(data, quick(models=("svm",)), 5, 2).cautions
     assert caution.alternative.models == ("xgboost",)
     assert estimate_cost(data, quick(), 3000, 2).cautions[0].alternative.validation.folds == 10
+
+
+def test_patients_are_flagged_by_their_training_rate_or_the_papers_rule():
+    table = mixed_table(600)
+    table["site"] = np.where((table["result"] == 1) ^ (np.arange(600) % 4 == 0), "a", "b")
+    recipe = quick(samplers=("smote",), validation={"scheme": "column", "column": "site"})
+    held = run_recipe(open_cohort(table, "result"), recipe).predictions
+    rates = np.array([held.y[held.folds != fold].mean() for fold in held.folds])
+    assert np.array_equal(held.predicted["logistic"], held.risks["logistic"][:, 1] > rates)
+    held = run_recipe(open_cohort(table, "result"), recipe.but(decision="most-likely")).predictions
+    assert np.array_equal(held.predicted["logistic"], held.raw["logistic"][:, 1] > 0.5)
+
+
+def test_repeated_patients_do_not_make_a_run_sure_of_noise():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(120, 8)).round(2)).add_prefix("v").assign(died=rng.integers(0, 2, 120))
+    visits = table.loc[table.index.repeat(4)].rename_axis("patient_id").reset_index().assign(v0=rng.normal(size=480))
+    run = run_recipe(open_cohort(visits, "died", ["1"]), quick(models=("random-forest",)))
+    assert run.summary.assessment.performance[run.best].metrics["log_loss"].value < 0.75
+
+
+def test_the_reference_ignores_the_recipes_settings():
+    plain, changed = (run_recipe(mixed_cohort(), quick(settings=one)) for one in ({}, {"logistic": {"penalty": 1e4}}))
+    assert np.array_equal(plain.predictions.risks["reference"], changed.predictions.risks["reference"])
+    assert not np.allclose(plain.predictions.risks["logistic"], changed.predictions.risks["logistic"])
+
+
+def test_a_card_holds_its_own_models_evidence(run):
+    for name in ("logistic", "blend"):
+        model, risks = run.model(name), run.predictions.risks[name][:, 1]
+        assert model.performance == run.summary.assessment.performance[name]
+        assert [band.patients for band in model.bands[1]] == [
+            ((band.low <= risks) & (risks < band.high)).sum() for band in model.bands[1]
+        ]
+    assert next(iter(run_recipe(mixed_cohort(), quick()).model().importance)) == "marker"

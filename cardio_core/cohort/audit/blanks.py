@@ -82,7 +82,7 @@ def other_outcomes(subject: Subject) -> Iterator[Question]:
     assert outcome
     column = subject.column(outcome.column)
     levels = [column.variable.levels[int(at)] for at in column.distinct]
-    events = {level_key(value) for value in outcome.events}
+    events = {level_key(value) for value in (*outcome.events, *outcome.competing)}
     others = [at for at in np.argsort(-column.counts, kind="stable") if level_key(levels[at].value) not in events]
     for at in others[1:] if len(levels) > 2 else ():
         level, count = levels[at], int(column.counts[at])
@@ -94,7 +94,9 @@ def other_outcomes(subject: Subject) -> Iterator[Question]:
             if not outcome.follow_up:
                 yield _code(column, level.value, count, labelled, True, "serious")
         elif events and count >= FEWEST_NAMED:
-            yield _code(column, level.value, count, f"{labelled}, which counts as no event", False, "check")
+            counts = "is censored there; if it rules the event out, name it as competing"
+            evidence = f"{labelled}, which {counts if outcome.follow_up else 'counts as no event'}"
+            yield _code(column, level.value, count, evidence, False, "serious" if outcome.follow_up else "check")
 
 
 def ticks(subject: Subject) -> Iterator[Question]:

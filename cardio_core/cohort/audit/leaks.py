@@ -22,10 +22,10 @@ from cardio_core.records import Array
 
 LEAKS = ("leak", "follow-up", "known-later", "copied-leak")
 
+_STAY = r"los|length of (?:\w+ )?stay|(?:hospital|icu|ccu) (?:stay|days)|住院天数"
 _DURATION = (
     r"lenfol|futime|fu ?(?:time|days|months|years)|follow ?up|surv(?:ival)? ?(?:time|days|months|years)|随访"
-    r"|(?:time|days) to (?:death|event|discharge)|^(?:time|days|tte)$"
-    r"|los|length of (?:\w+ )?stay|(?:hospital|icu|ccu) (?:stay|days)|住院天数"
+    rf"|(?:time|days) to (?:death|event|discharge)|^(?:time|days|tte)$|{_STAY}"
 )
 _LATER = r"discharged?|follow ?up|出院"
 _DATE = r"date|datetime|^year$|(?:admission|enrol+ment|calendar|cohort|study|end) year|日期"
@@ -65,6 +65,11 @@ def treatments(variables: list[Variable]) -> list[Variable]:
     """The predictors that sound like treatments, which are often given after the moment of prediction."""
     named = ((variable, words_of(f"{variable.name} {variable.label}")) for variable in variables)
     return [v for v, words in named if _TREATMENT.search(words) and not re.search(rf"\b({_BEFOREHAND})\b", words)]
+
+
+def is_a_stay(variable: Variable) -> bool:
+    """Whether a duration is named as time in hospital, which ends at discharge and so is no follow-up."""
+    return bool(re.search(rf"\b(?:{_STAY})\b", words_of(f"{variable.name} {variable.label}")))
 
 
 def _suspects(subject: Subject) -> list[Column]:
@@ -217,9 +222,7 @@ def made_from_leaks(subject: Subject) -> Iterator[Question]:
     flagged = {
         name for step in cohort.steps if step.finding and step.finding.code in LEAKS for name in step.finding.columns
     }
-    out = {name for name in flagged if state.variables[name].role == "excluded"} | {state.outcome.follow_up or ""} - {
-        ""
-    }
+    out = {name for name in flagged if state.variables[name].role == "excluded"} | set(state.outcome.columns[1:])
     tainted = out | {
         one.name for one in state.variables.values() if one.role in {"id", "outcome"} or one.kind == "date"
     }

@@ -127,7 +127,9 @@ class Subject:
 
     @cached_property
     def classes(self) -> Array:
-        return self.cohort.classes[self.cohort.analysed].astype(int)
+        """A competing event counts as no event."""
+        classes, outcome = self.cohort.classes[self.cohort.analysed].astype(int), self.cohort.state.outcome
+        return classes % 2 if outcome and outcome.competing else classes
 
     @cached_property
     def event(self) -> Array:

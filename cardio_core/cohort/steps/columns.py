@@ -93,17 +93,30 @@ class ChooseOutcome(BaseStep):
             )
         if not variable.categorical:
             variable = fit_levels(variable.but(kind="nominal"), column)
-        if len(variable.levels) < 2:
+        # With follow-up, every patient may have had the event.
+        if len(variable.levels) < 2 and not self.outcome.follow_up:
             raise InputError(
                 f'"{variable.label}" has the same value for every patient, so there is nothing to predict. '
                 "Choose another outcome, or add patients with and without the event."
             )
-        if len(set(level_positions(variable, self.outcome.events))) == len(variable.levels):
+        if (
+            len(set(level_positions(variable, self.outcome.events))) == len(variable.levels)
+            and not self.outcome.follow_up
+        ):
             raise InputError(f'Every value of "{variable.label}" counts as the event. Leave at least one out.')
+        if set(level_positions(variable, self.outcome.events)) & set(level_positions(variable, self.outcome.competing)):
+            raise InputError("A value cannot be both the event and a competing event.")
+        if len(set(self.outcome.columns)) < len(self.outcome.columns):
+            raise InputError("The outcome, its follow-up and its start each need a column of their own.")
         draft.variables[variable.name] = variable.but(role="outcome")
-        if self.outcome.follow_up:
-            draft.variables[self.outcome.follow_up] = draft.variable(self.outcome.follow_up).but(role="excluded")
-        self.outcome.classes(draft.variables, draft.table)
+        for timing in self.outcome.columns[1:]:
+            draft.variables[timing] = draft.variable(timing).but(role="excluded")
+        if (name := self.outcome.follow_up) and not self.outcome.start:
+            self.outcome.days_followed(draft.variables, draft.table)
+            # A few whole years are still times, and another file's are converted to their unit.
+            unit = self.outcome.unit(draft.variables)
+            draft.variables[name] = draft.variables[name].but(kind="continuous", levels=(), unit=unit)
+        self.outcome.days_followed(draft.variables, draft.table)
         draft.outcome = self.outcome
 
     def describe(self) -> str:
@@ -112,6 +125,8 @@ class ChooseOutcome(BaseStep):
             f" is {listing(outcome.events, 8)}" if outcome.events else ", by class"
         )
         text += f' within {outcome.days:g} days by "{outcome.follow_up}"' if outcome.days else ""
+        text += f' from "{outcome.start}"' if outcome.start else f" in {outcome.time_unit}" if outcome.time_unit else ""
+        text += f", with {listing(outcome.competing, 8)} competing" if outcome.competing else ""
         return text + (f", population rate {outcome.population_rate:.1%}" if outcome.population_rate else "")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from cardio_core.cohort.summary import p_words
 from cardio_core.reporting.exhibits import Exhibit
 from cardio_core.reporting.exhibits.performance import series_of
 from cardio_core.reporting.plots import charts, style
@@ -111,12 +112,24 @@ def subgroup_exhibits(evidence: Evidence, name: str, columns: Sequence[str], eve
     ]
 
 
+def _steadiness(tests: dict[str, tuple[float, float]]) -> str:
+    """The check of proportional hazards, at a level that allows for the number of variables."""
+    drifting = [
+        f"{label} {'grows' if way > 0 else 'fades'} with time (p {p_words(p)})"
+        for label, (p, way) in tests.items()
+        if p < 0.05 / len(tests)
+    ]
+    if not drifting:
+        return " No effect changes clearly over follow-up, so one hazard ratio describes each."
+    return f" The effect of {'; that of '.join(drifting)}. Such a hazard ratio is an average over follow-up."
+
+
 def odds_exhibits(odds: OddsRatios, selected: bool) -> list[Exhibit]:
     labels = [f"{row.variable.label}, {row.contrast}" for row in odds.rows]
     series = {"Crude": [row.crude for row in odds.rows], "Adjusted": [row.adjusted for row in odds.rows]}
     table = pd.DataFrame(
         {"Variable": labels}
-        | {f"{kind} odds ratio": [one.text(".2f") for one in column] for kind, column in series.items()}
+        | {f"{kind} {odds.measure.lower()}": [one.text(".2f") for one in column] for kind, column in series.items()}
     )
     caption = "Each is adjusted for the others shown."
     caption += f" Blanks were filled {odds.imputations} times, and pooled by Rubin's rules." * (odds.imputations > 1)
@@ -127,8 +140,12 @@ def odds_exhibits(odds: OddsRatios, selected: bool) -> list[Exhibit]:
     caption += " A dash cannot be estimated, as when a level or its reference has no events." * any(
         np.isnan(one.value) for column in series.values() for one in column
     )
-    figure = charts.forest(labels, series, "Odds ratio", 1, [style.GREY, style.BLUE], log=True)
-    return [Exhibit("Odds ratios", caption, figure), Exhibit("Odds ratios with 95% intervals", caption, table=table)]
+    caption += _steadiness(odds.steady) if odds.steady else ""
+    figure = charts.forest(labels, series, odds.measure, 1, [style.GREY, style.BLUE], log=True)
+    return [
+        Exhibit(f"{odds.measure}s", caption, figure),
+        Exhibit(f"{odds.measure}s with 95% intervals", caption, table=table),
+    ]
 
 
 def case_mix(model: RiskModel, profiles: dict[str, Profile]) -> Exhibit:

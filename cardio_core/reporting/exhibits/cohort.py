@@ -27,6 +27,8 @@ def table_one(cohort: Cohort) -> Exhibit:
         "Median (quartiles) or n (%) among recorded values. "
         "The standardised difference is the event's group less the rest."
     )
+    if cohort.state.outcome and cohort.state.outcome.follow_up:
+        caption += " Groups are by status at the end of follow-up, whatever its length; hazard ratios allow for that."
     return Exhibit("Patients by outcome", caption, table=summary.table_one(cohort))
 
 

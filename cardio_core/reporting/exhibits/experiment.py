@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cardio_core.events import FoldAuc
-from cardio_core.models import MODELS
+from cardio_core.outcomes import OutcomeKind
 from cardio_core.recipe import Recipe
 from cardio_core.reporting.exhibits import Exhibit
 from cardio_core.reporting.exhibits.performance import METRICS
@@ -15,13 +15,13 @@ from cardio_core.sampling import SAMPLERS
 from cardio_core.validation.results import LeakageCheck, RunSummary
 
 
-def grid(recipe: Recipe, values: Mapping[str, float]) -> pd.DataFrame:
+def grid(recipe: Recipe, kind: OutcomeKind, values: Mapping[str, float]) -> pd.DataFrame:
     """A column for each model, and a row for each way of selecting and sampling."""
     cells: dict[str, dict[str, float]] = {}
     for cell in recipe.cells:
-        cells.setdefault(MODELS[cell.model].label, {})[cell.label.partition(" · ")[2] or "This recipe"] = values.get(
-            cell.name, np.nan
-        )
+        cells.setdefault(cell.labelled(kind).label.partition(" · ")[0], {})[
+            cell.label.partition(" · ")[2] or "This recipe"
+        ] = values.get(cell.name, np.nan)
     return pd.DataFrame(cells)
 
 
@@ -32,18 +32,21 @@ def _heatmap(table: pd.DataFrame, form: str) -> object:
     return charts.heatmap((shades - limits[0]) / (limits[1] - limits[0]), list(table.index), list(table.columns), texts)
 
 
-def live(recipe: Recipe, scored: Sequence[FoldAuc]) -> list[Exhibit]:
+def live(recipe: Recipe, kind: OutcomeKind, scored: Sequence[FoldAuc]) -> list[Exhibit]:
     by_name: dict[str, dict[int, float]] = {}
     for event in scored:
         by_name.setdefault(event.candidate, {})[event.fold] = event.auc
     means = {name: float(np.mean(list(folds.values()))) for name, folds in by_name.items()}
-    rows = [(cell.label, means.get(cell.name, np.nan), len(by_name.get(cell.name, ()))) for cell in recipe.candidates()]
+    rows = [
+        (cell.labelled(kind).label, means.get(cell.name, np.nan), len(by_name.get(cell.name, ())))
+        for cell in recipe.candidates()
+    ]
     caption = "Mean held-out AUC of the folds finished so far."
     table = Exhibit(
         "Results so far", caption, table=pd.DataFrame(rows, columns=["Model", "AUC", "Folds"]), formats={"AUC": ".3f"}
     )
     return (
-        [Exhibit("The grid so far", caption, _heatmap(grid(recipe, means), ".3f")), table]
+        [Exhibit("The grid so far", caption, _heatmap(grid(recipe, kind, means), ".3f")), table]
         if recipe.is_experiment
         else [table]
     )
@@ -51,8 +54,10 @@ def live(recipe: Recipe, scored: Sequence[FoldAuc]) -> list[Exhibit]:
 
 def grid_exhibits(summary: RunSummary, key: str = "auc") -> list[Exhibit]:
     (title, form), performance = METRICS[key], summary.assessment.performance
-    table = grid(summary.recipe, {name: one.metrics[key].value for name, one in performance.items()})
-    times = grid(summary.recipe, {name: summary.fit_seconds(name) for name in performance})
+    table = grid(
+        summary.recipe, summary.target.kind, {name: one.metrics[key].value for name, one in performance.items()}
+    )
+    times = grid(summary.recipe, summary.target.kind, {name: summary.fit_seconds(name) for name in performance})
     colours = [style.colour_of(model) for model in summary.recipe.models]
 
     def bars(values: pd.DataFrame, label: str, form: str) -> object:

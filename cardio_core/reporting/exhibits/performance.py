@@ -11,16 +11,21 @@ from cardio_core.reporting.plots import charts, style
 from cardio_core.reporting.plots import performance as plots
 from cardio_core.reporting.plots.performance import Series
 from cardio_core.scores.comparison import Comparator
+from cardio_core.statistics.calibration import observed_over_expected
 from cardio_core.statistics.comparison import compare
 from cardio_core.statistics.intervals import auc_estimate
-from cardio_core.statistics.metrics import Evidence, per_class
+from cardio_core.statistics.metrics import Evidence, assess, per_class
+from cardio_core.statistics.predictions import Predictions
 from cardio_core.validation.results import RunSummary
 
 # key: heading, format
 METRICS = {
     "auc": ("AUC", ".3f"),
+    "harrell_c": ("Harrell's C", ".3f"),
+    "uno_c": ("Uno's C", ".3f"),
     "pr_auc": ("PR-AUC", ".3f"),
     "brier": ("Brier", ".4f"),
+    "scaled_brier": ("Scaled Brier", ".1%"),
     "log_loss": ("Log loss", ".3f"),
     "sensitivity": ("Sensitivity", ".1%"),
     "specificity": ("Specificity", ".1%"),
@@ -36,7 +41,8 @@ METRICS = {
     "accuracy": ("Accuracy", ".1%"),
 }
 _HEADLINE = ("auc", "pr_auc", "brier", "log_loss", "sensitivity", "specificity", "precision", "f1", "accuracy")
-_ALWAYS = {"Model", "AUC", "95% interval", "Patients", "Why it failed"}
+_OVER_TIME = ("auc", "harrell_c", "uno_c", "brier", "scaled_brier", "log_loss", "sensitivity", "specificity")
+_ALWAYS = {"Harrell's C", "Model", "AUC", "95% interval", "Patients", "Why it failed"}
 _BRIEF = _ALWAYS | {"PR-AUC", "Brier", "Log loss", "Sensitivity", "Specificity", "Balanced accuracy", "Variables"}
 _BRIEF_PAPERS = _ALWAYS | {
     "Accuracy",
@@ -72,9 +78,13 @@ def score_series(comparators: Sequence[Comparator], risks: bool = False) -> list
 
 
 def _keys(evidence: Evidence, papers: bool) -> list[str]:
-    if not evidence.predictions.target.kind.has_event:
-        return [key for key in METRICS if key not in {"sensitivity", "specificity", "precision", "f1"}]
-    return [key for key in METRICS if key in _HEADLINE or (papers and not key.startswith("weighted"))]
+    target, measured = evidence.predictions.target, next(iter(evidence.assessment.performance.values())).metrics
+    keys = [key for key in METRICS if key in measured]
+    if not target.kind.has_event:
+        return keys
+    if target.horizon:
+        return [key for key in keys if key in _OVER_TIME]
+    return [key for key in keys if key in _HEADLINE or (papers and not key.startswith("weighted"))]
 
 
 def metrics_table(
@@ -122,6 +132,9 @@ def metrics_table(
         "beside accuracy is that of always naming the majority class."
     )
     table = pd.DataFrame(rows)
+    if horizon := evidence.predictions.target.horizon:
+        table = table.drop(columns="Majority class")
+        caption = f"From {evidence.design}, at {horizon:g} days and allowing for censoring. Sensitivity is for {rule}."
     if brief:
         table = table[[name for name in table if name in (_BRIEF_PAPERS if papers else _BRIEF)]]
     return Exhibit("Performance in patients not trained on", caption, table=table, formats=formats)
@@ -139,6 +152,18 @@ def intervals_table(evidence: Evidence, names: Sequence[str], papers: bool = Fal
         "Intervals resample patients, and are widened for models that vary between folds.",
         table=table,
     )
+
+
+def by_horizon(predictions: Sequence[Predictions], name: str) -> Exhibit:
+    rows = []
+    for held in predictions:
+        metrics, sample = assess(held, [name]).performance[name].metrics, held.sample(name)
+        figures = [metrics[key].text(METRICS[key][1]) for key in ("auc", "scaled_brier")]
+        rows.append(
+            (f"{held.target.horizon:g}", f"{sample.rate:.1%}", *figures, observed_over_expected(sample).text(".2f"))
+        )
+    table = pd.DataFrame(rows, columns=["Days", "Observed risk", "AUC", "Scaled Brier", "Observed / expected"])
+    return Exhibit("Performance at each time", "One model gives the risks at every time.", table=table)
 
 
 def differences(evidence: Evidence, name: str) -> Exhibit:
@@ -196,6 +221,7 @@ def confusion(evidence: Evidence, name: str) -> Exhibit:
             f"It flags {counts[1, 1]:,.0f} of the {counts[1].sum():,.0f} "
             f"with the event, and {counts[0, 1]:,.0f} without it."
         )
+    caption += " These counts are estimates that allow for censoring." if evidence.predictions.target.horizon else ""
     named = ("Not flagged", "Flagged") if len(classes) == 2 else classes
     return Exhibit(
         f"Confusion matrix: {evidence.labels[name]}",

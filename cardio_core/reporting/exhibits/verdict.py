@@ -1,7 +1,5 @@
 """The result in a few sentences that can be read aloud."""
 
-import numpy as np
-
 from cardio_core.recipe import REFERENCE
 from cardio_core.statistics.calibration import slope
 from cardio_core.statistics.comparison import compare
@@ -48,7 +46,8 @@ def verdict(evidence: Evidence, name: str) -> list[str]:
 
 def _calibration(evidence: Evidence, name: str) -> str:
     sample = evidence.predictions.sample(name)
-    spread = slope(sample)
+    spread, horizon = slope(sample), sample.kind.horizon
+    by_then = f" by {horizon:g} days, allowing for censoring" if horizon else ""
     flaw = (
         ", but its risks are too extreme"
         if spread.high < 1
@@ -56,7 +55,4 @@ def _calibration(evidence: Evidence, name: str) -> str:
         if spread.low > 1
         else ""
     )
-    return (
-        f"It predicted {np.average(sample.risk, weights=sample.weights):.1%} "
-        f"on average, where {sample.rate:.1%} had the event{flaw}."
-    )
+    return f"It predicted {sample.expected:.1%} on average, where {sample.rate:.1%} had the event{by_then}{flaw}."

@@ -72,7 +72,7 @@ def decision_curves(series: Sequence[Series]) -> Figure:
 def calibration(curves: Sequence[tuple[Series, Smooth]]) -> Figure:
     """The first has its band, and a histogram of its risks below."""
     (first, own), top = curves[0], min(max(smooth.risk[-1] for _, smooth in curves) * 1.05, 1)
-    counts, edges = np.histogram(first.sample.risk, 40, (0, top), weights=first.sample.weights)
+    counts, edges = np.histogram(first.sample.risk, 40, (0, top), weights=first.sample.case_weights)
     traces = [
         _guide([0, top], [0, top], "Perfect"),
         style.band(own.risk.tolist(), own.low.tolist(), own.high.tolist(), first.colour),

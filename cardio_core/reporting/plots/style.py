@@ -46,9 +46,11 @@ Trace = dict[str, Any]
 
 def plain(text: object, most: int = 48) -> str:
     """Plotly reads some HTML, so users' text is escaped; and it is shortened to fit beside an axis."""
-    text = str(text)
-    text = CONTROL_CHARACTERS.sub(" ", text)
-    return html.escape(text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}", quote=False)
+    return html.escape(shortened(CONTROL_CHARACTERS.sub(" ", str(text)), most), quote=False)
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
 def colour_of(candidate: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.exhibits import Exhibit, survival
 from cardio_core.reporting.exhibits import cohort as exhibits
 from cardio_core.study.study import Study
 from pages.widgets.controls import variables_named
@@ -20,21 +20,27 @@ def explore(study: Study, cohort: Cohort) -> None:
     if cohort.state.outcome is None:
         st.info("Choose the outcome first.")
         return
+    timed = bool(cohort.state.outcome.follow_up)
+    usable = [one for one in cohort.state.variables.values() if one.usable and one.role != "id"]
     view = st.segmented_control(
         "View",
-        ["Table 1", "One variable", "Correlations", "Blanks"],
+        ["Table 1", *["Over time"] * timed, "One variable", "Correlations", "Blanks"],
         default="Table 1",
         required=True,
         label_visibility="collapsed",
-        key="view",
+        key=f"view {timed}" if timed else "view",
     )
     if view == "Table 1":
         show(made(exhibits.table_one))
-        show(made(exhibits.outcome_counts))
+        show(made(survival.over_time if timed else exhibits.outcome_counts))
+    elif view == "Over time":
+        by = variables_named(one for one in usable if one.name not in cohort.state.outcome.columns)
+        show(made(survival.over_time, st.selectbox("By", index=None, placeholder="All patients", width=400, **by)))
     elif view == "One variable":
-        usable = [one for one in cohort.state.variables.values() if one.usable and one.role != "id"]
         name = st.selectbox("Variable", width=400, **variables_named(usable))
-        side_by_side([made(exhibits.distribution, name), made(exhibits.outcome_counts, name)])
+        side_by_side(
+            [made(exhibits.distribution, name), made(survival.over_time if timed else exhibits.outcome_counts, name)]
+        )
     elif exhibit := made(exhibits.correlations if view == "Correlations" else exhibits.blanks):
         show(exhibit)
     else:

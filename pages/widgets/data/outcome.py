@@ -5,14 +5,15 @@ from typing import Any
 import streamlit as st
 
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.cohort.dataset import event_words, target_of
+from cardio_core.cohort.dataset import outcome_sentence, target_of
 from cardio_core.cohort.editing import choose_outcome, edited
 from cardio_core.cohort.outcome import MOST_CLASSES, Outcome
 from cardio_core.cohort.steps import ChooseMoment
 from cardio_core.cohort.variable import MOMENTS
 from cardio_core.errors import InputError
 from cardio_core.study.study import Study
-from pages.widgets.controls import act, bound, clearable, levels_named, named, variables_named
+from pages.widgets.controls import act, bound, clearable, levels_named, named
+from pages.widgets.data import follow_up
 from pages.widgets.data.checks import serious_questions
 from pages.widgets.showing import remember
 from pages.widgets.text import plain
@@ -58,34 +59,25 @@ def choose(study: Study, cohort: Cohort) -> bool:
             "Values that count as the event",
             "events",
             [level.value for level in state.variables[outcome.column].levels if level.value in outcome.events],
-            lambda events: set_outcome(outcome.but(events=events, label="")),
+            lambda events: set_outcome(
+                outcome.but(events=events, label="", competing=[one for one in outcome.competing if one not in events])
+            ),
             placeholder="Choose the event" if undecided else "None: each value is a class",
             **levels_named(state.variables[outcome.column]),
         )
     with third:
         bound(st.selectbox, "Predict from what is known at", "moment", state.moment, set_moment, options=MOMENTS[:-1])
-    _horizon(study, cohort, outcome)
+    if outcome.events:
+        follow_up.ask(study, cohort, outcome)
+    _details(study, outcome)
     return not undecided and _say_ready(study, cohort)
 
 
-def _horizon(study: Study, cohort: Cohort, outcome: Outcome) -> None:
-    with st.expander("Name the outcome, set a time limit, or give a population rate"):
+def _details(study: Study, outcome: Outcome) -> None:
+    with st.expander("Name the outcome, or give a population rate"):
         key = f"{study.id} {outcome.model_dump_json()}"
-        times = variables_named(one for one in cohort.state.variables.values() if one.kind == "continuous")
         with st.grid(4):
             label = st.text_input("Name", outcome.label, placeholder="Death in hospital", key=f"name {key}")
-            follow_up = clearable(
-                st.selectbox, "Days of follow-up are in", f"follow-up {key}", outcome.follow_up, **times
-            )
-            days = clearable(
-                st.number_input,
-                "Count events within (days)",
-                f"days {key}",
-                outcome.days,
-                min_value=0.5,
-                step=1.0,
-                format="%g",
-            )
             rate = clearable(
                 st.number_input,
                 "Population rate (%)",
@@ -96,10 +88,7 @@ def _horizon(study: Study, cohort: Cohort, outcome: Outcome) -> None:
                 format="%g",
                 help="For a case-control or enriched sample.",
             )
-        # Emptying either half of a time limit clears it.
-        if outcome.days and not (follow_up and days):
-            follow_up = days = None
-        changes = {"label": label.strip(), "follow_up": follow_up, "days": days, "population_rate": rate and rate / 100}
+        changes = {"label": label.strip(), "population_rate": rate and rate / 100}
         act("Apply", study.change_cohort, lambda now: choose_outcome(now, outcome.but(**changes)), key="apply outcome")
 
 
@@ -109,12 +98,11 @@ def _say_ready(study: Study, cohort: Cohort) -> bool:
     except InputError as error:
         st.warning(plain(error))
         return False
-    y = cohort.classes[cohort.analysed]
-    counts = f"{y.sum():,.0f} events ({y.mean():.1%})" if target.kind.has_event else f"{len(target.classes)} classes"
-    anchor = f" Risks are anchored to a rate of {target.rates[1]:.1%}." * target.prevalence_weighted
-    st.markdown(
-        f"**{plain(target.name)}**: {len(y):,} patients, {counts} and "
-        f"{len(cohort.state.predictors):,} predictors.{anchor}"
-        + (f" {plain(event_words(cohort))}." if target.kind.has_event else "")
-    )
+    sentences = [
+        f"{cohort.analysed.sum():,} patients and {len(cohort.state.predictors):,} predictors.",
+        outcome_sentence(cohort),
+    ]
+    if target.prevalence_weighted:
+        sentences.append(f"Risks are anchored to a rate of {target.rates[1]:.1%}.")
+    st.markdown(f"**{plain(target.name)}**: {plain(' '.join(sentences))}")
     return True

@@ -7,6 +7,7 @@ from cardio_core.reporting.exhibits import explanation as exhibits
 from cardio_core.reporting.spreadsheets import csv_file
 from cardio_core.risk.batch import score_file
 from cardio_core.risk.explanation import Explanation, explain_cohort
+from cardio_core.risk.model import RiskModel
 from pages.widgets.controls import variables_named
 from pages.widgets.mapping import ask_matches
 from pages.widgets.model_choice import Chosen
@@ -47,13 +48,13 @@ def show_cohort(chosen: Chosen, event: int) -> None:
     show(exhibits.equation_table(model))
 
 
-def score_a_file(chosen: Chosen) -> None:
-    model = chosen.model
+def score_a_file(chosen: Chosen, model: RiskModel) -> None:
+    """`model` is the chosen one, at the chosen time."""
     upload = st.file_uploader(f"Patients to score: {FORMATS}. The file is not stored.", key="batch file")
     if not upload or not (matched := ask_matches(model, model.fields, upload, f"batch {chosen.key}")):
         return
     file, matches, key = matched
-    batch = kept("batch", key, lambda: score_file(model, model.predictor, file, matches))
+    batch = kept("batch", f"{key} {model.target.horizon}", lambda: score_file(model, model.predictor, file, matches))
     table = batch.table()
     if batch.remarks:
         st.info("\n".join(f"- {plain(remark)}" for remark in batch.remarks))

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.exhibits import Exhibit, survival
 from cardio_core.reporting.exhibits import explanation as exhibits
 from cardio_core.reporting.html import patient_html
 from cardio_core.reporting.plots.patient import icon_array
@@ -12,7 +12,7 @@ from cardio_core.risk.explanation import explain
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.patient import Entered, Patient, read_patient
 from pages.widgets.controls import variables_named
-from pages.widgets.showing import show
+from pages.widgets.showing import show, show_all
 from pages.widgets.text import plain
 
 _COLOURS = {"Low": "blue", "Intermediate": "orange", "High": "red"}
@@ -48,6 +48,8 @@ def show_result(model: RiskModel, entered: Entered, event: int) -> Answer:
                 "Every class", "They add up to 100%.", table=table, formats={"Probability": ".1%", "Average": ".1%"}
             )
         )
+    if model.target.horizon:
+        show_all(survival.patient_over_time(model, entered.X))
     show(exhibits.waterfall(model, explanation, event))
     page = patient_html(model, entered.typed, answer, explanation, event)
     st.download_button(

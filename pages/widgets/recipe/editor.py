@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from cardio_core.catalogue import Catalogue, Method, Parameter
+from cardio_core.catalogue import CLASSES, TIMES, Catalogue, Method, Parameter
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.models import MODELS, STRATEGIES
 from cardio_core.preprocessing import BLANKS, CAPPINGS, SCALINGS
@@ -43,10 +43,13 @@ class Editor:
 
     def methods(self, field: str, label: str, catalogue: Catalogue, rare: bool, several: bool) -> None:
         chosen = getattr(self.recipe, field)
-        offered = sorted(
-            (one for one in catalogue.values() if rare or not one.rare or one.name in chosen), key=lambda one: one.rare
-        )
-        options = named({one.name: one.label for one in offered})
+        timed = bool(self.cohort.state.outcome and self.cohort.state.outcome.follow_up)
+        usual = {
+            one.name for one in catalogue.values() if not one.rare and (TIMES if timed else CLASSES)[0] in one.outcomes
+        }
+        offered = (one for one in catalogue.values() if one.name in {*usual, *chosen} or rare)
+        in_order = sorted(offered, key=lambda one: one.name not in usual)
+        options = named({one.name: (one.counterpart if timed else "") or one.label for one in in_order})
         if several or len(chosen) > 1:
             self.field(st.multiselect, f"{label}s", field, **options)
         else:
@@ -96,8 +99,7 @@ class Editor:
         with second, st.card("Models"):
             self.methods("models", "Model", MODELS, rare, several=True)
             if self.cohort.state.outcome and (
-                len(self.cohort.state.outcome.class_names(self.cohort.state.variables)) > 2
-                or self.recipe.strategies != ("ordinary",)
+                not self.cohort.state.outcome.events or self.recipe.strategies != ("ordinary",)
             ):
                 self.field(st.multiselect, "Ways to combine classes", "strategies", **named(STRATEGIES))
             self.methods("samplers", "Sampler", SAMPLERS, rare, several)

@@ -12,7 +12,7 @@ from cardio_core.recipe import Recipe
 from cardio_core.statistics.sample_size import SampleSize, sample_size
 from cardio_core.study.study import Study, timing_of
 from cardio_core.validation.cost import Cost, estimate_cost
-from cardio_core.validation.plan import checked_dataset, plan_folds
+from cardio_core.validation.plan import checked_dataset, plan_folds, refusals
 from pages.widgets import visit, working
 from pages.widgets.controls import act, bound, variables_named
 from pages.widgets.data.checks import serious_questions
@@ -22,10 +22,11 @@ from pages.widgets.showing import remember
 from pages.widgets.text import plain
 
 
-def _outlook(cohort: Cohort, recipe: Recipe) -> tuple[SampleSize, Cost]:
+def _outlook(cohort: Cohort, recipe: Recipe) -> tuple[SampleSize, Cost, set[str]]:
     data = checked_dataset(cohort, recipe)
     folds = plan_folds(cohort, data, recipe.validation, recipe.seed)
-    return sample_size(data, recipe.listed_variables), estimate_cost(data, recipe, len(folds), usable_cores())
+    cost = estimate_cost(data, recipe, len(folds), usable_cores())
+    return sample_size(data, recipe.listed_variables), cost, set(refusals(data, recipe).values())
 
 
 def _confirm(study: Study, cohort: Cohort) -> bool:
@@ -67,9 +68,13 @@ def _point_to_questions(study: Study, cohort: Cohort) -> None:
 
 def launch(study: Study, cohort: Cohort) -> None:
     recipe, run = study.state.recipe, working.current_run(study)
-    size, cost = remember(lambda: _outlook(cohort, recipe), study.id, cohort.fingerprint, recipe.model_dump_json())
+    size, cost, refused = remember(
+        lambda: _outlook(cohort, recipe), study.id, cohort.fingerprint, recipe.model_dump_json()
+    )
     advised = set(recipe.selectors) <= {"none", "list"}
     (st.success if size.enough else st.info)(plain(size.sentence + ("" if advised else f" {size.advice}")))
+    for reason in sorted(refused):
+        st.warning(plain(reason))
     for caution in cost.cautions:
         st.warning(plain(caution.message), title="This will be slow")
         act(caution.remedy, lambda better: study.update(recipe=better), caution.alternative, key=caution.message)

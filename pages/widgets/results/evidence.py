@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from cardio_core.reporting.exhibits import Exhibit, clinical, performance
+from cardio_core.reporting.exhibits import Exhibit, clinical, performance, survival
 from cardio_core.reporting.exhibits.verdict import verdict
 from cardio_core.statistics.subgroups import usual_subgroups
 from cardio_core.statistics.usefulness import Thresholds
@@ -111,6 +111,8 @@ def usefulness(view: View, average: float | None = None) -> None:
 
     side_by_side(view.made(figures, "decision", event, *names))
     show(view.made(lambda: clinical.risk_groups(evidence, view.name, event, average), "groups", event))
+    if evidence.predictions.target.horizon:
+        show(view.made(lambda: survival.risk_groups_over_time(evidence, view.name, average), "groups over time"))
     if view.has_event and (others := {name: label for name, label in evidence.labels.items() if name != view.name}):
         second = st.selectbox("Combine with a second model", index=None, width=400, **named(others))
         show(second and clinical.two_models(evidence, view.name, second))

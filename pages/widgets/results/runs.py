@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from cardio_core.cohort.dataset import target_of
 from cardio_core.events import Event, FoldAuc
 from cardio_core.reporting.exhibits import experiment, performance
 from cardio_core.study.runs import StoredRun
@@ -14,7 +15,13 @@ from pages.widgets.text import plain
 
 
 def live_table(run: StoredRun, events: list[Event]) -> None:
-    show_all(experiment.live(run.request.recipe, [event for event in events if isinstance(event, FoldAuc)]))
+    show_all(
+        experiment.live(
+            run.request.recipe,
+            target_of(run.study.cohort(run.request.steps)).kind,
+            [event for event in events if isinstance(event, FoldAuc)],
+        )
+    )
 
 
 def pick(run: StoredRun, view: View) -> None:

@@ -27,8 +27,12 @@ class View:
     score_columns: dict[str, ScoreColumn]
 
     @classmethod
-    def of(cls, run: StoredRun, name: str) -> Self:
-        return cls(run.run().evidence, f"{run.study.id} {run.id}", name, run.score_columns())
+    def of(cls, run: StoredRun, name: str, days: float | None = None) -> Self:
+        key, evidence = f"{run.study.id} {run.id}", run.run().evidence
+        if days and days != run.summary.target.horizon:
+            key = f"{key} {days}"
+            evidence = remember(lambda: run.run().evidence_at(days), key)
+        return cls(evidence, key, name, run.score_columns())
 
     @property
     def has_event(self) -> bool:
@@ -54,3 +58,11 @@ def ask_class(target: Target, key: str = "class") -> int:
     return int(
         st.selectbox("Class, against all others", index=1, width=400, key=key, **named(dict(enumerate(target.classes))))
     )
+
+
+def ask_time(times: list[float], horizon: float | None, label: str, key: str) -> float | None:
+    """One of the times of a time to an event; None for any other outcome."""
+    if len(times) < 2:
+        return None
+    options = named({days: f"{days:g} days" for days in times})
+    return st.segmented_control(label, default=horizon, required=True, key=f"{key} {times}", **options)
