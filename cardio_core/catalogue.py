@@ -10,6 +10,7 @@ from cardio_core.errors import InputError, listing, not_found
 Setting = bool | int | float | str | tuple[str, ...]
 CLASSES = ("yes/no", "classes")
 TIMES = ("time to an event",)
+ONE_EVENT = ("yes/no", *TIMES)
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,9 @@ class Method:
     `growth`. A blend names its `members`, which are fitted once and shared. A model that `fits_pairs` of classes
     anyway needs no second fit for one-vs-one.
 
-    `outcomes` are the kinds that it takes. For a time to an event, a model may be its `counterpart`.
+    `outcomes` are the kinds that it takes. For a time to an event, a model may be its `counterpart`. One that is
+    `projected` is fitted to the full model's risks, so it needs no selector, sampler or calibration of the recipe's.
+    One that is `directed` keeps to its variables' directions.
     """
 
     name: str
@@ -63,6 +66,8 @@ class Method:
     fits_pairs: bool = False
     outcomes: tuple[str, ...] = CLASSES
     counterpart: str = ""
+    projected: bool = False
+    directed: bool = False
 
     def strategy_for(self, strategy: str) -> str:
         return "ordinary" if self.fits_pairs and strategy == "one-vs-one" else strategy

@@ -22,7 +22,7 @@ class Point(Record):
     A point is reported again, as `chosen`, once its stage has ended.
     """
 
-    stage: Literal["threshold", "elimination", "count", "round"]
+    stage: Literal["threshold", "elimination", "count", "round", "projection"]
     x: float
     variables: int
     score: float

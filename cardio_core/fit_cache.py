@@ -15,6 +15,7 @@ from cardio_core.errors import InputError, reason_for
 from cardio_core.events import Fit, Point, Selected, ignore
 from cardio_core.models import MODELS
 from cardio_core.models.base import fit_by_cause, fit_by_strategy
+from cardio_core.models.projection import MOST_ROWS_PROJECTED, Projection
 from cardio_core.outcomes import OutcomeKind
 from cardio_core.predictors import DecisionFunction, Ensemble, Memo, Predictor
 from cardio_core.preprocessing.encoding import Encoding
@@ -150,9 +151,14 @@ class FitCache:
         started = time.perf_counter()
         selector = SELECTORS[name].build(self.recipe.seed, **self.recipe.settings.get(name, {}))
         groups, keep = None if sampler else self.groups, [self.names.index(one) for one in self.recipe.force_in]
-        selector.fit(X, y, groups=groups, variables=self.variables, keep=keep, recorded=recorded, report=report)
+        shared = {"projection": self.projection} if SELECTORS[name].projected and not sampler else {}
+        selector.fit(
+            X, y, groups=groups, variables=self.variables, keep=keep, recorded=recorded, report=report, **shared
+        )
         seconds, names = time.perf_counter() - started, np.array(self.names)
-        splits = self.calibration_splits if self.calibrates else ()
+        users = (cell for cell in self.recipe.cells if cell.selection == candidate.selection)
+        again = self.calibrates and not all(MODELS[cell.model].projected for cell in (candidate, *users))
+        splits = self.calibration_splits if again else ()
         return Selected(
             selection=candidate.selection,
             chosen=names[selector.support_].tolist(),
@@ -182,6 +188,36 @@ class FitCache:
     @cached_property
     def _encoded(self) -> Array:
         return self.encoding.transform(self.imputer.transform_given(self.X, self.y), np.isnan(self.X))
+
+    @cached_property
+    def projection(self) -> tuple[Projection, Array]:
+        """The full model of the variables that the recipe allows, and the variable behind each of its columns."""
+        columns = tuple(sorted(set(map(self.names.index, self.recipe.listed_variables)))) or self.everything
+        encoding, own = self.encoding.subset(columns), np.isin(self.encoding.owners, columns)
+        # Few patients are complete for all variables, so an available-case analysis fills them unless they are listed.
+        rows = self.recipe.preprocessing.usable_rows(self.X, columns if self.recipe.listed_variables else ())
+        X = self._encoded if own.all() and len(rows) == len(self.y) else self._encoded[np.ix_(rows, own)]
+        made_up = None
+        if self.recipe.preprocessing.draws:
+            filled = self.imputer.copula_.subset(columns).made_up(int(np.clip(len(rows), 1500, MOST_ROWS_PROJECTED)))
+            made_up = encoding.transform(filled, np.isnan(filled))
+        schema = encoding.features([self.variables[at] for at in columns])
+        keep = np.flatnonzero([feature.variable.name in self.recipe.force_in for feature in schema])
+        y, owners = self.kind.for_one_score(self.y[rows])[1], self.encoding.owners[own]
+        blank = np.isnan(self.X)[np.ix_(rows, owners)] & [not feature.is_flag for feature in schema]
+        return Projection(X, y, None, schema, keep, blank, made_up), owners
+
+    def projection_to_fit(self) -> tuple[Projection, Array]:
+        """The projection, unless a subclass holds some rows out."""
+        return self.projection
+
+    @property
+    def disputed(self) -> list[str]:
+        """The variables whose direction the data argue against."""
+        if not any(variable.direction for variable in self.variables):
+            return []
+        projection, owners = self.projection
+        return [self.names[at] for at in owners[projection.full.disputed]]
 
     def _resample(self, X: Array, y: Array, columns: Columns, name: str) -> TrainingRows:
         sampler = SAMPLERS[name].build(self.recipe.seed, **self.recipe.settings.get(name, {}))
@@ -221,10 +257,11 @@ class FitCache:
         schema = encoding.features([self.variables[at] for at in columns])
         started = time.perf_counter()
         y, unsampled = (self._outcomes_for(MODELS[specification.model], one) for one in (rows.y, rows.unsampled))
-        if self.kind.causes:
-            function: DecisionFunction = fit_by_cause(
-                model, self.kind.causes, rows.X, y, rows.weights, schema, unsampled
-            )
+        if MODELS[specification.model].projected:
+            projection, owners = self.projection_to_fit()
+            function: DecisionFunction = model.project(projection, np.flatnonzero(np.isin(owners, columns))).function_
+        elif self.kind.causes:
+            function = fit_by_cause(model, self.kind.causes, rows.X, y, rows.weights, schema, unsampled)
         else:
             function = fit_by_strategy(model, specification.strategy, rows.X, y, rows.weights, schema, unsampled)
         seconds = time.perf_counter() - started

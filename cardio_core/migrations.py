@@ -14,6 +14,10 @@ def _target(target: Fields) -> Fields:
     return target
 
 
+def _recipe(recipe: Fields) -> Fields:
+    return recipe | {"directions": False}
+
+
 def _function(function: Fields) -> Fields | TreeEnsemble:
     """Format 1 had a second form of trees: the nodes of all, end to end."""
     if function["kind"] == "committee":
@@ -38,6 +42,7 @@ def model_from_format_1(model: Fields) -> Fields:
     return model | {
         "predictor": predictor,
         "target": _target(model["target"]),
+        "recipe": _recipe(model["recipe"]),
         "refits": list(map(_function, model["refits"])),
     }
 
@@ -51,4 +56,5 @@ def run_from_format_1(run: Fields) -> Fields:
             del fit["calibration"]
         for selected in fold["selections"]:
             selected["fold"] = selected["fold"] or None
-    return run | {"format": 2, "target": _target(run["target"]), "final": run["folds"][0], "folds": run["folds"][1:]}
+    changes = {"format": 2, "target": _target(run["target"]), "recipe": _recipe(run["recipe"])}
+    return run | changes | {"final": run["folds"][0], "folds": run["folds"][1:]}

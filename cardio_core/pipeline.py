@@ -16,10 +16,12 @@ from cardio_core.cohort.inference import infer_variable
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, not_found
 from cardio_core.fit_cache import Columns, FitCache, Specification, specifications
+from cardio_core.models import MODELS
 from cardio_core.outcomes import OutcomeKind, kind_with
 from cardio_core.outcomes.calibration import Calibration, Hazards
 from cardio_core.outcomes.survival import is_timed
-from cardio_core.predictors import Memo
+from cardio_core.predictors import Memo, Predictor
+from cardio_core.predictors.additive import Additive
 from cardio_core.preprocessing import Preprocessing
 from cardio_core.preprocessing.copula import MOST_DRAWS
 from cardio_core.recipe import REFERENCE, Candidate, Recipe
@@ -162,16 +164,46 @@ class RiskPipeline(ClassifierMixin, BaseEstimator):
         (candidate,) = recipe.cells
         candidate.check(self.kind_, y)
         tried = specifications(candidate, recipe)
-        repeats = self.calibrate or len(tried) > 1
+        projected = MODELS[self.model].projected
+        repeats = (self.calibrate and not projected) or len(tried) > 1
         groups = np.arange(len(X)) if groups is None else np.asarray(groups)
         cache = cache or FitCache(X, y, groups, self.variables_, self.kind_, recipe, repeats)
 
         self.columns_, again = _chosen(cache, candidate, repeats)
+        if projected:
+            return self._fit_projected(cache, tried[0])
         trials = {one: self._calibrated(cache, again, one) for one in tried if repeats}
         best = min(trials, key=lambda one: trials[one][1], default=tried[0])
         self._uncalibrated = cache.predictor(self.columns_, best)
         self.predictor_ = self._uncalibrated.but(calibration=trials[best][0]) if self.calibrate else self._uncalibrated
         self.fit_ = cache.fit(self.columns_, best)[1]
+        return self
+
+    def _fit_projected(self, cache: FitCache, specification: Specification) -> Self:
+        """It has the full model's shrinkage, so only its level is calibrated. A card drops unused variables."""
+        function, fit = cache.fit(self.columns_, specification)
+        assert isinstance(function, Additive)
+        owners = cache.encoding.subset(self.columns_).owners
+        used = np.arange(len(self.columns_))
+        if function.point:
+            on_card = np.isin(used, owners[[curve.column for curve in function.curves]])
+            used = np.flatnonzero(on_card | np.isin(fit.variables, self.force_in)) if on_card.any() else used
+        self.columns_ = tuple(self.columns_[at] for at in used)
+        self.fit_ = fit.but(variables=[fit.variables[at] for at in used])
+        kind, y = self.kind_.for_one_score(cache.y)
+        self._uncalibrated = self.predictor_ = Predictor(
+            copula=cache.imputer.copula_.subset(self.columns_),
+            encoding=cache.encoding.subset(self.columns_),
+            function=function.of_columns(np.flatnonzero(np.isin(owners, used))),
+            calibration=kind.uncalibrated(y),
+        )
+        if self.calibrate:
+            rows = self.preprocessing_.usable_rows(cache.X, self.columns_)
+            if len(np.unique(kind.strata(y[rows]))) < 2:
+                raise InputError("Too few patients are left to calibrate its risks.")
+            batches = self.predictor_.scores(cache.X[rows[:, None], self.columns_], _CALIBRATION_DRAWS)
+            scores, counts = map(np.concatenate, zip(*batches, strict=True))
+            self.predictor_ = self.predictor_.but(calibration=kind.fit_level(scores, counts, y[rows]))
         return self
 
     def _calibrated(

@@ -20,7 +20,7 @@ from cardio_core.selection import SELECTORS
 
 _PRESETS = Path(__file__).parent / "presets"
 _MOST_BYTES = 2**20
-REFERENCE = "reference"
+REFERENCE, COMPACT, POINTS = "reference", "compact", "points"
 
 Scheme = Literal["k-fold", "repeated", "split", "leave-one-out", "column", "time"]
 Decision = Literal["above-average", "most-likely"]
@@ -80,7 +80,9 @@ class Candidate(Record):
 
     def check(self, kind: OutcomeKind, y: Array) -> None:
         """Refuse a method that cannot take these outcomes. Follow-up without early censoring also gives classes."""
-        for method in self.methods:
+        for method in reversed(self.methods):
+            if method.projected and not kind.has_event:
+                raise InputError(f"{method.label} needs an outcome with one event, not several classes.")
             if kind.name not in method.outcomes:
                 kind.classes(y, method.label)
             if "yes/no" not in method.outcomes and not (kind.horizon and self.sampler == "none"):
@@ -111,6 +113,8 @@ def selection_label(selection: str) -> str:
 class Recipe(Record):
     """Every selector is crossed with every sampler, model and strategy, on the same folds.
 
+    The compact model and the point score stand beside that grid: they choose their own variables, or take a list.
+
     Attributes
     ----------
     force_in, force_out
@@ -121,6 +125,8 @@ class Recipe(Record):
         For a time to an event, days at which to judge the models beside the main horizon and the usual ones.
     tune
         Try each model's small grid of settings inside the training folds.
+    directions
+        Hold models to the directions that are declared, or suggested for death.
     settings
         For each method's name, the settings that differ from its defaults.
     """
@@ -129,12 +135,21 @@ class Recipe(Record):
     seed: int = Field(default=0, ge=0, lt=2**31)
     selectors: tuple[str, ...] = ("hybrid",)
     samplers: tuple[str, ...] = ("none",)
-    models: tuple[str, ...] = ("logistic", "random-forest", "gradient-boosting", "xgboost", "blend")
+    models: tuple[str, ...] = (
+        "compact",
+        "points",
+        "logistic",
+        "random-forest",
+        "gradient-boosting",
+        "xgboost",
+        "blend",
+    )
     strategies: tuple[str, ...] = ("ordinary",)
     force_in: tuple[str, ...] = ()
     force_out: tuple[str, ...] = ()
     sample_first: bool = False
     tune: bool = False
+    directions: bool = True
     horizons: tuple[PositiveFloat, ...] = optional(())
     decision: Decision = "above-average"
     preprocessing: Preprocessing = Preprocessing()
@@ -185,19 +200,34 @@ class Recipe(Record):
 
     @property
     def is_experiment(self) -> bool:
-        return len(self.selectors) * len(self.samplers) * len(self.strategies) > 1
+        crossed = any(not MODELS[name].projected for name in self.models)
+        return crossed and len(self.selectors) * len(self.samplers) * len(self.strategies) > 1
 
     @cached_property
     def cells(self) -> list[Candidate]:
         """The candidates that were asked for. A name and a label mention only what varies between them."""
-        cells = []
-        for selector, sampler, strategy, model in product(self.selectors, self.samplers, self.strategies, self.models):
+        own = "list" if self.selectors == ("list",) else "projection"
+        projected = [name for name in self.models if MODELS[name].projected]
+        cells = [Candidate(name=name, label=MODELS[name].label, model=name, selector=own) for name in projected]
+        crossed = [name for name in self.models if name not in projected]
+        for selector, sampler, strategy, model in product(self.selectors, self.samplers, self.strategies, crossed):
             methods = {"model": model, "selector": selector, "sampler": sampler, "strategy": strategy}
             labels = (MODELS[model].label, SELECTORS[selector].label, SAMPLERS[sampler].label, STRATEGIES[strategy])
             varies = (True, *(len(names) > 1 for names in (self.selectors, self.samplers, self.strategies)))
             name, label = "+".join(compress(methods.values(), varies)), " · ".join(compress(labels, varies))
             cells.append(Candidate(name=name, label=label, sample_first=self.sample_first, **methods))
         return cells
+
+    def suited_to(self, kind: OutcomeKind) -> Self:
+        """Without those of the default models that several classes rule out. Any other choice is left as it is."""
+        if kind.has_event or self.models != Recipe().models:
+            return self
+        return self.but(models=[name for name in self.models if not MODELS[name].projected])
+
+    @property
+    def most_variables(self) -> int:
+        """The most that the recommended model may use; 0 for no limit."""
+        return int(str(SELECTORS["projection"].settings(self.settings.get("projection", {}))["most"]))
 
     def candidates(self) -> list[Candidate]:
         """The cells, and the reference that they are compared with."""

@@ -5,6 +5,8 @@ from importlib import import_module
 _FITTING = (
     "cardio_core.validation.run",
     "cardio_core.selection.hybrid",
+    "cardio_core.selection.projection",
+    "cardio_core.models.points",
     "cardio_core.sampling.samplers",
     "cardio_core.models.logistic",
     "cardio_core.models.boosting",
@@ -39,6 +41,5 @@ def load_pages() -> None:
         "scipy.stats",
         "sklearn.model_selection",
         "xgboost",
-        "shap",
     ):
         import_module(module)

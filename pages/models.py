@@ -1,5 +1,8 @@
 """Which model is best, how sure is that, and is it useful?"""
 
+import streamlit as st
+
+from cardio_core.reporting.exhibits.model import disputes
 from cardio_core.statistics.odds import ratio_name
 from pages.widgets import working
 from pages.widgets.ahead import prepare_run
@@ -7,6 +10,7 @@ from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import heading, next_page
 from pages.widgets.results import evidence, odds, runs, scores
 from pages.widgets.results.view import View, ask_time
+from pages.widgets.text import plain
 
 top = heading("Models")
 study = working.need_study()
@@ -19,6 +23,8 @@ with top:
     next_page("Patient", "Score a patient")
 
 evidence.show_verdict(view)
+for dispute in disputes(summary, view.evidence.cohort.state.variables):
+    st.warning(plain(dispute))
 lazy_tabs(
     "models tab",
     {

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from cardio_core.risk.card import DISCLAIMER
-from pages.widgets import visit
+from pages.widgets import take_away, visit
 from pages.widgets.ahead import prepare_model
 from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import guarded, heading
@@ -13,7 +13,10 @@ from pages.widgets.results.view import ask_class, ask_time
 from pages.widgets.showing import preload_plots
 from pages.widgets.text import plain
 
-chosen = need_model(heading("Patient"))
+top = heading("Patient")
+chosen = need_model(top)
+with top:
+    take_away.downloads(take_away.take_away_of(chosen), only="calculator.html")
 title = st.empty()
 model = chosen.model
 model = model.at(ask_time(model.target.usual_times, model.target.horizon, "Risk by", "risk by"))
@@ -25,9 +28,9 @@ event = ask_class(model.target)
 def one_patient() -> None:
     left, right = st.columns([5, 6], gap="large")
     with left:
-        patient = form.ask_patient(chosen, event)
+        patient, units = form.ask_patient(chosen, event)
     with right, guarded():
-        entered = result.check(model, patient)
+        entered = result.check(model, patient, units)
         answer = entered and result.show_result(model, entered, event)
         if model.target.kind.has_event:
             with left:
@@ -44,6 +47,7 @@ else:
         {
             "One patient": one_patient,
             "What drives the model": lambda: cohort.show_cohort(chosen, event),
+            "Nomogram and point score": lambda: take_away.show_take_away(chosen),
             "Score a file": lambda: cohort.score_a_file(chosen, model),
         },
     )

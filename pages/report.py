@@ -15,18 +15,21 @@ from cardio_core.study import access
 from pages.widgets import showing, visit, working
 from pages.widgets.controls import act
 from pages.widgets.frame import heading
+from pages.widgets.model_choice import Chosen
+from pages.widgets.take_away import downloads, take_away_of
 from pages.widgets.text import plain
 
 heading("Report")
 study = working.need_study()
 stored = working.need_result(study)
 run, name, score_columns = stored.run(), working.picked_model(stored), stored.score_columns()
-model = working.model_of(stored, name)
+take_away = take_away_of(Chosen.of(stored, name))
+model = take_away.chosen
 download = partial(showing.download, width="stretch")
 
 
 def written(write: Callable[[Document], bytes | str]) -> Callable[[], bytes | str]:
-    return lambda: write(run_document(run, name, model, score_columns, stored.leakage()))
+    return lambda: write(run_document(run, name, take_away, score_columns, stored.leakage()))
 
 
 journal, colleague, again = st.columns(3)
@@ -44,6 +47,9 @@ with journal, st.card("For a journal", icon=":material/article:"):
     download("Tables for Excel", written(tables_workbook), "tables.xlsx")
     st.caption("Drawing the figures for Word takes several seconds.")
 with colleague, st.card("For a colleague", icon=":material/share:"):
+    downloads(take_away, width="stretch")
+    if take_away.note:
+        st.caption(plain(take_away.note))
     if refusal := model.export_refusal:
         st.info(plain(refusal))
     else:

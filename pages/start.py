@@ -15,7 +15,7 @@ st.markdown(
 example, own, public = st.columns(3)
 with example, st.card("See it work", icon=":material/play_circle:"):
     st.markdown(
-        "1,500 **simulated** patients, from choosing variables to one patient's explained risk. No network is needed."
+        "3,000 **simulated** patients, from choosing variables to one patient's explained risk. No network is needed."
     )
     st.space("stretch")
     wants_example = st.button("Run the worked example", type="primary", width="stretch")

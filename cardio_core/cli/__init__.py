@@ -137,6 +137,9 @@ def run(
     setting: Annotated[
         list[str] | None, Option("--set", metavar="METHOD.NAME=VALUE", help="A method's setting.")
     ] = None,
+    most: Annotated[
+        int | None, Option("--max-variables", min=1, help="The most variables in the recommended model.")
+    ] = None,
     blanks: Annotated[
         str | None, Option(help="unknown, median, predictive, complete-cases or available-cases.")
     ] = None,
@@ -165,11 +168,12 @@ def run(
     decimal: Decimal = None,
     encoding: Encoding = None,
 ) -> None:
-    """Validate models on a cohort, and write predictions, a summary, the best model and a report."""
+    """Validate models on a cohort, and write predictions, a summary, the best model, a report and a calculator."""
     from cardio_core.cli import cohorts, established, running
 
     methods = {"selectors": selector, "samplers": sampler, "models": model, "strategies": strategy, "seed": seed}
-    chosen = running.recipe_from(recipe, methods | {"horizons": horizons}, setting or [], blanks, fold_column)
+    settings = [*(setting or []), *([f"projection.most={most}"] if most else [])]
+    chosen = running.recipe_from(recipe, methods | {"horizons": horizons}, settings, blanks, fold_column)
     reading = cohorts.options(sheet, header_row, separator, decimal, encoding)
     timing = {"follow_up": follow_up, "days": days, "time_unit": time_unit, "start": start, "competing": competing}
     horizon = timing | {"population_rate": population_rate} | ({"events": ()} if classes else {})

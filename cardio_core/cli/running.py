@@ -20,12 +20,14 @@ from cardio_core.cohort.steps import STEP_LIST
 from cardio_core.errors import InputError, listing, quoted
 from cardio_core.events import Event, Listener, Progress
 from cardio_core.parallel import usable_cores
-from cardio_core.recipe import Recipe, load_recipe
+from cardio_core.recipe import POINTS, Recipe, load_recipe
 from cardio_core.reporting.document import run_document
+from cardio_core.reporting.exhibits.model import directions_in_words, disputes
 from cardio_core.reporting.exhibits.performance import metrics_table
 from cardio_core.reporting.exhibits.verdict import verdict
 from cardio_core.reporting.html import report_html
 from cardio_core.reporting.spreadsheets import csv_text
+from cardio_core.reporting.take_away import TakeAway
 from cardio_core.statistics import calibration
 from cardio_core.statistics.metrics import assess
 from cardio_core.statistics.sample_size import sample_size
@@ -75,6 +77,7 @@ def run_and_write(
     scheduler: str | None,
 ) -> None:
     data = checked_dataset(cohort, recipe)
+    recipe = recipe.suited_to(data.target.kind)
     cost = estimate_cost(
         data, recipe, len(plan_folds(cohort, data, recipe.validation, recipe.seed)), workers or usable_cores()
     )
@@ -92,6 +95,9 @@ def run_and_write(
         )
     say(
         f"Outcome: {data.target.name}. {outcome_sentence(cohort)}",
+        f"Directions held: {held}."
+        if (held := directions_in_words(data.inputs.directions, data.inputs.variables))
+        else "",
         sample_size(data, recipe.listed_variables).sentence,
         *(f"{one.message} {one.remedy}." for one in cost.cautions),
     )
@@ -113,7 +119,11 @@ def run_and_write(
         with _progress("Checking leakage") as listen:
             check = check_leakage(run, listen)
         files["leakage.json"] = check.model_dump_json(indent=1)
-    document = run_document(run, run.best, model, score_columns, check)
+    take_away = TakeAway(model, lambda name: run.model(name, workers), POINTS in run.predictions.risks)
+    written, reasons = take_away.files()
+    files |= written
+    say(*disputes(run.summary, data.inputs.variables), take_away.note if written else "", *reasons)
+    document = run_document(run, run.best, take_away, score_columns, check)
     files["report.html"] = report_html(document)
     if pack:
         from cardio_core.reporting.pack import manuscript_pack
@@ -149,6 +159,8 @@ def _summary(run: Run) -> dict[str, Any]:
             for days in summary.recipe.horizons
             if days in run.predictions.times
         },
+        "directions": summary.directions,
+        "disputed_directions": summary.disputed,
         "corrected_auc": assessment["corrected"],
         "failures": summary.failures,
         "folds": summary.fold_labels,

@@ -8,6 +8,7 @@ import numpy as np
 
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.derivations import level_positions
+from cardio_core.cohort.directions import directed, directions_of
 from cardio_core.cohort.inputs import Inputs
 from cardio_core.cohort.outcome import YES_NO, Outcome
 from cardio_core.cohort.repeats import patient_numbers
@@ -192,7 +193,8 @@ def target_of(cohort: Cohort) -> Target:
     return target
 
 
-def dataset_of(cohort: Cohort, without: tuple[str, ...] = ()) -> Dataset:
+def dataset_of(cohort: Cohort, without: tuple[str, ...] = (), directions: bool = False) -> Dataset:
+    """The predictors that vary. With `directions`, each carries the direction that is in force for it."""
     target = target_of(cohort)
     predictors = [variable.name for variable in cohort.state.predictors if variable.name not in without]
     X = np.empty((int(cohort.analysed.sum()), len(predictors)), dtype=np.float32)
@@ -204,11 +206,14 @@ def dataset_of(cohort: Cohort, without: tuple[str, ...] = ()) -> Dataset:
             names.append(name)
     if not names:
         raise InputError('No predictor is left that varies between patients. Give some columns the role "predictor".')
+    inputs = Inputs.of(cohort.state, names)
+    held = directions_of(cohort.state) if directions else {}
+    variables = {name: directed(one, held.get(name, "free")) for name, one in inputs.variables.items()}
     return Dataset(
         X=X[:, : len(names)],
         y=cohort.y,
         rows=np.flatnonzero(cohort.analysed),
         patients=patient_numbers(cohort.state)[cohort.analysed],
-        inputs=Inputs.of(cohort.state, names),
+        inputs=inputs.but(variables=variables),
         target=target,
     )

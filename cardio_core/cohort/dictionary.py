@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.directions import directions_of
 from cardio_core.cohort.draft import Draft
 from cardio_core.cohort.editing import answered, edited
 from cardio_core.cohort.encoding import holds, is_numeric
@@ -17,23 +18,24 @@ from cardio_core.cohort.reading import ReadOptions, read_table
 from cardio_core.cohort.spelling import CONTROL_CHARACTERS, as_number, as_text, folded, level_key
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.cohort.steps.cells import POOLED
-from cardio_core.cohort.variable import KINDS, MOMENTS, ROLES, Level, Variable
+from cardio_core.cohort.variable import DIRECTIONS, KINDS, MOMENTS, ROLES, Level, Variable
 from cardio_core.errors import InputError, counted, listing
 
-FIELDS = ("label", "unit", "kind", "role", "known_at", "levels", "missing_codes", "low", "high")
+FIELDS = ("label", "unit", "kind", "role", "known_at", "direction", "levels", "missing_codes", "low", "high")
 _SYNONYMS = {"missing_code": "missing_codes", "name": "column", "variable": "column"}
 _DEFUSED = re.compile(r"^'(?=[=+@-])")
-_CHOICES = {"kind": KINDS, "role": ROLES, "known_at": MOMENTS}
+_CHOICES = {"kind": KINDS, "role": ROLES, "known_at": MOMENTS, "direction": DIRECTIONS}
 Entry = dict[str, str]
 
 
 def variables_table(cohort: Cohort) -> pd.DataFrame:
     """A row for each variable, as it now is."""
-    return pd.DataFrame([_entry(variable) for variable in cohort.state.variables.values()])
+    directions = directions_of(cohort.state)
+    return pd.DataFrame([_entry(one.but(direction=directions[name])) for name, one in cohort.state.variables.items()])
 
 
 def dictionary_of(cohort: Cohort) -> pd.DataFrame:
-    """The variables and the user's answers. A role is written only if somebody set it, since a role is an answer."""
+    """The variables and the user's answers. A role or a direction is written only if somebody set it."""
     table, answers = variables_table(cohort), dict[str, list[str]]()
     for step in cohort.steps:
         if step.finding and step.finding.columns and step.answer and not step.automatic:
@@ -41,6 +43,7 @@ def dictionary_of(cohort: Cohort) -> pd.DataFrame:
                 f"{_escaped(step.finding.topic)}={_escaped(step.answer)}"
             )
     table["role"] = table["role"].where([cohort.state.is_stated(name, "role") for name in table["column"]], "")
+    table["direction"] = [variable.direction or "" for variable in cohort.state.variables.values()]
     return table.assign(answers=["; ".join(answers.get(name, ())) for name in table["column"]])
 
 
@@ -52,7 +55,7 @@ def _entry(variable: Variable) -> Entry:
     )
     return {
         "column": variable.name,
-        **{field: getattr(variable, field) for field in ("label", "unit", "kind", "role", "known_at")},
+        **{field: getattr(variable, field) for field in ("label", "unit", "kind", "role", "known_at", "direction")},
         "levels": "; ".join(levels),
         "missing_codes": "; ".join(map(_escaped, variable.missing_codes)),
         "low": "" if variable.low is None else as_text(variable.low),
@@ -107,7 +110,7 @@ def _codes(text: str, column: pd.Series) -> list[str]:
 def _field(heading: str, text: str, column: pd.Series) -> Any:
     if heading in _CHOICES:
         for choice in _CHOICES[heading]:
-            if choice.replace(" ", "") == folded(text).replace(" ", "").replace("center", "centre"):
+            if re.sub("[ -]", "", choice) == re.sub("[ -]|risk$", "", folded(text)).replace("center", "centre"):
                 return choice
         raise InputError(f'The {heading} of "{column.name}" is "{text}"; use one of {listing(_CHOICES[heading])}.')
     if heading == "levels":
@@ -181,7 +184,7 @@ def apply_dictionary(cohort: Cohort, source: bytes | Path) -> Applied:
     if not any(entry["column"] in state.variables for entry in entries):
         raise InputError("The dictionary names none of this cohort's columns.")
     # Release 0.1.0 saved a role for every column, and "predictor" there was nobody's decision.
-    if {*entries[0]} == {"column", *FIELDS} and all(entry["role"] for entry in entries):
+    if {*entries[0]} == {"column", *FIELDS} - {"direction"} and all(entry["role"] for entry in entries):
         entries = [entry | {"role": ""} if entry["role"] == "predictor" else entry for entry in entries]
     answers = {
         f"{entry['column']}:{_unescaped(topic)}": _unescaped(key)

@@ -10,7 +10,7 @@ import pandas as pd
 from cardio_core.cohort.derivations import Derivation
 from cardio_core.cohort.draft import Draft
 from cardio_core.cohort.encoding import encode
-from cardio_core.cohort.variable import Variable
+from cardio_core.cohort.variable import Direction, Variable
 from cardio_core.records import Array, Record
 
 
@@ -37,6 +37,10 @@ class Inputs(Record):
     @cached_property
     def predictors(self) -> list[Variable]:
         return [self.variables[name] for name in self.names]
+
+    @property
+    def directions(self) -> dict[str, Direction]:
+        return {one.name: one.direction for one in self.predictors if one.direction and one.direction != "free"}
 
     def fields(self, order: Sequence[str] | None = None) -> list[Variable]:
         """The columns of a file, or the fields of a form, that supply the predictors in `order`."""

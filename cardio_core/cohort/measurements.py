@@ -8,6 +8,7 @@ from cardio_core.cohort.units import split_ending, split_unit, unit_factor, unit
 from cardio_core.cohort.variable import Variable
 
 CREATININE_UMOL_PER_MG = 88.4
+_EITHER_UNIT = {"creatinine", "cholesterol", "hdl", "ldl", "glucose", "haemoglobin"}
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,14 @@ class Measured:
 
     def factor_from(self, unit: str) -> float:
         return Measured(self.measurement, unit).size / self.size
+
+    @property
+    def other_units(self) -> dict[str, float]:
+        """If laboratories differ over its unit, those that a form offers, its own first, with their factors."""
+        if self.measurement.key not in _EITHER_UNIT:
+            return {}
+        others = (unit for unit in self.measurement.units if abs(self.factor_from(unit) - 1) > 1e-9)
+        return {self.unit: 1.0} | {unit: self.factor_from(unit) for unit in others}
 
 
 def _pressure(word: str, short: str) -> str:

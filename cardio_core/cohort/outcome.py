@@ -30,6 +30,7 @@ _WELL = (
 )
 _NEGATION = r"no|not|non|without"
 _ILL = r"dead|died|deaths?|deceased|expired|mortality|event|macc?e|case|\w*死亡\w*"
+_FATAL = r"dead|died|deaths?|deceased|expired|mortality|fatal|macc?e|\w*死亡\w*"
 _NO_AND_YES = (("no", "yes"), ("0", "1"), ("absent", "present"), ("negative", "positive"))
 
 
@@ -80,6 +81,17 @@ class Outcome(Record):
         plain = not chosen or (len(chosen) == 1 and re.fullmatch(f"yes|present|positive|{_ILL}", level_key(chosen[0])))
         text = self.label or (variable.label if plain else f"{variable.label}: {' or '.join(chosen)}")
         return f"{text} within {self.days:g} days" if self.days else text
+
+    def is_like_death(self, variables: Mapping[str, Variable]) -> bool:
+        """Whether the event's own words say that it is death, or a composite such as MACE."""
+        variable = variables[self.column]
+        chosen = [variable.levels[at].label for at in level_positions(variable, self.events)]
+        if self.label:
+            return _has_word(_FATAL, self.label) and not speaks_of_surviving(self.label)
+        named = (
+            [variable.label, variable.name] if [*map(level_key, chosen)] in [[yes] for _, yes in _NO_AND_YES] else []
+        )
+        return _has_word(_FATAL, *chosen, *named) and not speaks_of_surviving(*named or chosen)
 
     def class_names(self, variables: Mapping[str, Variable]) -> tuple[str, ...]:
         """The names of what `status` gives."""

@@ -54,7 +54,7 @@ def true_risk(patients: pd.DataFrame) -> Array:
     return np.asarray(1 / (1 + np.exp(-logit.to_numpy(dtype=float))))
 
 
-def simulate_patients(patients: int = 1500, seed: int = 0, blanks: bool = True) -> pd.DataFrame:
+def simulate_patients(patients: int = 3000, seed: int = 0, blanks: bool = True) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
 
     def noise(spread: float = 1.0) -> Array:

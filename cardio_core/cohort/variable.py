@@ -11,6 +11,8 @@ from cardio_core.records import Record, optional
 Kind = Literal["continuous", "binary", "ordinal", "nominal", "date", "text"]
 Role = Literal["predictor", "outcome", "id", "centre", "excluded"]
 Moment = Literal["admission", "day 1", "day 2", "day 3", "discharge", "follow-up"]
+Direction = Literal["raises", "lowers", "u-shaped", "free"]
+DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
 KINDS: tuple[Kind, ...] = get_args(Kind)
 ROLES: tuple[Role, ...] = get_args(Role)
 MOMENTS: tuple[Moment, ...] = get_args(Moment)
@@ -56,6 +58,8 @@ class Variable(Record):
         A measurement's code for "does not apply", and the constant that a model sees in its place.
     low, high
         The plausible range. Values outside it count as blank.
+    direction
+        Which way a higher value, or a later level, may move the risk. If None, nobody has said.
     """
 
     name: str
@@ -75,6 +79,7 @@ class Variable(Record):
     low: float | None = None
     high: float | None = None
     known_at: Moment = "admission"
+    direction: Direction | None = optional(None)
 
     @model_validator(mode="after")
     def _range_is_ordered(self) -> Self:

@@ -1,6 +1,6 @@
 """The catalogue of models."""
 
-from cardio_core.catalogue import CLASSES, TIMES, Catalogue, Method, Parameter
+from cardio_core.catalogue import CLASSES, ONE_EVENT, TIMES, Catalogue, Method, Parameter
 
 STRATEGIES = {"ordinary": "Ordinary", "one-vs-all": "One-vs-all", "one-vs-one": "One-vs-one"}
 
@@ -25,6 +25,27 @@ _TRAINING = (
 MODELS = Catalogue(
     "model",
     Method(
+        "compact",
+        "Compact model",
+        "A smooth curve for each of a few variables, which together reproduce a model of all of them.",
+        "models.compact:Compact",
+        cost=0.01,
+        outcomes=ONE_EVENT,
+        projected=True,
+        directed=True,
+    ),
+    Method(
+        "points",
+        "Point score",
+        "A card of round cut-offs and small whole points, made from the compact model's variables.",
+        "models.points:PointScore",
+        (Parameter("items", "Most items", 10, 1, 30),),
+        cost=0.01,
+        outcomes=ONE_EVENT,
+        projected=True,
+        directed=True,
+    ),
+    Method(
         "logistic",
         "Logistic regression",
         "A weighted sum of the variables, shrunk by a ridge penalty.",
@@ -46,6 +67,7 @@ MODELS = Catalogue(
         cost=0.1,
         outcomes=CLASSES + TIMES,
         counterpart="Survival forest",
+        directed=True,
     ),
     Method(
         "gradient-boosting",
@@ -79,6 +101,7 @@ MODELS = Catalogue(
         ),
         cost=0.1,
         outcomes=CLASSES + TIMES,
+        directed=True,
     ),
     Method(
         "blend",
@@ -87,6 +110,7 @@ MODELS = Catalogue(
         "models.blend:Blend",
         members=("logistic-splines", "random-forest", "xgboost"),
         outcomes=CLASSES + TIMES,
+        directed=True,
     ),
     Method(
         "logistic-splines",
@@ -97,6 +121,7 @@ MODELS = Catalogue(
         cost=0.06,
         outcomes=CLASSES + TIMES,
         counterpart="Cox with splines",
+        directed=True,
     ),
     Method(
         "cox",
@@ -106,6 +131,7 @@ MODELS = Catalogue(
         (_PENALTY,),
         cost=0.06,
         outcomes=TIMES,
+        directed=True,
     ),
     Method(
         "logistic-interactions",

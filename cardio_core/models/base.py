@@ -110,9 +110,9 @@ def fit_by_cause(
         if np.sum(own["status"] if is_timed(y) else own) < 2:
             members.append(Additive(weights=np.zeros((X.shape[1], 1)), intercepts=[0]))
         else:
-            fitted = (model if cause == EVENT else clone(model)).fit(
-                X, own, weights, schema=schema, unsampled=unsampled
-            )
+            features = schema if cause == EVENT else [feature._replace(direction=None) for feature in schema]
+            fitted = model if cause == EVENT else clone(model)
+            fitted.fit(X, own, weights, schema=features, unsampled=unsampled)
             members.append(fitted.function_)
     some = np.ascontiguousarray(X[:: len(X) // 2000 + 1])
     return Ensemble(rule="causes", members=members, offsets=[member.scores(some)[:, 1].mean() for member in members])

@@ -4,8 +4,10 @@ from itertools import combinations
 
 import numpy as np
 
+from cardio_core.models.basis import residuals
+from cardio_core.models.full import FullModel
 from cardio_core.models.logistic import RidgeLogistic, fit_ridge
-from cardio_core.outcomes.survival import LifeTable, is_timed
+from cardio_core.outcomes.survival import is_timed
 from cardio_core.predictors.additive import Additive, Curve, expanded
 from cardio_core.records import Array
 
@@ -14,9 +16,14 @@ _MOST_CURVED, _MOST_INTERACTING = 30, 15
 
 
 class SplineLogistic(RidgeLogistic):
-    """Restricted cubic splines with four knots, in the 30 strongest measurements."""
+    """Restricted cubic splines with four knots, in the 30 strongest measurements.
+
+    No sign on a cubic spline's weights keeps it rising, so where there are directions this is the `FullModel`.
+    """
 
     def _fit(self, X: Array, y: Array, weights: Array | None) -> Additive:
+        if any(feature.direction for feature in self._schema):
+            return FullModel(X, y, weights, self._schema, penalty=self.penalty).function()
         some = X[:: len(X) // 20_000 + 1]
         knots = np.quantile(some, _KNOTS, axis=0).round(3)
         bendable = [
@@ -38,8 +45,7 @@ class InteractionLogistic(RidgeLogistic):
 
 def _by_strength(X: Array, y: Array) -> list[int]:
     if is_timed(y):
-        residuals = y["status"] - LifeTable(y).cumulative_hazard(y["time"])
-        return list(np.argsort(-np.abs(residuals @ X) / (X.std(axis=0) + 1e-6), kind="stable").tolist())
+        return list(np.argsort(-np.abs(residuals(y) @ X) / (X.std(axis=0) + 1e-6), kind="stable").tolist())
     between = sum((y == one).mean() * (X[y == one].mean(axis=0) - X.mean(axis=0)) ** 2 for one in np.unique(y))
     return list(np.argsort(-between / (X.var(axis=0) + 1e-12), kind="stable").tolist())
 
@@ -58,7 +64,7 @@ def _fit_expanded(
     # The fit sees `columns @ change`, in which each bend is uncorrelated with its own line and the bend before.
     change, start = np.eye(columns.shape[1]), size
     for curve in curves:
-        own = [curve.column, *range(start, start := start + len(curve.knots) - 2)]
+        own = [curve.column, *range(start, start := start + curve.width)]
         root = np.linalg.cholesky(np.cov(columns[:, own].T) + 1e-6 * np.eye(len(own)))
         change[np.ix_(own, own[1:])] = spread * np.linalg.inv(root).T[:, 1:]
     change[start:, start:] *= spread / np.maximum(columns[:, start:].std(axis=0), 0.5)

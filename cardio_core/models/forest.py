@@ -4,10 +4,10 @@ import numpy as np
 import xgboost
 
 from cardio_core.models.base import Classifier
-from cardio_core.models.xgboost import gain_shares, grow
+from cardio_core.models.xgboost import Directions, grow
 from cardio_core.outcomes.survival import LifeTable, is_timed
 from cardio_core.predictors import Ensemble
-from cardio_core.predictors.trees import TreeEnsemble
+from cardio_core.predictors.trees import TreeEnsemble, with_arms
 from cardio_core.records import Array
 
 # Past this many rows, groups of trees each take a sample, so that time and size stop growing with the cohort.
@@ -25,6 +25,7 @@ def grow_forest(
     depth: int,
     seed: int,
     bins: int = 64,
+    **constraints: object,
 ) -> xgboost.Booster:
     """Squared error on class indicators is the Gini criterion, and XGBoost grows it several times faster."""
     if is_timed(y):
@@ -48,7 +49,9 @@ def grow_forest(
         "verbosity": 0,
     }
     indicators = y if classes == 2 else np.eye(classes)[y]
-    return grow(settings, xgboost.QuantileDMatrix(X, indicators, weight=weights, max_bin=bins, nthread=1), 1)
+    return grow(
+        settings | constraints, xgboost.QuantileDMatrix(X, indicators, weight=weights, max_bin=bins, nthread=1), 1
+    )
 
 
 class Forest(Classifier):
@@ -73,11 +76,13 @@ class Forest(Classifier):
         leaf_size *= 3 if is_timed(y) else 1  # a hazard is noisier than a share
         depth = 30 if self.leaf_size == 1 else 14
         boosters, classes = [], 2 if is_timed(y) else y.max() + 1
+        directions = Directions(X, y, self._schema)
         for group in range(groups):
             rows = slice(None) if groups == 1 else rng.choice(len(X), size, replace=False)
-            sample = X[rows], y[rows], None if weights is None else weights[rows]
+            sample = with_arms(X[rows], directions.turns), y[rows], None if weights is None else weights[rows]
             seed = self.random_state + group
-            boosters.append(grow_forest(*sample, classes, -(-self.trees // groups), leaf_size, depth, seed))
-        self.feature_importances_ = np.mean([gain_shares(one, X.shape[1], "total_gain") for one in boosters], axis=0)
-        members = tuple(TreeEnsemble.of_booster(booster.reset(), probabilities=True) for booster in boosters)
+            trees = -(-self.trees // groups)
+            boosters.append(grow_forest(*sample, classes, trees, leaf_size, depth, seed, 64, **directions.settings))
+        self.feature_importances_ = np.mean([directions.gains(one, "total_gain") for one in boosters], axis=0)
+        members = tuple(TreeEnsemble.of_booster(booster.reset(), True, directions.turns) for booster in boosters)
         return members[0] if groups == 1 else Ensemble(rule="mean", members=members)

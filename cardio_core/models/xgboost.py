@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 import xgboost
 
+from cardio_core.cohort.directions import SIGNS
 from cardio_core.models.base import Classifier
+from cardio_core.models.basis import turning_points
 from cardio_core.outcomes.survival import EVENT, is_timed
-from cardio_core.predictors.trees import TreeEnsemble
+from cardio_core.predictors.trees import TreeEnsemble, with_arms
+from cardio_core.preprocessing.encoding import Schema
 from cardio_core.records import Array
 
 
@@ -26,14 +29,28 @@ def labels(y: Array) -> Array:
     return np.asarray((np.unique(y["time"], return_inverse=True)[1] + 1) * np.where(y["status"] == EVENT, 1, -1))
 
 
+class Directions:
+    """A schema's directions as XGBoost takes them. A U is a falling column and a rising one."""
+
+    def __init__(self, X: Array, y: Array, schema: Schema) -> None:
+        self.turns, self._width = turning_points(X, y, schema), X.shape[1]
+        signs = [-1 if at in self.turns else SIGNS.get(feature.direction, 0) for at, feature in enumerate(schema)]
+        self.settings: dict[str, Any] = {"monotone_constraints": (*signs, *[1] * len(self.turns))} if any(signs) else {}
+
+    def gains(self, booster: xgboost.Booster, kind: str = "gain") -> Array:
+        owners = [*range(self._width), *self.turns]
+        return np.bincount(owners, gain_shares(booster, len(owners), kind))
+
+
 def boost(
-    settings: dict[str, Any], X: Array, y: Array, weights: Array | None, rounds: int
+    settings: dict[str, Any], X: Array, y: Array, weights: Array | None, rounds: int, schema: Schema = ()
 ) -> tuple[TreeEnsemble, Array]:
-    """Boosted trees on binned columns, and each column's share of their gain."""
-    data = xgboost.QuantileDMatrix(X, labels(y), weight=weights, max_bin=64, nthread=1)
-    booster = grow(objective(y) | {"max_bin": 64} | settings, data, rounds)
-    gains = gain_shares(booster, X.shape[1])
-    return TreeEnsemble.of_booster(booster.reset()), gains
+    """Boosted trees on binned columns, under the `schema`'s directions, and each column's share of their gain."""
+    directions = Directions(X, y, schema)
+    data = xgboost.QuantileDMatrix(with_arms(X, directions.turns), labels(y), weight=weights, max_bin=64, nthread=1)
+    booster = grow(objective(y) | {"max_bin": 64} | directions.settings | settings, data, rounds)
+    gains = directions.gains(booster)
+    return TreeEnsemble.of_booster(booster.reset(), turns=directions.turns), gains
 
 
 def grow(settings: dict[str, Any], data: xgboost.DMatrix, rounds: int) -> xgboost.Booster:
@@ -94,5 +111,5 @@ class XGBoost(Classifier):
             "colsample_bytree": self.column_share,
             "seed": self.random_state,
         }
-        trees, self.feature_importances_ = boost(settings, X, y, weights, self.trees)
+        trees, self.feature_importances_ = boost(settings, X, y, weights, self.trees, self._schema)
         return trees

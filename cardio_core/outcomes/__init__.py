@@ -84,6 +84,14 @@ class Classes:
     def fit_calibration(self, scores: Array, counts: Array, y: Array) -> Calibration | Hazards:
         return Calibration.fit(scores, counts, y, self.weights(y))
 
+    def for_one_score(self, y: Array) -> "tuple[Classes, Array]":
+        """The kind and the outcomes under which one score gives the event's risk."""
+        return self, y
+
+    def fit_level(self, scores: Array, counts: Array, y: Array) -> Calibration | Hazards:
+        """A calibration on the training rows themselves. It sets the mean risk, and keeps the scores' shrinkage."""
+        return Calibration.fit(scores, counts, y, self.weights(y), fit_slope=False)
+
     def calibrate(self, scores: Array, counts: Array, y: Array) -> tuple[Calibration | Hazards, float]:
         """The calibration of held-out scores, which have `counts` draws for each row, and its log loss."""
         calibration = self.fit_calibration(scores, counts, y)

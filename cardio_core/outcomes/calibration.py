@@ -118,12 +118,17 @@ class Hazards(Record):
         return np.stack([kept[day] for day in days], axis=1)
 
     @classmethod
-    def fit(cls, scores: Array, counts: Array, y: Array, weights: Array, horizon: float) -> Self:
-        """From held-out scores: each slope by the partial likelihood up to the horizon, and then the baseline."""
+    def fit(cls, scores: Array, counts: Array, y: Array, weights: Array, horizon: float, held_out: bool = True) -> Self:
+        """Each slope by the partial likelihood up to the horizon, and then the baseline.
+
+        Scores that were not `held_out` flatter any slope, so theirs is relative to the slope over all follow-up.
+        """
         days, slopes, baselines = time_grid(y, horizon), [], []
         for cause, score in enumerate(scores.T[1:], 1):
             own = of_cause(y, cause)
-            slopes.append(_hazard_slope(mean_over_draws(score[:, None], counts)[:, 0], own, weights, horizon))
+            mean = mean_over_draws(score[:, None], counts)[:, 0]
+            overall = 1 if held_out else _hazard_slope(mean, own, weights, np.inf)
+            slopes.append(_hazard_slope(mean, own, weights, horizon) / overall)
             relative = mean_over_draws(np.exp(np.clip(slopes[-1] * score, -30, 30))[:, None], counts)[:, 0]
             table, hazards = LifeTable(own, weights), LifeTable(y, weights * relative)
             # Breslow's step would be too small where many leave at once, as when times are whole years.

@@ -104,6 +104,14 @@ class LifeTable:
         chance = self._followed_before[np.searchsorted(self.times, np.minimum(time, horizon))]
         return np.asarray(((self.y["status"] != CENSORED) | (time >= horizon)) / np.maximum(chance, 1e-12))
 
+    def subdistribution(self) -> Array:
+        """The outcomes with each competing event followed on, to a time of censoring that is drawn (Ruan and Gray)."""
+        competing = self.y["status"] == COMPETING
+        evenly = (np.arange(len(self.y)) * 0.6180339887 + 0.5) % 1
+        ends = np.searchsorted(-self._followed_before[1:], -self._followed_before[self.place] * evenly)
+        times = self.times[np.clip(ends, self.place, len(self.times) - 1)]
+        return follow_up(self.y["status"] == EVENT, np.where(competing, times, self.y["time"]))
+
     def with_censoring(self, influence: Array, horizon: float) -> Array:
         """Rows' influences on a weighted estimate, with what comes of having estimated the weights."""
         later = influence.sum() - np.cumsum(np.bincount(self.place, influence))

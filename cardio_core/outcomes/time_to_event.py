@@ -1,7 +1,7 @@
 """The kind of outcome that is a time to an event."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -79,6 +79,13 @@ class TimeToEvent(YesNo):
 
     def fit_calibration(self, scores: Array, counts: Array, y: Array) -> Hazards:
         return Hazards.fit(scores, counts, y, self.case_weights(y), self.horizon)
+
+    def for_one_score(self, y: Array) -> "tuple[TimeToEvent, Array]":
+        """With competing events, those of Fine and Gray's subdistribution hazard."""
+        return (self, y) if self.causes == 1 else (replace(self, causes=1), LifeTable(y).subdistribution())
+
+    def fit_level(self, scores: Array, counts: Array, y: Array) -> Hazards:
+        return Hazards.fit(scores, counts, y, self.case_weights(y), self.horizon, held_out=False)
 
     def auc(self, y: Array, risks: Array) -> float:
         return auc(self.strata(y) == 1, risks[:, 1], self.censoring_weights(y)) if len(y) else np.nan

@@ -72,17 +72,17 @@ class Predictor(Record):
 
     def risks(self, X: Array, most_draws: int = MOST_DRAWS, memo: Memo | None = None) -> Array:
         """A row for each patient and a column for each class. `X` has a column for each variable, NaN if unknown."""
-        return self._updated(np.concatenate([self.calibration.risks(*one) for one in self.scores(X, most_draws, memo)]))
+        return self.updated(np.concatenate([self.calibration.risks(*one) for one in self.scores(X, most_draws, memo)]))
 
     def curves(self, X: Array, days: Sequence[float] | Array, memo: Memo | None = None) -> Array:
         """For a time to an event, the cumulative incidence. The axes are patient, day and cause."""
         assert isinstance(self.calibration, Hazards)
         curves = np.concatenate([self.calibration.curves(*one, days) for one in self.scores(X, MOST_DRAWS, memo)])
         risk = curves[..., 0].ravel()
-        updated = self._updated(np.column_stack([1 - risk, risk]))[:, 1].reshape(*curves.shape[:2], 1)
+        updated = self.updated(np.column_stack([1 - risk, risk]))[:, 1].reshape(*curves.shape[:2], 1)
         return np.concatenate([updated, np.minimum(curves[..., 1:], 1 - updated)], axis=2)
 
-    def _updated(self, risks: Array) -> Array:
+    def updated(self, risks: Array) -> Array:
         if self.update is None:
             return risks
         return self.update.risks(np.log(np.maximum(risks, 1e-12)), np.ones(len(risks), dtype=int))

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from cardio_core.predictors.base import BaseFunction, per_class
-from cardio_core.records import Array
+from cardio_core.records import Array, optional
 
 # Added to each class's share of a vote, so that a unanimous one is not infinite odds.
 DOUBT = 0.004
@@ -17,15 +17,20 @@ Nodes = tuple[Sequence[int], Sequence[int], Sequence[int], Sequence[float], Arra
 
 
 class TreeEnsemble(BaseFunction):
-    """With `probabilities`, the trees give the classes' shares, as a forest's do; otherwise they give log odds."""
+    """With `probabilities`, the trees give the classes' shares, as a forest's do; otherwise they give log odds.
+
+    A U-shaped column is cut in two at its point in `turns`.
+    """
 
     kind: Literal["xgboost"] = "xgboost"
     model: str
     probabilities: bool = False
+    turns: dict[int, float] = optional({})
 
     @classmethod
-    def of_booster(cls, booster: Any, probabilities: bool = False) -> Self:
-        return cls(model=booster.save_raw("json").decode(), probabilities=probabilities)._with(booster)
+    def of_booster(cls, booster: Any, probabilities: bool = False, turns: dict[int, float] | None = None) -> Self:
+        model = booster.save_raw("json").decode()
+        return cls(model=model, probabilities=probabilities, turns=turns or {})._with(booster)
 
     @classmethod
     def of_nodes(cls, trees: Iterable[Nodes], columns: int, start: Array, probabilities: bool = False) -> Self:
@@ -61,11 +66,21 @@ class TreeEnsemble(BaseFunction):
         return _loaded(self.model)
 
     def scores(self, X: Array) -> Array:
-        output = self._booster.inplace_predict(X, predict_type="margin").astype(float)
+        output = self._booster.inplace_predict(with_arms(X, self.turns), predict_type="margin").astype(float)
         if not self.probabilities:
             return per_class(output)
         shares = np.column_stack([1 - output, output]) if output.ndim == 1 else output
         return np.asarray(np.log(np.maximum(shares, 0) + DOUBT))
+
+
+def with_arms(X: Array, turns: dict[int, float]) -> Array:
+    """`X` with each U-shaped column's falling arm in its place, and the rising arms after the last column."""
+    if not turns:
+        return X
+    columns, points = list(turns), np.array(list(turns.values()), dtype=X.dtype)
+    arms = np.hstack([X, np.maximum(X[:, columns], points)])
+    arms[:, columns] = np.minimum(X[:, columns], points)
+    return arms
 
 
 def _loaded(model: str) -> Any:

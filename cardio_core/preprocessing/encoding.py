@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from cardio_core.cohort.variable import MOST_LEVELS, Variable
+from cardio_core.cohort.variable import MOST_LEVELS, Direction, Variable
 from cardio_core.preprocessing import Preprocessing
 from cardio_core.preprocessing.marginals import rounded
 from cardio_core.records import Array, Record
@@ -61,13 +61,25 @@ class Term(Record):
         values = self.capped(values)
         return values if self.log_shift is None else np.log(np.maximum(values, 0) + self.log_shift)
 
+    def encoded(self, values: Array) -> Array:
+        return (self.shaped(values) - self.centre) / self.scale
+
+    def decoded(self, column: Array) -> Array:
+        shaped = column * self.scale + self.centre
+        return shaped if self.log_shift is None else np.exp(shaped) - self.log_shift
+
 
 class Feature(NamedTuple):
-    """One column that an estimator sees: its variable, with that one's unit and kind, and how it was scaled."""
+    """One column that an estimator sees: its variable, with that one's unit and kind, and how it was scaled.
+
+    A column that `is_flag` marks its variable's blanks, and has no direction.
+    """
 
     variable: Variable
     term: Term
     categorical: bool
+    is_flag: bool = False
+    direction: Direction | None = None
 
 
 Schema = Sequence[Feature]
@@ -89,8 +101,12 @@ class Encoding(Record):
         return np.array([term.categorical or at > 0 for term in self.terms for at in range(term.width)])
 
     def features(self, variables: Sequence[Variable]) -> Schema:
-        pairs = zip(self.owners, self.categorical, strict=True)
-        return [Feature(variables[at], self.terms[at], categorical) for at, categorical in pairs]
+        features = []
+        for variable, term in zip(variables, self.terms, strict=True):
+            direction = None if term.levels or variable.direction == "free" else variable.direction
+            features += [Feature(variable, term, term.categorical, direction=direction)] * max(term.levels, 1)
+            features += [Feature(variable, term, categorical=True, is_flag=True)] * term.flags_blank
+        return features
 
     def subset(self, variables: Sequence[int]) -> Self:
         return type(self)(terms=tuple(self.terms[at] for at in variables))
@@ -103,7 +119,7 @@ class Encoding(Record):
             if term.levels:
                 columns[start : start + term.levels] = (filled[:, at] == np.arange(term.levels)[:, None]) / term.scale
             else:
-                columns[start] = (term.shaped(filled[:, at]) - term.centre) / term.scale
+                columns[start] = term.encoded(filled[:, at])
             start += term.width
             if term.flags_blank:
                 columns[start - 1] = blank[:, at]
@@ -118,9 +134,8 @@ class Encoding(Record):
             if term.levels:
                 values[:, at] = columns[:, start : start + term.levels].argmax(axis=1)
                 continue
-            shaped = columns[:, start] * term.scale + term.centre
-            unshaped = shaped if term.log_shift is None else np.exp(shaped) - term.log_shift
-            values[:, at] = unshaped.round() if term.categorical else unshaped
+            decoded = term.decoded(columns[:, start])
+            values[:, at] = decoded.round() if term.categorical else decoded
         return values
 
 

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from cardio_core.records import Array, Floats, Record
 
 # The ends stop short of the extremes, which are single patients' values.
-_GRID = np.linspace(-2.6, 2.6, 53)
+GRID = np.linspace(-2.6, 2.6, 53)
 _MOST_DECIMALS = 4
 
 
@@ -28,11 +28,11 @@ class Marginal(Record):
     @classmethod
     def of_measurement(cls, recorded: Array) -> Self:
         if not len(recorded):
-            return cls(values=np.zeros(len(_GRID)))
+            return cls(values=np.zeros(len(GRID)))
         # Draws get the precision of the records, so that nothing sets them apart.
         some = recorded[:500].astype(float)
         exact = (n for n in range(_MOST_DECIMALS + 1) if (np.abs(some - some.round(n)) <= 1e-6 * np.abs(some)).all())
-        return cls(values=rounded(np.quantile(recorded, ndtr(_GRID)), 5), decimals=next(exact, 12))
+        return cls(values=rounded(np.quantile(recorded, ndtr(GRID)), 5), decimals=next(exact, 12))
 
     @classmethod
     def of_category(cls, recorded: Array, order: Array) -> Self:
@@ -40,11 +40,11 @@ class Marginal(Record):
         return cls(values=order, shares=counts / counts.sum())
 
     @cached_property
-    def _knots(self) -> tuple[Array, Array, float]:
+    def knots(self) -> tuple[Array, Array, float]:
         """The distinct values, their standardised scores, and the share of a normal's spread that the scores have."""
         if self.shares is None:
             values, position = np.unique(self.values, return_inverse=True)
-            shares = np.bincount(position, np.diff(ndtr(np.r_[-np.inf, (_GRID[1:] + _GRID[:-1]) / 2, np.inf])))
+            shares = np.bincount(position, np.diff(ndtr(np.r_[-np.inf, (GRID[1:] + GRID[:-1]) / 2, np.inf])))
         else:
             values, shares = self.values, self.shares
         density = np.exp(-(ndtri(np.clip(np.r_[0, np.cumsum(shares)], 0, 1)) ** 2) / 2) / np.sqrt(2 * np.pi)
@@ -54,7 +54,7 @@ class Marginal(Record):
         return values[order], np.clip(scores / spread, -30, 30)[order], spread
 
     def scores(self, values: Array) -> Array:
-        known, scores, _ = self._knots
+        known, scores, _ = self.knots
         return np.where(np.isnan(values), np.nan, np.interp(values, known, scores))
 
     def draw(self, mean: Array, spread: Array, normal: Array) -> Array:
@@ -64,14 +64,14 @@ class Marginal(Record):
             chance = self.shares[1] + mean * np.sqrt(self.shares.prod())
             return self.values[(ndtr(normal) > 1 - chance).astype(int)]
         # Ties make scores vary less than the normal variable behind them.
-        width = self._knots[2]
+        width = self.knots[2]
         latent = mean / width + normal * np.sqrt(np.maximum(1 - (1 - spread**2) / width**2, spread**2 / 4))
         if self.shares is None:
-            return np.asarray(np.interp(latent, _GRID, self.values).round(self.decimals))
+            return np.asarray(np.interp(latent, GRID, self.values).round(self.decimals))
         return self.values[np.searchsorted(np.cumsum(self.shares)[:-1], ndtr(latent))]
 
     @property
     def typical(self) -> float:
         if self.shares is None:
-            return float(self.values[len(_GRID) // 2])
+            return float(self.values[len(GRID) // 2])
         return float(self.values[self.shares.argmax()])

@@ -18,8 +18,10 @@ from cardio_core.reporting.exhibits import (
     selection,
     survival,
 )
+from cardio_core.reporting.exhibits import model as model_exhibits
 from cardio_core.reporting.exhibits.verdict import verdict
 from cardio_core.reporting.methods import intervals, methods
+from cardio_core.reporting.take_away import TakeAway
 from cardio_core.reporting.tripod import checklist
 from cardio_core.risk.card import BIASED, DISCLAIMER
 from cardio_core.risk.explanation import explain_cohort
@@ -45,6 +47,7 @@ class Section:
     paragraphs: list[str] = field(default_factory=list)
     exhibits: list[Exhibit] = field(default_factory=list)
     listing: str = ""
+    files: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -67,11 +70,12 @@ class Document:
 def run_document(
     run: "Run",
     name: str,
-    model: RiskModel,
+    take_away: TakeAway,
     score_columns: Mapping[str, ScoreColumn] | None = None,
     leakage: LeakageCheck | None = None,
 ) -> Document:
-    """`model` is the run's candidate `name`. `score_columns` are the confirmed inputs of the established scores."""
+    """For the run's candidate `name`. `score_columns` are the confirmed inputs of the established scores."""
+    model, files = take_away.chosen, take_away.files()[0]
     summary, evidence, source = run.summary, run.evidence, run.cohort.source
     size = sample_size(run.data, summary.recipe.listed_variables)
     steps = [f"{run.cohort.for_export(step.describe())}." for step in run.cohort.own_steps]
@@ -96,7 +100,12 @@ def run_document(
         Section("Experiment", exhibits=experiment.grid_exhibits(summary) if summary.recipe.is_experiment else []),
         Section("Leakage", exhibits=experiment.leakage(leakage) if leakage else []),
         _odds(run, name, model),
-        Section("Model", exhibits=list(_explanations(run, name, model))),
+        Section(
+            "Model",
+            model_exhibits.disputes(summary, run.cohort.state.variables),
+            list(_explanations(run, name, model)),
+        ),
+        Section("At the bedside", [take_away.note] if files else [], _for_the_bedside(take_away, files), files=files),
         Section(
             "Recipe",
             ["Saved as a .toml file, this reruns the analysis on the same cohort."],
@@ -131,6 +140,11 @@ def _finished(title: str, subtitle: str, sections: list[Section], development: b
         subtitle,
         [*sections, Section("Checklist", exhibits=[checklist([one.title for one in sections], development)])],
     )
+
+
+def _for_the_bedside(take_away: TakeAway, files: Mapping[str, str]) -> list[Exhibit]:
+    exhibits = [model_exhibits.nomogram(take_away.additive)] if "nomogram.svg" in files else []
+    return exhibits + (model_exhibits.point_tables(take_away.points) if "points.html" in files else [])
 
 
 def _selection(run: "Run") -> Iterator[Exhibit]:
@@ -189,7 +203,8 @@ def _explanations(run: "Run", name: str, model: RiskModel) -> Iterator[Exhibit]:
     rows = [(one.title, one.kind, ", ".join(level.label for level in one.levels), one.known_at) for one in model.fields]
     table = pd.DataFrame(rows, columns=["Field", "Kind", "Levels", "Known at"])
     yield Exhibit(f"What {model.label} asks for", "Most important first.", table=table)
-    yield from filter(None, [explanation.equation_table(model)])
+    yield from model_exhibits.curves(model, list(model.importance)[: model_exhibits.MOST_CURVES])
+    yield from model_exhibits.equation_tables(model)
     if model.gains:
         yield explanation.gains(model.gains, variables)
     for other in (run.summary.cells[one] for one in run.predictions.risks):

@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-import jinja2
-
 from cardio_core.reporting.exhibits.explanation import starting_point, waterfall_terms
 from cardio_core.reporting.plots.patient import icon_array
+from cardio_core.reporting.templating import render
 from cardio_core.risk.bedside import Answer, in_hundred, percent
 from cardio_core.risk.card import DISCLAIMER
 from cardio_core.risk.explanation import Explanation
@@ -14,10 +13,6 @@ from cardio_core.risk.patient import Patient
 
 if TYPE_CHECKING:
     from cardio_core.reporting.document import Document
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("cardio_core.reporting"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-)
 
 
 def report_html(document: "Document") -> str:
@@ -29,9 +24,7 @@ def report_html(document: "Document") -> str:
     numbers = document.numbered()
     figures = {number: for_print(exhibit.figure) for exhibit, number in numbers.items() if exhibit.figure is not None}
     drawn = to_json_plotly(figures).replace("<", "\\u003c")
-    return _TEMPLATES.get_template("report.html").render(
-        document=document, numbers=numbers, figures=drawn, plotly=get_plotlyjs()
-    )
+    return render("report.html", document=document, numbers=numbers, figures=drawn, plotly=get_plotlyjs())
 
 
 def patient_html(model: RiskModel, patient: Patient, answer: Answer, explanation: Explanation, event: int = 1) -> str:
@@ -42,7 +35,8 @@ def patient_html(model: RiskModel, patient: Patient, answer: Answer, explanation
             label = next((level.label for level in field.levels if level.value == value), value)
             values.append((field.label, label if field.categorical else field.describe(float(value))))
     terms = waterfall_terms(explanation, event)
-    return _TEMPLATES.get_template("patient.html").render(
+    return render(
+        "patient.html",
         model=model,
         answer=answer,
         risk=percent(answer.risk),

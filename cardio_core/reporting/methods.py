@@ -4,7 +4,8 @@ from cardio_core.catalogue import Method
 from cardio_core.cohort.dataset import Target, follow_up_sentence
 from cardio_core.models import MODELS, STRATEGIES
 from cardio_core.preprocessing import CAPPINGS, SCALINGS
-from cardio_core.recipe import Recipe
+from cardio_core.recipe import POINTS, Recipe
+from cardio_core.reporting.exhibits.model import directions_in_words
 from cardio_core.risk.model import RiskModel
 from cardio_core.sampling import SAMPLERS
 from cardio_core.selection import SELECTORS
@@ -25,6 +26,22 @@ _HYBRID = (
     "Hybrid selection keeps the variables whose XGBoost gain is above the threshold with the best inner "
     "cross-validated {}, and then eliminates among them recursively."
 )
+_COMPACT = (
+    "The compact model was obtained by projection. A penalised {family} model with a quadratic spline for each "
+    "measurement was fitted to all candidate variables, with penalties set by the marginal likelihood. Variables were "
+    "added by forward selection to reproduce its linear predictor, and an additive model of those was fitted to its "
+    "predicted risks. Only its overall level was then calibrated."
+)
+_POINTS = (
+    "The point score approximates the same linear predictor with steps at round cut-offs, chosen by forward selection "
+    "and rounded to whole points."
+)
+
+
+def _directions(summary: RunSummary, evidence: Evidence) -> str:
+    models = [_lower(MODELS[name].label) for name in summary.recipe.models if MODELS[name].directed]
+    words = directions_in_words(summary.directions, evidence.cohort.state.variables)
+    return f"Directions of effect were fixed beforehand in {', '.join(models)} ({words})." if words and models else ""
 
 
 def intervals(target: Target) -> str:
@@ -88,6 +105,9 @@ def methods(summary: RunSummary, evidence: Evidence, model: RiskModel) -> list[s
     counts, labels = summary.final.training, evidence.cohort.state.variables
 
     timed = bool(summary.target.horizon)
+    projected = [name for name in recipe.models if MODELS[name].projected and name not in summary.failures]
+    crossed = [name for name in recipe.models if not MODELS[name].projected]
+    others = " for the other models" if projected else ""
 
     def listed(catalogue: dict[str, Method], names: tuple[str, ...]) -> str:
         return "; ".join(_described(catalogue[name], recipe, timed and recipe.samplers == ("none",)) for name in names)
@@ -106,25 +126,35 @@ def methods(summary: RunSummary, evidence: Evidence, model: RiskModel) -> list[s
         *(f"{labels[name].label} was capped at {low:g} and {high:g}." for name, (low, high) in choices.limits.items()),
         f"Scaling: {_lower(SCALINGS[choices.scaling])}.",
     ]
+    whose = "" if recipe.listed_variables else others
+    selection = f"Variables were selected{whose} by: {listed(SELECTORS, recipe.selectors)}."
+    if recipe.selectors == ("none",):
+        selection = f"No variables were selected{others}."
+    calibration = "a slope and a baseline hazard" if timed else "Platt scaling"
     modelling = [
-        _HYBRID.format("C-index" if timed else "AUC") if "hybrid" in recipe.selectors else "",
-        "No variables were selected."
-        if recipe.selectors == ("none",)
-        else f"Variables were selected by: {listed(SELECTORS, recipe.selectors)}.",
+        _COMPACT.format(family="Cox" if timed else "logistic") if projected else "",
+        "With competing events, it models the subdistribution hazard."
+        if projected and summary.target.kind.causes > 1
+        else "",
+        f"It was limited to {recipe.most_variables} variables." if projected and recipe.most_variables else "",
+        _POINTS if POINTS in projected else "",
+        _directions(summary, evidence),
+        _HYBRID.format("C-index" if timed else "AUC") if crossed and "hybrid" in recipe.selectors else "",
+        selection if crossed or recipe.listed_variables else "",
         *(
             f"Forced {way}: {', '.join(labels[name].label for name in names)}."
             for way, names in (("in", recipe.force_in), ("out", recipe.force_out))
             if names
         ),
         "Classes were not rebalanced."
-        if recipe.samplers == ("none",)
-        else f"Training rows were rebalanced, {'before' if recipe.sample_first else 'after'} selection, by: "
+        if recipe.samplers == ("none",) or not crossed
+        else f"Training rows were rebalanced{others}, {'before' if recipe.sample_first else 'after'} selection, by: "
         f"{listed(SAMPLERS, recipe.samplers)}.",
         f"The models were: {listed(MODELS, recipe.models)}.",
         f"Classes were combined as: {', '.join(STRATEGIES[name].lower() for name in recipe.strategies)}."
         * (not summary.target.kind.has_event),
         f"Ridge {'Cox' if timed else 'logistic'} regression on all variables was the reference.",
-        f"Each model was calibrated by {'a slope and a baseline hazard' if timed else 'Platt scaling'} "
+        f"Each {'other ' * bool(projected)}model was calibrated by {calibration} "
         "on unsampled training rows that it had not been fitted to.",
     ]
     validation = [

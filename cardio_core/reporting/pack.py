@@ -43,6 +43,7 @@ def manuscript_pack(document: Document) -> bytes:
         "report.html": report_html(document),
         "tables.xlsx": tables_workbook(document),
     }
+    files |= {name: content for section in document.sections for name, content in section.files.items()}
     if recipe := "".join(section.listing for section in document.sections):
         files["recipe.toml"] = recipe
     files |= {f"tables/{number}.csv": csv_file(one.table) for one, number in numbers.items() if one.table is not None}

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit, stdtrit
 
 from cardio_core.cohort.encoding import encode
+from cardio_core.cohort.spelling import as_text
 from cardio_core.predictors import Memo
 from cardio_core.records import Array
 from cardio_core.risk.model import RiskModel
@@ -84,10 +85,11 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
             )
         elif np.isnan(values[0]) and patient.get(field.name) is not None:
             unusual.append(
-                f'{field.label} of {patient[field.name]} meant "not recorded" '
+                f'{field.label} of {as_text(patient[field.name])} meant "not recorded" '
                 "in the training data, so it counts as unknown."
             )
     open_range, worth_filling = _left_open(model, X, event)
+    limits = intervals(model, X, np.array([risk]), event)
     return Answer(
         outcome=model.target.name
         if model.target.kind.has_event
@@ -97,21 +99,21 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
         group=GROUPS[int(np.digitize(risk, group_limits(average)))],
         similar=next((band for band in reversed(model.bands.get(event, ())) if band.low <= risk), None),
         censored=bool(model.target.horizon),
-        interval=_interval(model, X, risk, event),
+        interval=None if limits is None else (float(limits[0, 0]), float(limits[1, 0])),
         open_range=open_range,
         worth_filling=worth_filling,
         unusual=unusual,
     )
 
 
-def _interval(model: RiskModel, X: Array, risk: float, event: int) -> tuple[float, float] | None:
+def intervals(model: RiskModel, X: Array, risks: Array, event: int) -> Array | None:
+    """The lower and upper 95% limits of these patients' `risks`, from the spread of the model's refits."""
     if len(model.refits) < 3:
         return None
     memo = Memo()
-    risks = np.vstack([model.predictor.but(function=function).risks(X, memo=memo) for function in model.refits])
-    reach = stdtrit(len(risks) - 1, 0.975) * log_odds(risks[:, event]).std(ddof=1) * model.refit_scale
-    low, high = expit(log_odds(np.array(risk)) + np.array([-reach, reach]))
-    return float(low), float(high)
+    others = np.array([model.predictor.but(function=one).risks(X, memo=memo)[:, event] for one in model.refits])
+    reach = stdtrit(len(others) - 1, 0.975) * log_odds(others).std(axis=0, ddof=1) * model.refit_scale
+    return np.asarray(expit(log_odds(risks) + np.outer([-1, 1], reach)))
 
 
 def _left_open(model: RiskModel, X: Array, event: int) -> tuple[tuple[float, float] | None, str]:

@@ -36,7 +36,6 @@ _LIBRARIES = (
     "imbalanced-learn",
     "xgboost",
     "xgboost-cpu",
-    "shap",
     "jax",
 )
 

@@ -1,12 +1,14 @@
-"""A logistic model written out in full."""
+"""An additive model written out in full."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from cardio_core.outcomes.calibration import Calibration
-from cardio_core.predictors.additive import Additive
+from cardio_core.risk.effects import Effect, LinearPredictor, linear_predictors
 from cardio_core.risk.model import RiskModel
+
+_POWERS = {2: "²", 3: "³"}
 
 
 @dataclass(frozen=True)
@@ -18,40 +20,43 @@ class Term:
     weight: float
 
 
-def equation(model: RiskModel) -> list[Term] | None:
-    """The calibrated log odds for a patient with no blanks, as terms to add; the first is the intercept."""
-    function, encoding, calibration = model.predictor.function, model.predictor.encoding, model.predictor.calibration
-    if not isinstance(function, Additive) or function.curves or function.pairs or not model.target.kind.has_event:
-        return None
-    assert isinstance(calibration, Calibration)
-    weights, intercept = function.weights[:, 0], function.intercepts[0]
-    for step in filter(None, (calibration, model.predictor.update)):
-        weights, intercept = step.slope * weights, step.slope * intercept + np.diff(step.intercepts)[0]
-    terms = []
-    for at, (variable, shape) in enumerate(zip(model.inputs.predictors, encoding.terms, strict=True)):
-        own = weights[encoding.owners == at]
-        if variable.categorical:
-            codes = np.arange(len(variable.levels))
-            effects = (
-                own[codes] / shape.scale
-                if shape.levels
-                else own[0] * (shape.capped(codes) - shape.centre) / shape.scale
-            )
-            intercept += effects[0]
-            levels = zip(variable.levels[1:], effects[1:] - effects[0], strict=True)
-            terms += [
-                Term(variable.name, f"1 if {variable.label} is {level.label}", effect) for level, effect in levels
-            ]
-        else:
-            text = variable.title + (f", kept within {shape.low:g} to {shape.high:g}" if np.isfinite(shape.low) else "")
-            terms.append(
-                Term(
-                    variable.name,
-                    text if shape.log_shift is None else f"ln({shape.log_shift:g} + {text})",
-                    own[0] / shape.scale,
-                )
-            )
-            intercept -= own[0] * shape.centre / shape.scale
-        if shape.flags_blank:
-            terms.append(Term(variable.name, f"1 if {variable.label} is blank and filled with its median", own[-1]))
-    return [Term("", "Intercept", intercept), *terms]
+def equations(model: RiskModel) -> list[list[Term]]:
+    """Each linear predictor for a patient with no blanks, as terms to add; the first is the intercept.
+
+    The log odds of a yes/no model include any recalibration.
+    """
+    update = model.predictor.update if isinstance(model.predictor.calibration, Calibration) else None
+    slope, shifts = (update.slope, update.intercepts) if update else (1.0, np.zeros(len(model.target.classes) + 1))
+    shifts = np.diff(shifts) if model.target.kind.has_event else shifts
+    return [_terms(one, slope, shift) for one, shift in zip(linear_predictors(model), shifts, strict=False)]
+
+
+def _terms(score: LinearPredictor, slope: float, shift: float) -> list[Term]:
+    terms = [Term("", "Intercept", slope * score.intercept + shift)]
+    for effect in score.effects:
+        terms += [Term(effect.variable.name, text, slope * weight) for text, weight in _parts(effect)]
+    return terms
+
+
+def _parts(effect: Effect) -> list[tuple[str, float]]:
+    variable, term = effect.variable, effect.term
+    limits = f", kept within {term.low:g} to {term.high:g}" if np.isfinite(term.low) else ""
+    value = variable.title + limits if term.log_shift is None else f"ln({term.log_shift:g} + {variable.title}{limits})"
+    weights = effect.weights.tolist()
+    if variable.categorical:
+        texts, weights = (
+            [f"1 if {variable.label} is {one.label}" for one in variable.levels[1:]],
+            effect.levels[1:].tolist(),
+        )
+    elif effect.power:
+        bends = (f"(v {'+' if at < 0 else '−'} {abs(at):.8g})₊{_POWERS[effect.power]}" for at in effect.knots)
+        texts, weights = (
+            [f"v = {value}", *(f"{bend}, for {variable.label}" for bend in bends)],
+            [effect.slope, *weights],
+        )
+    elif weights:
+        texts = [f"1 if {variable.title} is {cut:g} or more" for cut in effect.cut_offs]
+    else:
+        texts, weights = [value], [effect.slope]
+    flag = [(f"1 if {variable.label} is blank and filled with its median", effect.blank)] if effect.blank else []
+    return [*zip(texts, weights, strict=True), *flag]

@@ -1,6 +1,9 @@
-"""SHAP values of the displayed risk, for any model."""
+"""SHAP values of the displayed risk, for any model.
 
-import threading
+They are interventional: an absent value is a made-up patient's, whatever the others are, so no variable borrows
+another's credit. The `shap` package cannot give each chain its own draw of a patient's blanks, as adding up needs.
+"""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,21 +14,21 @@ from cardio_core.preprocessing.copula import MOST_DRAWS
 from cardio_core.records import Array
 from cardio_core.risk.card import ModelCard
 
-_SAMPLES, _FEWEST_SAMPLED, _DRAWS_BETWEEN = 256, 6, 16
-# With more players than this the estimates get noisy, so the least important variables play as one.
-_MOST_PLAYERS = 40
-# KernelExplainer draws from NumPy's global generator.
-_SEEDED = threading.Lock()
+# With more players than this, the least important variables play as one.
+MOST_PLAYERS = 40
+UNKNOWN, OTHERS = "Unknown fields", "Other variables"
+_CHAINS_IN_A_COHORT = 16
 
 
 @dataclass(frozen=True)
 class Explanation:
     """For each patient and class, `base` plus the `effects` is the risk.
 
-    `effects` has the axes patient, variable and class. A variable of None stands for all the remaining ones.
+    `effects` has the axes patient, variable and class. A variable of None stands for several, which its label names.
     `base` is the risk of a patient of whom nothing is known or, if the model allows no unknowns, a typical one.
     """
 
+    labels: list[str]
     variables: list[Variable | None]
     values: Array
     base: Array
@@ -35,24 +38,19 @@ class Explanation:
     def risks(self) -> Array:
         return np.asarray(self.base + self.effects.sum(axis=1))
 
-    def label(self, at: int) -> str:
-        return getattr(self.variables[at], "label", "Other variables")
-
     def by_size(self, event: int) -> list[int]:
         return list(np.argsort(-np.abs(self.effects[..., event]).mean(axis=0), kind="stable").tolist())
 
     def terms(self, event: int) -> list[tuple[str, float]]:
         """The first patient's values in clinical words, with their effects, largest first."""
         words = [
-            "Other variables"
-            if one is None
-            else f"{one.label}: {'unknown' if np.isnan(value) else one.describe(value)}"
-            for one, value in zip(self.variables, self.values[0], strict=True)
+            label if one is None else f"{label}: {'unknown' if np.isnan(value) else one.describe(value)}"
+            for label, one, value in zip(self.labels, self.variables, self.values[0], strict=True)
         ]
         return sorted(zip(words, self.effects[0, :, event].tolist(), strict=True), key=lambda term: -abs(term[1]))
 
     def drivers(self, event: int) -> str:
-        terms = [term for term in self.terms(event) if abs(term[1]) >= 0.0005]
+        terms = [term for term in self.terms(event) if abs(term[1]) >= 0.0005 and term[0] != UNKNOWN]
         parts = [
             f"{verb} most by " + " and ".join(f"{text} ({100 * effect:+.1f} points)" for text, effect in chosen[:2])
             for verb, chosen in (
@@ -68,49 +66,54 @@ class Explanation:
         )
 
 
-def explain(model: ModelCard, predictor: Predictor, X: Array, most_draws: int = MOST_DRAWS) -> Explanation:
-    """`X` holds encoded patients. Many share one set of coalitions, which makes a cohort's summary affordable."""
-    names, classes = model.inputs.names, len(model.target.classes)
-    absent = np.full(len(names), np.nan) if model.allows_unknown else predictor.copula.typical
-    order = [names.index(name) for name in model.importance]
-    present = [at for at in order if not (model.allows_unknown and np.isnan(X[:, at]).all())]
-    player = np.zeros(len(names), dtype=int)
-    player[present] = np.minimum(np.arange(len(present)), _MOST_PLAYERS - 1)
-    base, players = predictor.risks(absent[None], most_draws)[0], min(len(present), _MOST_PLAYERS)
-
-    def risks(coalitions: Array) -> Array:
-        patients = np.where(coalitions[:, None, player] > 0, X, absent).reshape(-1, len(names))
-        # The two ends are exact, so the effects add up. Among many coalitions, fewer draws between them suffice.
-        between = players > _FEWEST_SAMPLED and len(coalitions) > 1
-        return predictor.risks(patients, min(most_draws, _DRAWS_BETWEEN) if between else most_draws)[:, 1:].reshape(
-            len(coalitions), -1
-        )
-
-    effects = np.zeros((len(X), players, classes))
-    if players:
-        effects[..., 1:] = _shapley(risks, players).reshape(players, len(X), classes - 1).transpose(1, 0, 2)
-        effects[..., 0] = -effects.sum(axis=2)  # the classes' risks sum to 1
-    variables: list[Variable | None] = [model.inputs.predictors[at] for at in present[:players]]
-    if len(present) > players:
-        variables[-1] = None
-    return Explanation(variables, X[:, present[:players]], base, effects)
+def orders(variables: int) -> Array:
+    """For each chain, a rank for each variable. Its values become the patient's in that order, and then in reverse."""
+    return np.random.default_rng(0).random((MOST_DRAWS, variables)).argsort(axis=1)
 
 
-def _shapley(value: object, players: int) -> Array:
-    import shap
-
-    with _SEEDED:
-        state = np.random.get_state()
-        np.random.seed(0)
-        try:
-            explainer = shap.KernelExplainer(value, np.zeros((1, players)))
-            return np.asarray(explainer.shap_values(np.ones(players), nsamples=_SAMPLES, l1_reg=False, silent=True))
-        finally:
-            np.random.set_state(state)
+def explain(model: ModelCard, predictor: Predictor, X: Array, chains: int = MOST_DRAWS) -> Explanation:
+    """`X` holds encoded patients. Each chain goes from a made-up patient to one of these, a player at a time."""
+    names, copula, X = model.inputs.names, predictor.copula, X.astype(np.float32)
+    unknown = np.asarray(np.isnan(X).all(axis=0) & model.allows_unknown)
+    known = [at for at in map(names.index, model.importance) if not unknown[at]]
+    alone = known if len(known) <= MOST_PLAYERS else known[: MOST_PLAYERS - 1]
+    groups = {OTHERS: known[len(alone) :], UNKNOWN: np.flatnonzero(unknown).tolist()}
+    players = [*([at] for at in alone), *filter(None, groups.values())]
+    player = np.empty(len(names), dtype=int)
+    for number, columns in enumerate(players):
+        player[columns] = number
+    ranks = orders(len(names))[:chains, [min(columns) for columns in players]].argsort(axis=1).argsort(axis=1)
+    ranks = np.vstack([ranks, len(players) - 1 - ranks])
+    present = ranks[:, None, player] < np.arange(len(players) + 1)[:, None]
+    background, counts = copula.expand(np.full((1, len(names)), np.nan, dtype=np.float32), chains)
+    background = background[np.arange(len(ranks)) % counts[0], None]
+    effects = np.empty((len(X), len(players), len(model.target.classes)))
+    drawn, counts = copula.expand(X, chains) if model.allows_unknown else (X, np.ones(len(X), dtype=int))
+    for some in np.array_split(np.arange(len(X)), -(-len(X) * present.size // 4_000_000)):
+        own = drawn[(np.cumsum(counts) - counts)[some, None] + np.arange(len(ranks)) % counts[some, None], None]
+        rows = np.where(present, own, background).reshape(-1, len(names))
+        steps = np.diff(predictor.risks(rows).reshape(len(some), *present.shape[:2], effects.shape[2]), axis=2)
+        effects[some] = np.take_along_axis(steps, ranks[None, ..., None], axis=2).mean(axis=1)
+    base = predictor.risks(np.full((1, len(names)), np.nan) if model.allows_unknown else copula.typical[None], chains)[
+        0
+    ]
+    if predictor.update:
+        # A recalibration applies to the mean over draws, not to each, which leaves a little to share out.
+        sizes = np.abs(effects) + 1e-15
+        left = predictor.risks(X, chains) - base - effects.sum(axis=1)
+        effects += left[:, None] * sizes / sizes.sum(axis=1, keepdims=True)
+    variables = [model.inputs.predictors[at] for at in alone]
+    return Explanation(
+        labels=[*(one.label for one in variables), *(label for label, columns in groups.items() if columns)],
+        variables=[*variables, *[None] * (len(players) - len(alone))],
+        values=X[:, [columns[0] for columns in players]],
+        base=base,
+        effects=effects,
+    )
 
 
 def explain_cohort(model: ModelCard, predictor: Predictor, X: Array | None = None) -> Explanation:
-    """A sample of these encoded patients, or made-up ones. Fewer draws than for one patient keep it quick."""
-    count = 80 if len(model.inputs.names) <= _MOST_PLAYERS and model.target.kind.has_event else 40
+    """A sample of these encoded patients, or made-up ones. Fewer chains than for one patient keep it quick."""
+    count = 80 if len(model.inputs.names) <= MOST_PLAYERS and model.target.kind.has_event else 40
     X = predictor.copula.made_up(count) if X is None else X[np.random.default_rng(0).permutation(len(X))[:count]]
-    return explain(model, predictor, X, most_draws=4)
+    return explain(model, predictor, X, _CHAINS_IN_A_COHORT)

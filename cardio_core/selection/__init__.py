@@ -1,6 +1,6 @@
 """The catalogue of selectors."""
 
-from cardio_core.catalogue import CLASSES, TIMES, Catalogue, Method, Parameter
+from cardio_core.catalogue import CLASSES, ONE_EVENT, TIMES, Catalogue, Method, Parameter
 from cardio_core.models import MODELS
 
 # A search on more rows than this would take longer and choose the same.
@@ -22,7 +22,10 @@ _CUT = (
     Parameter("cut", "Cut the ranking", "count", choices=_CUTS),
     Parameter("count", "Variables to keep at a set number", 10, 1, 5000),
     Parameter(
-        "model", "Model that scores a cut", "logistic", choices={name: one.label for name, one in MODELS.items()}
+        "model",
+        "Model that scores a cut",
+        "logistic",
+        choices={name: one.label for name, one in MODELS.items() if not one.projected},
     ),
     _FOLDS,
 )
@@ -151,6 +154,17 @@ SELECTORS = Catalogue(
         outcomes=CLASSES + TIMES,
     ),
     *_RANKINGS,
+    Method(
+        "projection",
+        "Projection",
+        "Adds the variable that best reproduces a model of all of them. The compact model is chosen so.",
+        "selection.projection:ProjectionSelector",
+        (Parameter("most", "At most this many variables (0 for no limit)", 0, 0, 5000),),
+        rare=True,
+        cost=0.06,
+        outcomes=ONE_EVENT,
+        projected=True,
+    ),
     Method(
         "rfecv",
         "RFECV",

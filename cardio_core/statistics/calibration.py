@@ -59,9 +59,7 @@ def smooth(sample: Sample) -> Smooth:
     knots = np.unique(np.quantile(scores, (0.1, 0.5, 0.9) if events < 100 else (0.05, 0.35, 0.65, 0.95)))
 
     def columns(values: Array) -> Array:
-        bends = (
-            [Curve(column=0, knots=knots.tolist()).terms(values[:, None])] if len(knots) > 2 and events >= 20 else []
-        )
+        bends = [Curve(column=0, knots=knots.tolist()).of(values)] if len(knots) > 2 and events >= 20 else []
         return np.column_stack([np.ones(len(values)), values, *bends])
 
     fit = regress(columns(scores), sample.event, sample.patients, sample.weights)

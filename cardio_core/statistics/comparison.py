@@ -54,3 +54,9 @@ def lead_over(predictions: Predictions, name: str, other: Array) -> Difference:
 
 def compare(predictions: Predictions, first: str, second: str) -> Difference:
     return lead_over(predictions, first, predictions.ranks(second))
+
+
+def beats(predictions: Predictions, first: str, second: str) -> bool:
+    """Whether the first has the higher AUC, by more than chance."""
+    lead = compare(predictions, first, second)
+    return lead.clear and lead.estimate.value > 0

@@ -14,6 +14,7 @@ from cardio_core.events import Event, Listener
 from cardio_core.files import write_atomically
 from cardio_core.migrations import run_from_format_1
 from cardio_core.predictors import Predictor
+from cardio_core.recipe import COMPACT
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.model_file import pack_model
 from cardio_core.scores.mapping import ScoreColumn
@@ -103,7 +104,7 @@ class StoredRun:
                 check = check_leakage(self.run(), self._recorder(task))
                 write_atomically(self.folder / "leakage.json", check.model_dump_json())
             else:
-                name = next(name for name in self.summary.cells if model_task(name) == task)
+                name = next(name for name in (*self.summary.cells, COMPACT) if model_task(name) == task)
                 path = self.folder / f"predictor-{file_name(name)}"
                 kept = {name: Predictor.model_validate_json(path.read_bytes())} if path.exists() else {}
                 self._keep_model(replace(self.run(), predictors=kept), name, workers)

@@ -18,11 +18,12 @@ from cardio_core.errors import InputError, reason_for
 from cardio_core.events import Event, FoldAuc, Listener, Point, Progress, SearchPoint, Selected
 from cardio_core.files import storing
 from cardio_core.fit_cache import FitCache
+from cardio_core.models import MODELS
 from cardio_core.parallel import spread, usable_cores
 from cardio_core.pipeline import RiskPipeline
 from cardio_core.predictors import Memo
 from cardio_core.preprocessing.transformers import Imputer
-from cardio_core.recipe import Candidate, Recipe
+from cardio_core.recipe import REFERENCE, Candidate, Recipe
 from cardio_core.records import Array
 from cardio_core.selection import SELECTORS
 from cardio_core.statistics.predictions import Predictions
@@ -127,8 +128,10 @@ class CrossValidation:
                     raise InputError(refused[candidate.name])
                 if candidate.selector != "none" and candidate.selection not in cache.selections:
                     found = _select(cache, candidate, number, tell)
+                if not fold and candidate.name == REFERENCE:
+                    found["disputed"] = cache.disputed
                 # Few of an experiment's cells are ever used on a patient, so their final fits can wait.
-                if fold or not self.recipe.is_experiment:
+                if fold or not self.recipe.is_experiment or MODELS[candidate.model].projected:
                     pipeline = clone(RiskPipeline.of(candidate, self.recipe, data)).set_params(calibrate=self.calibrate)
                     found["fit"] = pipeline.fit(train.X, train.y, train.patients, cache=cache).fit_
                     found |= (

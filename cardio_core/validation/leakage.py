@@ -10,6 +10,7 @@ from sklearn.base import clone
 from cardio_core.cohort.dataset import Dataset
 from cardio_core.events import Event, Listener, Progress, ignore
 from cardio_core.fit_cache import Columns, FitCache, TrainingRows, once
+from cardio_core.models.projection import Projection
 from cardio_core.parallel import one_thread_each
 from cardio_core.pipeline import RiskPipeline
 from cardio_core.recipe import Recipe
@@ -27,6 +28,10 @@ class _SplitLate(FitCache):
     def hold_out(self, test: Array) -> None:
         self._test = test
         self._fits = {}
+
+    def projection_to_fit(self) -> tuple[Projection, Array]:
+        X, y, groups = (np.delete(one, self._test, axis=0) for one in (self.X, self.y, self.groups))
+        return once(self._fits, "projection", lambda: replace(self, X=X, y=y, groups=groups).projection)
 
     def origins(self, columns: Columns, sampler: str) -> Array:
         """For each row of a sample, the patient's row that it is; -1 if it was made up or is a further copy."""

@@ -29,7 +29,7 @@ class Fold:
 def checked_dataset(cohort: Cohort, recipe: Recipe) -> Dataset:
     for name in (*recipe.force_in, *recipe.force_out, *recipe.preprocessing.limits):
         cohort.state.variable(name)
-    data = dataset_of(cohort, without=recipe.force_out)
+    data = dataset_of(cohort, recipe.force_out, recipe.directions)
     if absent := [name for name in recipe.force_in if name not in data.inputs.names]:
         raise InputError(
             f"{listing(absent)} cannot be forced in: it is not a predictor of this cohort, or is constant."
@@ -42,7 +42,7 @@ def checked_dataset(cohort: Cohort, recipe: Recipe) -> Dataset:
         raise InputError("The list of variables is empty. Name at least one.")
     if recipe.validation.scheme == "column" and recipe.validation.column in data.inputs.names:
         # A fold's own value of that column is never among its training rows.
-        data = dataset_of(cohort, without=(*recipe.force_out, str(recipe.validation.column)))
+        data = dataset_of(cohort, (*recipe.force_out, str(recipe.validation.column)), recipe.directions)
     if recipe.preprocessing.blanks == "complete-cases":
         data = data.take(np.isnan(data.X).sum(axis=1) == 0)
         if (fewest := np.bincount(data.strata, minlength=len(data.target.classes)).min()) < FEWEST_EVENTS:

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from cardio_core.cohort.dataset import Target
+from cardio_core.cohort.variable import Direction
 from cardio_core.events import Fit, SearchPoint, Selected
 from cardio_core.predictors import Predictor
 from cardio_core.recipe import Candidate, Recipe
@@ -32,6 +33,8 @@ class Cell(Record):
         Its risks for the made-up patients whom every fold scores.
     predictor
         The fit on all patients.
+    disputed
+        With the reference's fit on all patients, the variables whose direction the data argue against.
     """
 
     fold: int | None
@@ -47,6 +50,7 @@ class Cell(Record):
     panel: Floats = _NONE
     auc: float = np.nan
     predictor: Predictor | None = None
+    disputed: tuple[str, ...] = ()
 
 
 class FoldSummary(Record):
@@ -63,7 +67,10 @@ class FoldSummary(Record):
 
 
 class RunSummary(Record):
-    """`candidates` are the predictors on offer. `final` is the fit on all patients."""
+    """`candidates` are the predictors on offer. `final` is the fit on all patients.
+
+    `directions` are those that were held, and the data argue against the `disputed` ones.
+    """
 
     format: Literal[2] = 2
     created: datetime
@@ -76,6 +83,8 @@ class RunSummary(Record):
     folds: tuple[FoldSummary, ...]
     fold_labels: tuple[str, ...]
     failures: dict[str, str]
+    directions: dict[str, Direction] = {}  # noqa: RUF012
+    disputed: tuple[str, ...] = ()
     instability: dict[str, float]
     assessment: Assessment
 
@@ -86,6 +95,8 @@ class RunSummary(Record):
     def variables(self, name: str) -> tuple[str, ...]:
         """What a candidate uses when it is fitted to all patients."""
         cell = self.cells[name]
+        if name in self.final.fits:
+            return self.final.fits[name].variables
         return self.candidates if cell.selector == "none" else self.final.selected(cell.selection).chosen
 
     def gains(self, name: str) -> dict[str, float]:

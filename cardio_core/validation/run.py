@@ -14,16 +14,18 @@ from cardio_core.cohort.dataset import Dataset
 from cardio_core.errors import InputError, not_found, reason_for
 from cardio_core.events import Fit, Listener, ignore
 from cardio_core.fit_cache import FitCache
+from cardio_core.models import MODELS
 from cardio_core.parallel import one_thread_each
 from cardio_core.pipeline import RiskPipeline
 from cardio_core.predictors import Predictor
-from cardio_core.recipe import REFERENCE, Recipe
+from cardio_core.recipe import COMPACT, REFERENCE, Recipe
 from cardio_core.risk.building import build_model
 from cardio_core.risk.model import RiskModel
 from cardio_core.statistics.metrics import Evidence, assess
 from cardio_core.statistics.predictions import Predictions
 from cardio_core.validation.folds import Cells, CrossValidation
 from cardio_core.validation.plan import Fold, checked_dataset, plan_folds
+from cardio_core.validation.recommendation import contenders
 from cardio_core.validation.results import FoldSummary, RunSummary
 
 
@@ -38,7 +40,7 @@ class Run:
 
     @property
     def best(self) -> str:
-        """The candidate with the highest held-out AUC among those asked for."""
+        """The compact model, unless another beats it by more than chance; without it, that with the highest AUC."""
         return self.summary.assessment.best
 
     @cached_property
@@ -71,7 +73,7 @@ class Run:
         Parameters
         ----------
         name
-            The candidate; by default the best.
+            The candidate; by default the best. "compact" is validated now, on the same folds, if the run lacks it.
         workers
             How many processors to use.
 
@@ -80,6 +82,8 @@ class Run:
         RiskModel
         """
         name, summary = name or self.best, self.summary
+        if name == COMPACT and name not in summary.cells:
+            return run_recipe(self.cohort, summary.recipe.but(models=[COMPACT]), workers=workers).model(name, workers)
         if name not in self.predictions.risks:
             raise not_found("fitted model", name, list(self.predictions.risks))
         kept = name in self.predictors
@@ -92,7 +96,7 @@ class Run:
         try:
             with one_thread_each():
                 cache = FitCache(data.X, data.y, data.patients, data.inputs.predictors, data.target.kind, recipe)
-                if cell.selector != "none":
+                if cell.selector != "none" and not MODELS[cell.model].projected:
                     selected = self.summary.final.selected(cell.selection)
                     again = selected.chosen_again or cache.select(cell).chosen_again
                     cache.selections[cell.selection] = selected.but(chosen_again=again)
@@ -130,11 +134,12 @@ def run_recipe(
     """
     started, recipe = time.perf_counter(), recipe or Recipe()
     data = checked_dataset(cohort, recipe)
+    recipe = recipe.suited_to(data.target.kind)
     folds = plan_folds(cohort, data, recipe.validation, recipe.seed)
     validation = CrossValidation(data, recipe)
     cells = validation.run([None, *folds], listen, workers, scheduler, checkpoints)
     predictions, failures = validation.pool(folds, cells)
-    if not (asked := [name for name in predictions.risks if name != REFERENCE]):
+    if not (asked := contenders(predictions, cells, data, recipe)):
         raise InputError(f"No model could be fitted. {failures[recipe.cells[0].name]}")
     summary = RunSummary(
         created=datetime.now(UTC),
@@ -146,6 +151,8 @@ def run_recipe(
         folds=[_summary(fold, cells, validation) for fold in folds],
         fold_labels=[fold.label for fold in folds],
         failures=failures,
+        directions=data.inputs.directions,
+        disputed=cells[None, REFERENCE].disputed,
         instability=predictions.instability,
         assessment=assess(predictions, asked, recipe.seed),
         seconds=time.perf_counter() - started,

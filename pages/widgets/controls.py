@@ -21,7 +21,7 @@ def act(label: str, action: Callable[..., object], *arguments: Any, **options: A
 
 
 def bound(
-    widget: Callable[..., Any], label: str, key: str, value: Any, save: Callable[[Any], object], **options: Any
+    widget: Callable[..., Any], label: str, key: str, value: Any, save: Callable[[Any], object], /, **options: Any
 ) -> None:
     """Shows the stored `value` and saves each change alone, so two tabs cannot undo each other's."""
     st.session_state[key] = value

@@ -45,6 +45,16 @@ def _column(form: str, first: bool) -> Any:
     )
 
 
+def plot(exhibit: Exhibit, key: str) -> None:
+    """The figure alone."""
+    options = {
+        "displaylogo": False,
+        "modeBarButtons": [["toImage"]],
+        "toImageButtonOptions": {"format": "svg", "filename": "figure"},
+    }
+    st.plotly_chart(exhibit.figure, key=f"figure {key}", config=options, alt=exhibit.title)
+
+
 def show(exhibit: Exhibit | None, key: str = "") -> None:
     if exhibit is None:
         return
@@ -64,12 +74,7 @@ def show(exhibit: Exhibit | None, key: str = "") -> None:
                     size="small",
                 )
     if table is None:
-        options = {
-            "displaylogo": False,
-            "modeBarButtons": [["toImage"]],
-            "toImageButtonOptions": {"format": "svg", "filename": "figure"},
-        }
-        st.plotly_chart(exhibit.figure, key=f"figure {key}", config=options, alt=exhibit.title)
+        plot(exhibit, key)
     elif len(table) <= _MOST_ROWS_UNSCROLLED and table.map(lambda cell: len(str(cell))).max(axis=None) > _WIDEST_CELL:
         st.table(
             exhibit.as_text().map(plain).rename(columns=plain), border="horizontal", hide_index=True

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from datetime import datetime
 
 import streamlit as st
@@ -130,13 +131,17 @@ def picked_model(run: StoredRun) -> str:
     return run.study.state.models.get(run.id, run.summary.assessment.best)
 
 
-def model_of(run: StoredRun, name: str) -> RiskModel:
+def wait_for_model(run: StoredRun, name: str) -> RiskModel:
     """A run's model. The worker makes any but the best when it is first used."""
     if not run.finished(task := model_task(name)):
         jobs.submit(run.folder, task, urgent=True)
-        with st.spinner("Preparing this model…"):
-            while is_active(run, task):
-                time.sleep(0.03)
+        while is_active(run, task):
+            time.sleep(0.03)
         if not run.finished(task):
             raise InputError(jobs.problems.get((run.folder, task), "The model could not be prepared. Try again."))
     return run.model(name)
+
+
+def model_of(run: StoredRun, name: str) -> RiskModel:
+    with nullcontext() if run.finished(model_task(name)) else st.spinner("Preparing this model…"):
+        return wait_for_model(run, name)

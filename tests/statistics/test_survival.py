@@ -74,13 +74,14 @@ def test_harrells_and_unos_c_on_whas500(whas):
 
 
 def published_risks(X, y, new, horizon):
-    """Unpenalised Cox regression of each cause, with Breslow's baselines."""
+    """Unpenalised Cox regression of each cause, with Efron's baselines, as in R."""
     causes, days = range(1, y["status"].max() + 1), np.unique(np.r_[y["time"][y["time"] < horizon], horizon])
     weights = np.array([cox_regress(X, of_cause(y, cause), np.arange(len(y))).coefficients for cause in causes]).T
     baselines = []
     for cause, relative in zip(causes, np.exp(X @ weights).T, strict=True):
-        table = LifeTable(of_cause(y, cause))
-        steps = np.r_[0, np.cumsum(table.events / LifeTable(y, relative).at_risk)]
+        table, sums = LifeTable(of_cause(y, cause)), LifeTable(of_cause(y, cause), relative)
+        ties = zip(table.events, sums.at_risk, sums.events, strict=True)
+        steps = np.cumsum([0, *((1 / (total - np.arange(count) / count * own)).sum() for count, total, own in ties)])
         baselines.append(steps[np.searchsorted(table.times, days, "right")])
     hazards = Hazards(slopes=np.ones(len(causes)), days=days, baselines=baselines, horizon=horizon)
     return hazards.risks(np.column_stack([np.zeros(len(new)), new @ weights]), np.ones(len(new), dtype=int))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cardio_core.events import FoldAuc
+from cardio_core.models import MODELS
 from cardio_core.outcomes import OutcomeKind
 from cardio_core.recipe import Recipe
 from cardio_core.reporting.exhibits import Exhibit
@@ -18,7 +19,7 @@ from cardio_core.validation.results import LeakageCheck, RunSummary
 def grid(recipe: Recipe, kind: OutcomeKind, values: Mapping[str, float]) -> pd.DataFrame:
     """A column for each model, and a row for each way of selecting and sampling."""
     cells: dict[str, dict[str, float]] = {}
-    for cell in recipe.cells:
+    for cell in (cell for cell in recipe.cells if not MODELS[cell.model].projected):
         cells.setdefault(cell.labelled(kind).label.partition(" · ")[0], {})[
             cell.label.partition(" · ")[2] or "This recipe"
         ] = values.get(cell.name, np.nan)
@@ -39,7 +40,7 @@ def live(recipe: Recipe, kind: OutcomeKind, scored: Sequence[FoldAuc]) -> list[E
     means = {name: float(np.mean(list(folds.values()))) for name, folds in by_name.items()}
     rows = [
         (cell.labelled(kind).label, means.get(cell.name, np.nan), len(by_name.get(cell.name, ())))
-        for cell in recipe.candidates()
+        for cell in recipe.suited_to(kind).candidates()
     ]
     caption = "Mean held-out AUC of the folds finished so far."
     table = Exhibit(
@@ -58,7 +59,7 @@ def grid_exhibits(summary: RunSummary, key: str = "auc") -> list[Exhibit]:
         summary.recipe, summary.target.kind, {name: one.metrics[key].value for name, one in performance.items()}
     )
     times = grid(summary.recipe, summary.target.kind, {name: summary.fit_seconds(name) for name in performance})
-    colours = [style.colour_of(model) for model in summary.recipe.models]
+    colours = [style.colour_of(model) for model in summary.recipe.models if not MODELS[model].projected]
 
     def bars(values: pd.DataFrame, label: str, form: str) -> object:
         return charts.grouped_bars(

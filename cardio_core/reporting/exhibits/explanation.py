@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 
 from cardio_core.cohort.variable import Variable
 from cardio_core.reporting.exhibits import Exhibit
 from cardio_core.reporting.plots import charts, style
 from cardio_core.reporting.plots import patient as plots
 from cardio_core.risk import bedside
-from cardio_core.risk.equation import equation
-from cardio_core.risk.explanation import Explanation
+from cardio_core.risk.explanation import UNKNOWN, Explanation
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.patient import Entered
 
@@ -26,7 +24,9 @@ def waterfall_terms(explanation: Explanation, event: int) -> list[tuple[str, flo
     terms = explanation.terms(event)
     if len(terms) <= _MOST_STEPS + 1:
         return terms
-    return [*terms[:_MOST_STEPS], ("All other values", sum(effect for _, effect in terms[_MOST_STEPS:]))]
+    known, unknown = ([term for term in terms if (term[0] == UNKNOWN) == wanted] for wanted in (False, True))
+    shown = _MOST_STEPS - len(unknown)
+    return [*known[:shown], ("All other values", sum(effect for _, effect in known[shown:])), *unknown]
 
 
 def waterfall(model: RiskModel, explanation: Explanation, event: int = 1) -> Exhibit:
@@ -67,11 +67,11 @@ def gains(
 def shap_summary(explanation: Explanation, event: int, whose: str) -> list[Exhibit]:
     order, sizes = explanation.by_size(event)[:_MOST_BARS], 100 * np.abs(explanation.effects[..., event]).mean(axis=0)
     bar = charts.bars(
-        [explanation.label(at) for at in order], sizes[order].tolist(), "Mean effect on the risk (percentage points)"
+        [explanation.labels[at] for at in order], sizes[order].tolist(), "Mean effect on the risk (percentage points)"
     )
     count = len(explanation.values)
     return [
-        Exhibit("SHAP importance", f"Among {count} {whose}, {explanation.label(order[0])} moves the risk most.", bar),
+        Exhibit("SHAP importance", f"Among {count} {whose}, {explanation.labels[order[0]]} moves the risk most.", bar),
         Exhibit(
             "SHAP beeswarm",
             f"Each dot is one of {count} {whose}; to the right, that value raised the risk.",
@@ -88,14 +88,3 @@ def dependence(explanation: Explanation, variable: Variable, event: int) -> Exhi
         caption,
         plots.dependence(variable, explanation.values[:, at], explanation.effects[:, at, event]),
     )
-
-
-def equation_table(model: RiskModel) -> Exhibit | None:
-    if (terms := equation(model)) is None:
-        return None
-    table = pd.DataFrame([(term.text, term.weight) for term in terms], columns=["Term", "Coefficient"])
-    caption = (
-        "Multiply each term by its coefficient and add them to get x; "
-        "the risk is 1 / (1 + exp(−x)). This holds for a patient with no blanks."
-    )
-    return Exhibit(f"The full equation: {model.label}", caption, table=table, formats={"Coefficient": ".6g"})

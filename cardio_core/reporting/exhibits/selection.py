@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from cardio_core.cohort.variable import Variable
-from cardio_core.events import SearchPoint, Selected
+from cardio_core.errors import counted
+from cardio_core.events import Point, SearchPoint, Selected
 from cardio_core.recipe import selection_label
 from cardio_core.reporting.exhibits import Exhibit
 from cardio_core.reporting.plots import charts, style
@@ -14,6 +15,7 @@ from cardio_core.validation.results import RunSummary
 
 _MOST_BARS = 30
 _TITLES = {
+    "projection": "Signal kept by number of variables",
     "threshold": "Raising the gain threshold",
     "elimination": "Dropping variables one by one",
     "count": "Score by number of variables",
@@ -25,15 +27,20 @@ def curves(points: Sequence[SearchPoint], selection: str) -> list[Exhibit]:
     exhibits = []
     for stage, title in _TITLES.items():
         if own := [event.point for event in points if event.selection == selection and event.point.stage == stage]:
-            chosen = "".join(f"{point.variables} variables are kept. " for point in own if point.chosen)
-            caption = f"{chosen}This score guides the search, and is not performance."
-            caption = (
-                f"{own[-1].variables} variables are not rejected after {len(own)} rounds."
-                if stage == "round"
-                else caption
-            )
+            caption = _caption(own)
             exhibits.append(Exhibit(title, caption, search_curve(own)))
     return exhibits
+
+
+def _caption(points: Sequence[Point]) -> str:
+    last = points[-1]
+    if last.stage == "round":
+        return f"{last.variables} variables are not rejected after {len(points)} rounds."
+    kept = f"{counted(last.variables, 'variable is', 'variables are')} kept" if last.chosen else ""
+    if last.stage == "projection":
+        signal = "The signal is how far a model of all variables tells patients apart; it is not performance."
+        return f"{kept}, with {last.score:.0%} of the signal. {signal}" if kept else signal
+    return f"{kept}. " * last.chosen + "This score guides the search, and is not performance."
 
 
 def ranking(selected: Selected, variables: Mapping[str, Variable]) -> Exhibit:

@@ -1,8 +1,8 @@
 """The result in a few sentences that can be read aloud."""
 
-from cardio_core.recipe import REFERENCE
+from cardio_core.recipe import COMPACT, REFERENCE
 from cardio_core.statistics.calibration import slope
-from cardio_core.statistics.comparison import compare
+from cardio_core.statistics.comparison import beats, compare
 from cardio_core.statistics.metrics import Evidence
 
 
@@ -20,12 +20,18 @@ def verdict(evidence: Evidence, name: str) -> list[str]:
         sentences.append("That cannot be told from chance, so do not use it.")
     if held.target.kind.has_event:
         sentences.append(_calibration(evidence, name))
-    if name == assessment.best and assessment.corrected:
-        count = sum(one != REFERENCE for one in held.risks)
+    rivals = [one for one in held.risks if one != name]
+    if name == assessment.best == COMPACT:
+        sentences.append(_why_compact(evidence, rivals))
+    elif name == assessment.best and assessment.corrected:
         among = f" on the {assessment.shared:,} patients whom they all scored" if assessment.shared else ""
+        why = (
+            "It beats the compact model by more than chance"
+            if COMPACT in rivals
+            else f"It is the best of {len(rivals)}"
+        )
         sentences.append(
-            f"It is the best of {count}{among}; allowing for the luck of being picked, "
-            f"expect {assessment.corrected.value:.2f}."
+            f"{why}{among}; allowing for the luck of being picked, expect {assessment.corrected.value:.2f}."
         )
     elif name == assessment.best and assessment.shared is not None:
         sentences.append("The models share too few patients to be compared; this one scored the most.")
@@ -42,6 +48,16 @@ def verdict(evidence: Evidence, name: str) -> list[str]:
             figure = f"on the {lead.patients:,} patients whom both scored"
         sentences.append(f"It {relation} plain ridge regression on all variables ({figure}).")
     return sentences
+
+
+def _why_compact(evidence: Evidence, rivals: list[str]) -> str:
+    better = [evidence.labels[one] for one in rivals if beats(evidence.predictions, one, COMPACT)]
+    if not better:
+        return "It is recommended, since no other model is better by more than chance."
+    return (
+        f"It is recommended. {' and '.join(better)} ranked patients better, "
+        "but did not keep to the directions or to the limit on variables."
+    )
 
 
 def _calibration(evidence: Evidence, name: str) -> str:

@@ -85,7 +85,7 @@ def beeswarm(explanation: Explanation, event: int) -> Figure:
             marker = {"color": style.GREY, "size": 7, "opacity": 0.7}
         spread = np.random.default_rng(row).uniform(-0.28, 0.28, len(values))
         traces.append(style.line(effects, row + spread, "", style.GREY, mode="markers", marker=marker, hoverinfo="x"))
-    labels = [explanation.label(at) for at in order]
+    labels = [explanation.labels[at] for at in order]
     return figure(
         traces,
         axis("Effect on the risk (percentage points)"),

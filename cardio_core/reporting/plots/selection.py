@@ -8,7 +8,13 @@ from cardio_core.events import Point
 from cardio_core.reporting.plots import style
 from cardio_core.reporting.plots.style import axis, figure
 
-_AXES = {"threshold": "Gain threshold", "elimination": "Variables left", "count": "Variables used", "round": "Round"}
+_AXES = {
+    "threshold": "Gain threshold",
+    "elimination": "Variables left",
+    "count": "Variables used",
+    "round": "Round",
+    "projection": "Variables used",
+}
 
 
 def search_curve(points: Sequence[Point]) -> Figure:
@@ -35,6 +41,8 @@ def search_curve(points: Sequence[Point]) -> Figure:
             )
         )
     across = axis(_AXES[stage], autorange="reversed") if stage == "elimination" else axis(_AXES[stage])
+    if stage == "projection":
+        return figure(traces, across, axis(points[0].metric, ".0%", range=[0, 1.04]), 360)
     return figure(
         traces, across, axis(points[0].metric if stage == "round" else f"Search score ({points[0].metric})"), 360
     )

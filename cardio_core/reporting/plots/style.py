@@ -37,9 +37,9 @@ SERIES = (
     "#77aa44",
 )
 DASHES = ("solid", "dash", "dashdot", "longdash", "dot")
-_MODEL_COLOURS = dict(zip(MODELS, cycle((BLUE, GREEN, ORANGE, PURPLE, RED, *SERIES[5:])), strict=False)) | {
-    "risk": BLUE
-}
+_MODEL_COLOURS = dict(
+    zip(MODELS, cycle((BLUE, SERIES[11], SKY, GREEN, ORANGE, PURPLE, RED, *SERIES[6:])), strict=False)
+) | {"risk": BLUE}
 
 Trace = dict[str, Any]
 

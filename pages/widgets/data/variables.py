@@ -6,10 +6,11 @@ import streamlit as st
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dictionary import apply_dictionary, dictionary_of, edits_from, variables_table
 from cardio_core.cohort.editing import edited
-from cardio_core.cohort.variable import KINDS, MOMENTS, ROLES
+from cardio_core.cohort.variable import DIRECTIONS, KINDS, MOMENTS, ROLES
 from cardio_core.reporting.spreadsheets import csv_file
 from cardio_core.study.study import Study
 from pages.widgets.controls import attempt
+from pages.widgets.data.directions import suggest_directions
 from pages.widgets.showing import download, remember
 from pages.widgets.text import plain
 
@@ -20,6 +21,9 @@ _COLUMNS = {
     "kind": st.column_config.SelectboxColumn("Kind", options=KINDS, required=True),
     "role": st.column_config.SelectboxColumn("Role", options=ROLES, required=True),
     "known_at": st.column_config.SelectboxColumn("Known at", options=MOMENTS, required=True),
+    "direction": st.column_config.SelectboxColumn(
+        "Direction", options=DIRECTIONS, required=True, help="What a higher value, or a later level, may do to the risk"
+    ),
     "levels": st.column_config.TextColumn("Levels, in order", width="medium", help="Such as: 1=mild; 2=severe"),
     "missing_codes": st.column_config.TextColumn("Missing codes", help="Such as: 999; -9"),
     "low": st.column_config.TextColumn("Lowest plausible"),
@@ -67,6 +71,7 @@ def edit_variables(study: Study, cohort: Cohort) -> None:
         args=(save,),
     )
     st.caption("Double-click a cell to change it. Only predictors known by the moment of prediction are used.")
+    suggest_directions(study, cohort)
     with st.container(horizontal=True):
         download(
             "Save as a dictionary",

@@ -4,6 +4,7 @@ import streamlit as st
 
 from cardio_core.errors import counted
 from cardio_core.reporting.exhibits import explanation as exhibits
+from cardio_core.reporting.exhibits.model import MOST_CURVES, curves, curves_caption, equation_tables
 from cardio_core.reporting.spreadsheets import csv_file
 from cardio_core.risk.batch import score_file
 from cardio_core.risk.explanation import Explanation, explain_cohort
@@ -12,7 +13,7 @@ from pages.widgets.controls import variables_named
 from pages.widgets.mapping import ask_matches
 from pages.widgets.model_choice import Chosen
 from pages.widgets.reading import FORMATS, kept
-from pages.widgets.showing import download, remember, show, side_by_side
+from pages.widgets.showing import download, plot, remember, show, show_all, side_by_side
 from pages.widgets.text import plain
 
 _MOST_ROWS_SHOWN = 2000
@@ -33,8 +34,22 @@ def _explain(chosen: Chosen) -> Explanation:
     )
 
 
+def _show_curves(chosen: Chosen, event: int) -> None:
+    model, names = chosen.model, list(chosen.model.importance)
+    st.markdown("**Each variable's curve**")
+    if len(names) > MOST_CURVES:
+        options = variables_named(model.inputs.variables[name] for name in names)
+        names = st.multiselect("Curves of", default=names[:MOST_CURVES], max_selections=MOST_CURVES, **options)
+    if names:
+        with st.grid(4, min_column_width=260):
+            for at, one in enumerate(remember(lambda: curves(model, names, event, False), chosen.key, event, *names)):
+                plot(one, f"curve {at}")
+        st.caption(curves_caption(model, len(names)))
+
+
 def show_cohort(chosen: Chosen, event: int) -> None:
     model = chosen.model
+    _show_curves(chosen, event)
     with st.spinner("Explaining a sample of patients…"):
         explanation = explained(chosen)
     bar, beeswarm = exhibits.shap_summary(
@@ -45,7 +60,7 @@ def show_cohort(chosen: Chosen, event: int) -> None:
     variables = [one for at in explanation.by_size(event) if (one := explanation.variables[at])]
     name = st.selectbox("Dependence on", width=400, **variables_named(variables))
     show(exhibits.dependence(explanation, model.inputs.variables[name], event))
-    show(exhibits.equation_table(model))
+    show_all(equation_tables(model))
 
 
 def score_a_file(chosen: Chosen, model: RiskModel) -> None:

@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from cardio_core.errors import InputError
 from cardio_core.reporting.exhibits import Exhibit, survival
 from cardio_core.reporting.exhibits import explanation as exhibits
 from cardio_core.reporting.html import patient_html
@@ -16,11 +17,28 @@ from pages.widgets.showing import show, show_all
 from pages.widgets.text import plain
 
 _COLOURS = {"Low": "blue", "Intermediate": "orange", "High": "red"}
+_PINNED = """<style>
+div:has(> .st-key-pinned) { display: none; }
+@media (max-width: 640px) {
+  div:has(> .st-key-pinned) { display: block; position: fixed; inset: auto 0 0; z-index: 99; padding: .6rem 1rem;
+    background: Canvas; border-top: 1px solid #8a9099; }
+}
+</style>"""
 
 
-def check(model: RiskModel, patient: Patient) -> Entered | None:
+def _pin(text: str) -> None:
+    """On a phone the result is below the form, so its gist stays at the foot of the screen."""
+    st.html(_PINNED)
+    st.container(key="pinned").markdown(text)
+
+
+def check(model: RiskModel, patient: Patient, units: dict[str, str]) -> Entered | None:
     if any(value is not None for value in patient.values()):
-        return read_patient(model, patient)
+        try:
+            return read_patient(model, patient, units)
+        except InputError as error:
+            _pin(f":red[{plain(str(error))}]")
+            raise
     more = "Any field may stay unknown." if model.allows_unknown else "This model needs every field."
     st.info(f"Enter what you know about the patient, or press an example. {more}", title=plain(model.target.name))
     return None
@@ -28,13 +46,13 @@ def check(model: RiskModel, patient: Patient) -> Entered | None:
 
 def show_result(model: RiskModel, entered: Entered, event: int) -> Answer:
     answer, explanation = assess_patient(model, entered, event), explain(model, model.predictor, entered.X)
+    badge = f":{_COLOURS[answer.group]}-badge[{answer.group} risk]"
+    _pin(f"**{percent(answer.risk)}** {badge} {plain(answer.outcome)}")
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
             with st.container(width=235, gap="xxsmall"):
                 st.metric(plain(answer.outcome), percent(answer.risk))
-                st.markdown(
-                    f"{in_hundred(answer.risk).capitalize()} :{_COLOURS[answer.group]}-badge[{answer.group} risk]"
-                )
+                st.markdown(f"{in_hundred(answer.risk).capitalize()} {badge}")
             st.image(icon_array(answer.risk), width=270, alt=f"{in_hundred(answer.risk)} figures are marked")
         st.markdown("\n".join(f"- {plain(sentence)}" for sentence in answer.context()))
         for sentence in answer.unusual:

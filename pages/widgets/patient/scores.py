@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from cardio_core.errors import InputError
 from cardio_core.records import Array
-from cardio_core.risk.patient import Entered
+from cardio_core.risk.patient import Entered, typed_number
 from cardio_core.scores import ITEMS, SCORES
 from cardio_core.scores.mapping import in_formula_unit, serves, suggest_columns, supplied, units_of
 from pages.widgets.controls import named
+from pages.widgets.frame import guarded
 from pages.widgets.model_choice import Chosen
 from pages.widgets.text import plain
 
@@ -39,15 +41,16 @@ def _ask(item: str) -> Array:
         choices = {1: "I", 2: "II", 3: "III", 4: "IV"} if item == "killip" else {0: "no", 1: "yes"}
         return np.array([st.selectbox(label, index=None, **shared, **named(choices))], dtype=float)
     with st.container(horizontal=True, wrap=False, gap="xxsmall", vertical_alignment="bottom"):
-        typed = st.number_input(label if len(units) > 1 else f"{label} ({units[0]})", value=None, format="%g", **shared)
+        typed = st.text_input(label if len(units) > 1 else f"{label} ({units[0]})", None, autocomplete="off", **shared)
         unit = (
             st.selectbox(f"Unit of {label}", units, label_visibility="collapsed", width=108, key=f"unit of {item}")
             if len(units) > 1
             else units[0]
         )
-    value = in_formula_unit(item, np.array([typed], dtype=float), unit)
-    if typed is not None and np.isnan(value[0]):
-        st.error(f"{typed:g} {unit} is not possible.")
+    value = np.array([np.nan])
+    with guarded():
+        if typed and np.isnan(value := in_formula_unit(item, np.array([typed_number(typed, label)]), unit))[0]:
+            raise InputError(f'{label} of "{typed}" {unit} is not possible.')
     return value
 
 

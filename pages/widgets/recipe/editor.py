@@ -10,7 +10,7 @@ from cardio_core.catalogue import CLASSES, TIMES, Catalogue, Method, Parameter
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.models import MODELS, STRATEGIES
 from cardio_core.preprocessing import BLANKS, CAPPINGS, SCALINGS
-from cardio_core.recipe import DECISIONS, SCHEMES
+from cardio_core.recipe import COMPACT, DECISIONS, SCHEMES
 from cardio_core.sampling import SAMPLERS
 from cardio_core.selection import SELECTORS
 from cardio_core.study.study import Study
@@ -79,6 +79,8 @@ class Editor:
     def main_choices(self, rare: bool, several: bool) -> None:
         first, second, third = st.columns(3)
         with first, st.card("Variables"):
+            if COMPACT in self.recipe.models or "projection" in self.recipe.selectors:
+                self._most_variables()
             self.methods("selectors", "Selector", SELECTORS, rare, several)
             for method, parameter in self._settings(main=True):
                 self.setting(method, parameter)
@@ -114,6 +116,20 @@ class Editor:
             self.field(st.selectbox, "Scaling", "preprocessing", "scaling", **named(SCALINGS))
             st.caption("All of this is learnt from the training patients of each fold.")
 
+    def _most_variables(self) -> None:
+        bound(
+            st.number_input,
+            "At most this many variables",
+            "most variables",
+            self.recipe.most_variables or None,
+            lambda most: self.save(("settings", "projection", "most"), most or 0),
+            min_value=1,
+            max_value=5000,
+            placeholder="As many as help",
+            help="For the recommended model. The compact model chooses its own; the selector below is for the others.",
+            value=None,
+        )
+
     def _settings(self, main: bool) -> list[tuple[Method, Parameter]]:
         recipe = self.recipe
         models = dict.fromkeys(one for name in recipe.models for one in MODELS[name].members or (name,))
@@ -123,7 +139,12 @@ class Editor:
             *(MODELS[n] for n in models),
         ]
         up_front = {"variables", *(("rule", "cut") if len(recipe.selectors) == 1 else ())}
-        return [(method, one) for method in methods for one in method.parameters if (one.name in up_front) == main]
+        return [
+            (method, one)
+            for method in methods
+            for one in method.parameters
+            if (one.name in up_front) == main and one.name != "most"
+        ]
 
     def _validation(self) -> None:
         validation = self.recipe.validation
@@ -162,6 +183,7 @@ class Editor:
             self.field(st.number_input, "Seed", "seed", min_value=0, max_value=2**31 - 1)
             self.field(st.selectbox, "Rule for sensitivity and accuracy", "decision", **named(DECISIONS))
             self.field(st.checkbox, "Tune each model within the folds", "tune")
+            self.field(st.checkbox, "Keep to the variables' directions", "directions")
             self.field(st.checkbox, "Sample before selecting, within each fold", "sample_first")
         shown = None
         for method, parameter in self._settings(main=False):

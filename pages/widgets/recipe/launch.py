@@ -4,6 +4,7 @@ import streamlit as st
 
 from cardio_core.cohort.audit.leaks import treatments
 from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.dataset import target_of
 from cardio_core.cohort.editing import edited
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.errors import counted, listing
@@ -16,6 +17,7 @@ from cardio_core.validation.plan import checked_dataset, plan_folds, refusals
 from pages.widgets import visit, working
 from pages.widgets.controls import act, bound, variables_named
 from pages.widgets.data.checks import serious_questions
+from pages.widgets.data.directions import suggest_directions
 from pages.widgets.frame import path_of
 from pages.widgets.server import jobs
 from pages.widgets.showing import remember
@@ -67,7 +69,7 @@ def _point_to_questions(study: Study, cohort: Cohort) -> None:
 
 
 def launch(study: Study, cohort: Cohort) -> None:
-    recipe, run = study.state.recipe, working.current_run(study)
+    recipe, run = study.state.recipe.suited_to(target_of(cohort).kind), working.current_run(study)
     size, cost, refused = remember(
         lambda: _outlook(cohort, recipe), study.id, cohort.fingerprint, recipe.model_dump_json()
     )
@@ -78,6 +80,8 @@ def launch(study: Study, cohort: Cohort) -> None:
     for caution in cost.cautions:
         st.warning(plain(caution.message), title="This will be slow")
         act(caution.remedy, lambda better: study.update(recipe=better), caution.alternative, key=caution.message)
+    if recipe.directions:
+        suggest_directions(study, cohort)
     _point_to_questions(study, cohort)
     confirmed, busy = _confirm(study, cohort), run is not None and working.is_active(run)
     with st.container(horizontal=True, vertical_alignment="center"):

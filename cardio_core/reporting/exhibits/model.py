@@ -1,0 +1,135 @@
+"""Exhibits of a model itself: its curves and directions, its equation, its nomogram and its card of points."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from cardio_core.cohort.directions import WORDS
+from cardio_core.cohort.variable import Direction, Variable
+from cardio_core.outcomes.calibration import Hazards
+from cardio_core.reporting import nomogram as drawing
+from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.plots import model as plots
+from cardio_core.risk.bedside import percent
+from cardio_core.risk.curves import risk_curves
+from cardio_core.risk.equation import equations
+from cardio_core.risk.model import RiskModel
+from cardio_core.risk.point_card import PointCard, point_card
+from cardio_core.validation.results import RunSummary
+
+MOST_CURVES = 12
+# Totals above this risk are too rare for a card to tell apart.
+_TOP_OF_THE_CARD = 0.9
+_CAUSES = ("The event", "The competing event")
+
+
+def curves(model: RiskModel, names: Sequence[str], event: int = 1, together: bool = True) -> list[Exhibit]:
+    """One figure of these variables' curves, or a figure for each. All have one scale."""
+    drawn = risk_curves(model, list(names), event)
+    highest = max(curve.risks.max() for curve in drawn)
+    top = min(max(curve.limits[1].max() if curve.limits is not None else 0 for curve in drawn), 2 * highest)
+    top = min(max(top, 1.1 * highest), 1)
+    if not together:
+        return [Exhibit(curve.variable.label, "", plots.curves([curve], top, 1)) for curve in drawn]
+    return [
+        Exhibit(
+            "Each variable's curve", curves_caption(model, len(names)), plots.curves(drawn, top, min(len(names), 3))
+        )
+    ]
+
+
+def curves_caption(model: RiskModel, shown: int) -> str:
+    count = len(model.inputs.names)
+    return (
+        "The risk of a patient who is typical in everything else"
+        + (", with a 95% band from refitted models" if len(model.refits) > 2 else "")
+        + ". The grey shows where the cohort's patients lie. These are associations, not effects of treatment."
+        + (f" {shown} of the {count} variables are shown." if shown < count else "")
+    )
+
+
+def directions_in_words(directions: Mapping[str, Direction], variables: Mapping[str, Variable]) -> str:
+    held = {
+        words: [variables[name].label for name, own in directions.items() if own == key] for key, words in WORDS.items()
+    }
+    return "; ".join(f"{words}: {', '.join(labels)}" for words, labels in held.items() if labels)
+
+
+def disputes(summary: RunSummary, variables: Mapping[str, Variable]) -> list[str]:
+    return [
+        f'The data argue against "{variables[name].label} {WORDS[summary.directions[name]]}", given the other '
+        "variables. The direction was held all the same. Check how it was recorded, or make it free."
+        for name in summary.disputed
+    ]
+
+
+def equation_tables(model: RiskModel) -> list[Exhibit]:
+    """The coefficients and, for a time to an event, the baseline hazards. There are none if it is not additive."""
+    if not (found := equations(model)):
+        return []
+    calibration, update = model.predictor.calibration, model.predictor.update
+    outputs = _CAUSES if isinstance(calibration, Hazards) else model.target.classes
+    rows = [(output, term.text, term.weight) for output, own in zip(outputs, found, strict=False) for term in own]
+    table = pd.DataFrame(rows, columns=["For", "Term", "Coefficient"]).iloc[:, int(len(found) == 1) :]
+    rule = (
+        "the risk is 1 / (1 + exp(−x))"
+        if len(found) == 1
+        else "a class's probability is its share of the sum of exp(x)"
+    )
+    if isinstance(calibration, Hazards):
+        rule = "the risk is 1 − exp(−H × exp(x)), with H the baseline hazard by that day"
+        if len(found) > 1:
+            rule = (
+                "each cause's cumulative hazard is H × exp(x), and the risk is the cumulative incidence that they give"
+            )
+        if update:
+            rule += f". Then multiply its log odds by {update.slope:.6g} and add {np.diff(update.intercepts)[0]:.6g}"
+    caption = (
+        f"Multiply each term by its coefficient and add them to get x; {rule}. This holds for a patient with no blanks."
+    )
+    caption += " (u)₊ is u if that is positive, and otherwise 0." if any("₊" in row[1] for row in rows) else ""
+    exhibits = [Exhibit(f"The full equation: {model.label}", caption, table=table, formats={"Coefficient": ".7g"})]
+    if isinstance(calibration, Hazards):
+        names = ["H"] if len(found) == 1 else [f"H: {cause.lower()}" for cause in _CAUSES]
+        table = pd.DataFrame({"Day": calibration.days} | dict(zip(names, calibration.baselines, strict=True)))
+        exhibits.append(
+            Exhibit(
+                "Baseline cumulative hazard",
+                "Between two days it runs straight.",
+                table=table[calibration.days <= model.target.longest],
+                formats={"Day": ".0f"} | dict.fromkeys(names, ".6g"),
+            )
+        )
+    return exhibits
+
+
+def nomogram(model: RiskModel) -> Exhibit:
+    height = (110 + drawing.ROW_HEIGHT * len(drawing.scales(model))) * 800 // drawing.WIDTH
+    caption = (
+        "Add the points of each value, and read the risk below their total. It holds for a patient with no blanks."
+    )
+    return Exhibit(f"Nomogram: {model.label}", caption, plots.picture(drawing.nomogram_svg(model), height))
+
+
+def totals_table(card: PointCard) -> pd.DataFrame:
+    lowest = np.min(list(card.risks.values()), axis=0)
+    count = min(int((np.max(list(card.risks.values()), axis=0) < _TOP_OF_THE_CARD).sum()) + 1, len(lowest))
+    table = pd.DataFrame({"Total": [str(total) for total in range(count)]})
+    for days, risks in card.risks.items():
+        table[f"Risk by {days:g} days" if days else "Risk"] = [percent(risk) for risk in risks[:count]]
+    if count < len(lowest):
+        table.iloc[-1] = [f"{cell} or more" for cell in table.iloc[-1]]
+    return table
+
+
+def point_tables(model: RiskModel) -> list[Exhibit]:
+    card = point_card(model)
+    rows = [(item.title * (not at), *band) for item in card.items for at, band in enumerate(item.bands)]
+    items = pd.DataFrame(rows, columns=["Item", "Value", "Points"])
+    auc = model.performance.metrics["auc"].text(".2f")
+    caption = f"Add the points of all {len(card.items)} items. Built afresh in each fold, it had an AUC of {auc}."
+    return [
+        Exhibit("The point score", caption, table=items),
+        Exhibit("Risk at each total of points", "It holds for a patient with every item.", table=totals_table(card)),
+    ]

@@ -1,0 +1,50 @@
+"""Each variable's curve: the risk across its range, for a patient who is typical in everything else."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from cardio_core.cohort.variable import Variable
+from cardio_core.preprocessing.marginals import GRID
+from cardio_core.records import Array
+from cardio_core.risk.bedside import intervals
+from cardio_core.risk.model import RiskModel
+
+_BINS = 16
+
+
+@dataclass(frozen=True)
+class RiskCurve:
+    """`limits` has the lower and upper ends of a 95% band. `shares` of the patients lie between the `edges`.
+
+    A category has its level numbers for `values`, and a share for each. A skewed measurement suits a `log` axis.
+    """
+
+    variable: Variable
+    values: Array
+    risks: Array
+    limits: Array | None
+    edges: Array
+    shares: Array
+    log: bool
+
+
+def risk_curves(model: RiskModel, names: list[str], event: int = 1) -> list[RiskCurve]:
+    copula, places = model.predictor.copula, [model.inputs.names.index(name) for name in names]
+    grids = [np.unique(copula.marginals[at].values) for at in places]
+    X, owners = np.tile(copula.typical, (sum(map(len, grids)), 1)), np.repeat(places, list(map(len, grids)))
+    X[np.arange(len(X)), owners] = np.concatenate(grids)
+    risks, curves = model.predictor.risks(X)[:, event], []
+    limits = intervals(model, X, risks, event)
+    for at, values in zip(places, grids, strict=True):
+        marginal, own = copula.marginals[at], owners == at
+        log = model.predictor.encoding.terms[at].log_shift is not None and values[0] > 0 and values[-1] > 20 * values[0]
+        if marginal.shares is None:
+            edges = (np.geomspace if log else np.linspace)(values[0], values[-1], _BINS + 1)
+            shares = np.diff(np.r_[0, np.interp(edges[1:], marginal.values, ndtr(GRID))])
+        else:
+            edges, shares = values, marginal.shares[np.argsort(marginal.values)]
+        band = None if limits is None else limits[:, own]
+        curves.append(RiskCurve(model.inputs.predictors[at], values, risks[own], band, edges, shares, log))
+    return curves
