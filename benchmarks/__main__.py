@@ -4,7 +4,7 @@ import argparse
 import inspect
 from collections.abc import Callable
 
-from benchmarks import automl, coverage, papers, scale, selection, survival, waiting
+from benchmarks import automl, coverage, default, papers, scale, selection, survival, waiting
 from benchmarks.cohorts import FILES, SHAPES, USUAL
 
 BENCHMARKS: dict[str, Callable[..., selection.Rows]] = {
@@ -20,6 +20,7 @@ BENCHMARKS: dict[str, Callable[..., selection.Rows]] = {
             waiting.twenty_browsers,
         ),
         *(waiting.command_line, scale.reading, scale.registry, scale.bedside, scale.reports),
+        *(default.default_accuracy, default.compact_ebm, default.points_fasterrisk, default.directions),
         *(survival.survival_peers, survival.survival_truth),
         *(coverage.external_coverage, coverage.cross_validated_coverage),
         *(papers.first_paper, papers.second_paper, papers.third_paper),

@@ -99,7 +99,7 @@ def choose(page: Page, label: str, option: str) -> None:
 
 
 def enter(page: Page, label: str, value: object) -> None:
-    page.get_by_role("spinbutton", name=label).first.fill(str(value))
+    page.get_by_role("textbox", name=label).or_(page.get_by_role("spinbutton", name=label)).first.fill(str(value))
     page.keyboard.press("Enter")
 
 

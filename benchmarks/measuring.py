@@ -15,6 +15,8 @@ import numpy as np
 _PACKAGES = {
     "pycaret": ["pycaret==3.3.2", "six", "setuptools<80"],
     "autogluon": ["autogluon.tabular[lightgbm,catboost]", "xgboost-cpu"],
+    "ebm": ["interpret-core", "pandas<3"],
+    "fasterrisk": ["fasterrisk", "numpy<2", "pandas<3"],
     "survival": ["scikit-survival", "hazardous"],
     "selectors": ["boruta", "mrmr-selection", "imbalanced-learn"],
 }

@@ -43,6 +43,40 @@ def pycaret(given):
     return {"seconds": time.perf_counter() - started, "auc": float(experiment.pull()["AUC"].iloc[0])}
 
 
+def ebm(given):
+    from interpret.glassbox import ExplainableBoostingClassifier
+
+    table, risks, seconds = frame(given).drop(columns="outcome"), np.zeros(len(given["y"])), []
+    for fold in np.unique(given["folds"]):
+        held, started = given["folds"] == fold, time.process_time()
+        model = ExplainableBoostingClassifier(n_jobs=1).fit(table[~held], given["y"][~held])
+        seconds.append(time.process_time() - started)
+        risks[held] = model.predict_proba(table[held])[:, 1]
+    return {"seconds": float(np.median(seconds)), "risks": risks.tolist()}
+
+
+def fasterrisk(given):
+    from fasterrisk.fasterrisk import RiskScoreClassifier, RiskScoreOptimizer
+
+    table = pd.DataFrame(given["X"].astype(float))
+    table = pd.get_dummies(table, columns=list(table.columns[given["nominal"]])).astype(float)
+    risks, seconds = np.zeros(len(table)), []
+    for fold, steps in zip(np.unique(given["folds"]), given["steps"], strict=True):
+        held = given["folds"] == fold
+        cuts = []
+        for _, column in table.fillna(table[~held].median()).items():
+            levels = np.unique(column[~held])
+            places = levels if len(levels) <= 10 else np.unique(column[~held].quantile(np.arange(1, 10) / 10))
+            cuts += [column > place for place in places if place < levels[-1]]
+        X, started = np.column_stack(cuts).astype(float), time.process_time()
+        optimizer = RiskScoreOptimizer(X=X[~held], y=2 * given["y"][~held].astype(float) - 1, k=int(steps))
+        optimizer.optimize()
+        multipliers, intercepts, points = optimizer.get_models()
+        seconds.append(time.process_time() - started)
+        risks[held] = RiskScoreClassifier(multipliers[0], intercepts[0], points[0]).predict_prob(X[held])
+    return {"seconds": float(np.median(seconds)), "risks": risks.tolist()}
+
+
 def survival(given):
     """Each with its defaults, on median-filled columns; Cox has a trace of ridge, without which it can fail."""
     from hazardous import SurvivalBoost

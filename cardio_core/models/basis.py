@@ -20,6 +20,7 @@ from cardio_core.records import Array
 _KNOTS = (0.025, 0.2, 0.4, 0.6, 0.8, 0.975)
 _LEAST_GAP = 0.05  # between knots, in standard deviations
 _ROWS_LOOKED_AT = 20_000
+_CLEARLY_BETTER = 6.0  # a chi-square
 
 
 def residuals(y: Array) -> Array:
@@ -56,10 +57,22 @@ class _Shape(NamedTuple):
         columns = terms @ self.weights
         return np.asarray(columns - columns.mean(axis=0))
 
+    @property
+    def is_spline(self) -> bool:
+        return self.curve is not None and self.curve.power == 2
+
+    def signs(self, turn: int) -> Array:
+        """The signs of a U's slopes. A spline is level at its turn, where a step lies after its level."""
+        places = np.arange(self.weights.shape[1])
+        return np.asarray(np.where(places < turn, -1, 1) * ((places != turn) | (not self.is_spline)))
+
     def turn(self, values: Array, outcome: Array) -> int:
-        """The slope at which a U fits best. It is never the first, so the lowest values are never the safest."""
+        """The slope at which a U turns: the last, unless a rising arm clearly fits better, and never the first."""
         columns, places = self.columns(values), np.arange(self.weights.shape[1])
-        return min(places[1:].tolist(), key=lambda at: nnls(columns * np.sign(places - at), outcome)[1], default=1)
+        turns = range(1, len(places) + (not self.is_spline))
+        errors = np.array([nnls(columns * self.signs(at), outcome)[1] for at in turns])
+        best = int(errors.argmin())
+        return turns[best if errors[-1] ** 2 - errors[best] ** 2 > _CLEARLY_BETTER * outcome.var() else -1]
 
 
 def turning_points(X: Array, y: Array, schema: Schema) -> dict[int, float]:
@@ -96,11 +109,8 @@ class Basis:
             places = np.arange(shape.weights.shape[1])
             signs.append(np.full(len(places), SIGNS.get(direction, 0)))
             if direction == "u-shaped":
-                turn = shape.turn(values, outcome)
-                # A spline's slope is 0 at its turn, which takes that coefficient away.
-                level = places == (-1 if graded else turn)
-                shape = shape._replace(weights=shape.weights * ~level)
-                signs[-1] = np.where(places < turn, -1, 1) * ~level
+                signs[-1] = shape.signs(shape.turn(values, outcome))
+                shape = shape._replace(weights=shape.weights * np.abs(signs[-1]))
             self._shapes.append(shape)
             slopes.append(_slopes(shape, values, graded))
         self._slopes, self._signs = block_diag(*slopes), np.concatenate(signs)

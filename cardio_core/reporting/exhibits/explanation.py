@@ -13,7 +13,7 @@ from cardio_core.risk.explanation import UNKNOWN, Explanation
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.patient import Entered
 
-_MOST_STEPS, _MOST_BARS = 9, 20
+_MOST_STEPS, _MOST_BARS = 12, 20
 
 
 def starting_point(model: RiskModel) -> str:
