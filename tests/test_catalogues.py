@@ -34,14 +34,20 @@ def check(run, classes):
     model = RiskModel.load(pack_model(made := run.model(), made.predictor))
     patient = {field.name: PATIENT[field.name] for field in model.fields}
     explanation = model.explain(patient)
-    assert explanation.risks[0, classes == 2 :] == pytest.approx(model.predict(patient).ravel(), abs=1e-6)
+    slack = 1e-5 if model.export_refusal else 1e-6  # an SVM's kernel is in single precision
+    assert explanation.risks[0, classes == 2 :] == pytest.approx(model.predict(patient).ravel(), abs=slack)
     assert explanation.risks.sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(("field", "name"), FOR_CLASSES)
 def test_every_method_ends_in_an_explained_model(field, name, classes):
-    check(run_recipe(mixed_cohort(classes=classes), quick(**{field: (name,)}, settings=SETTINGS)), classes)
+    cohort, recipe = mixed_cohort(classes=classes), quick(**{field: (name,)}, settings=SETTINGS)
+    if classes > 2 and name in {"projection", "compact", "points"}:
+        with pytest.raises(InputError, match="needs an outcome with one event"):
+            run_recipe(cohort, recipe)
+    else:
+        check(run_recipe(cohort, recipe), classes)
 
 
 @pytest.mark.parametrize(("field", "name"), METHODS)

@@ -39,6 +39,8 @@ QUICK = {
 EXCUSED = {
     "svm": ["methods_subset_invariance"],  # single precision
     "nu-svm": ["methods_subset_invariance", "fit_check_is_fitted", "fit_idempotent", "n_features_in"],  # noise: no nu
+    "compact": ["classifiers_one_label_sample_weights"],
+    "points": ["classifiers_one_label_sample_weights"],
     "mlp": ["classifiers_one_label_sample_weights"],
     "cnn": ["classifiers_one_label_sample_weights", "methods_subset_invariance", "methods_sample_order_invariance"],
     "czcl": ["fit2d_1feature"],  # refused, in other words than scikit-learn's

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils import ClassifierTags
 
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError
@@ -82,3 +83,8 @@ class ProjectionSelector(Selector):
         return np.array(
             [variable for (variable, _), _ in zip(projection.path(owners, search.keep), range(count), strict=False)]
         )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags = ClassifierTags(multi_class=False)
+        return tags

@@ -55,7 +55,7 @@ def test_from_a_file_to_a_colleagues_bedside(browser, home, tmp_path):
         choose(page, "Model to use", "Blend")
         press(page, "Score a patient")
         expect(page.locator("label", has_text="<b>$killip$</b>")).to_be_visible()
-        assert page.locator("label", has_text="killip").inner_text().replace("\u2060", "") == HOSTILE
+        assert page.locator("label", has_text="$killip$").inner_text().replace("\u2060", "") == HOSTILE
         enter(page, "age", 83.217)
         risk = risk_shown(page).inner_text()
         expect(page.locator(".js-plotly-plot").get_by_text(risk).last).to_be_visible()

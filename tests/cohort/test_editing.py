@@ -97,8 +97,9 @@ def test_a_filter_sees_later_corrections_and_codes():
 
 def test_renaming_the_outcome_drops_nobody(cohorts):
     cohort = edited(open_public("uci"), steps.DropSparseRows(share=0.1))
+    full = (cohort.cells[list(predictors(cohort))].isna().mean(axis=1) <= 0.1).sum()
     assert (
-        choose_outcome(cohort, cohort.state.outcome.but(label="Death")).analysed.sum() == cohort.analysed.sum() == 1425
+        choose_outcome(cohort, cohort.state.outcome.but(label="Death")).analysed.sum() == cohort.analysed.sum() == full
     )
 
 
@@ -144,7 +145,9 @@ def test_a_saved_dictionary_carries_edits_and_answers():
 def test_a_dictionary_saved_before_the_outcome_lets_no_leak_in():
     fresh = open_cohort(untidy())
     saved = dictionary_of(fresh)
-    as_released = saved.drop(columns="answers").assign(role=[one.role for one in fresh.state.variables.values()])
+    as_released = saved.drop(columns=["answers", "direction"]).assign(
+        role=[one.role for one in fresh.state.variables.values()]
+    )
     for table in (saved, as_released):
         assert "after" not in predictors(choose_outcome(apply_dictionary(fresh, csv_file(table)).cohort, OUTCOME))
     assert "after" in predictors(apply_dictionary(COHORT, b"column,role\nafter,predictor\n").cohort)

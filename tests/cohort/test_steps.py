@@ -102,7 +102,7 @@ def test_the_moment_leaves_out_what_is_known_later(cohorts):
         len(cohort.then(steps.ChooseMoment(moment=one)).state.predictors)
         for one in ("admission", "day 1", "day 2", "day 3")
     ]
-    assert np.diff(counts).tolist() == [3, 3, 3]
+    assert np.diff(counts).tolist() == [3, 3, 3 + 8]  # the eight drugs of intensive care
     assert (cohort.classes.sum(), target_of(cohort).name) == (271, "Death in hospital")
 
 

@@ -183,7 +183,7 @@ def test_a_run_waits_for_the_timing_to_be_confirmed(uploaded):
 
 def test_a_refused_choice_leaves_the_recipe_as_it_was(uploaded):
     page = uploaded.go("recipe").set("multiselect", "Models", [], error="at least one model")
-    assert len(page.find("multiselect", "Models").value) == 5
+    assert len(page.find("multiselect", "Models").value) == 7
 
 
 def test_every_preset_and_its_expert_settings_show(uploaded):

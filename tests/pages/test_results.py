@@ -33,14 +33,13 @@ def picked(study):
 
 @pytest.mark.parametrize("kind", ["binary", "classes", "timed"])
 def test_every_tab_of_the_models_page_shows_evidence(visit, finished, kind):
-    finished(kind)
-    page = visit()
+    study, page = finished(kind), visit()
     for tab in MODEL_TABS:
         page.go("models", models_tab=tab.replace("Odds", "Hazard") if kind == "timed" else tab)
         shown = page.figures + len(page.app.dataframe) + len(page.app.table)
         assert shown or (kind == "classes" and tab in {"GRACE and TIMI", "Subgroups"}), tab
     assert page.go("selection").figures >= 2
-    assert page.go("patient", patient_tab="What drives the model").figures == 4
+    assert page.go("patient", patient_tab="What drives the model").figures == 4 + len(picked(study).inputs.names)
 
 
 def test_the_threshold_answers_in_patients_per_thousand(visit, finished):
@@ -80,11 +79,10 @@ def test_the_form_starts_empty_takes_either_unit_and_stores_nothing(visit, model
     page = visit().go("patient").upload(".cardio", "model.cardio", model.export())
     stored = {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
     assert not page.app.metric
-    page.set("number_input", "Age", 80.0).set("selectbox", "Unit of Creatinine", "mg/dL").set(
-        "number_input", "Creatinine", 2.0
-    )
+    page.set("text_input", "Age", "80").set("selectbox", "Unit of Creatinine", "mg/dL")
+    page.set("text_input", "Creatinine", "2,0")
     assert page.app.metric[0].value == percent(model.predict({"age": 80.0, "creatinine": 176.8})[0])
-    page.set("number_input", "Age", 300.0, error="not possible")
+    page.set("text_input", "Age", "300", error="not possible")
     assert "GRACE:" in page.press("High risk").text
     assert not page.press("Reset").app.metric
     assert {path: path.read_bytes() for path in home.rglob("*") if path.is_file()} == stored

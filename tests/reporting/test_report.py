@@ -15,6 +15,7 @@ from cardio_core.reporting.html import report_html
 from cardio_core.reporting.methods import methods
 from cardio_core.reporting.pack import manuscript, manuscript_pack, tables_workbook
 from cardio_core.reporting.spreadsheets import csv_text, workbook
+from cardio_core.reporting.take_away import TakeAway
 from cardio_core.reporting.tripod import checklist
 from cardio_core.scores.mapping import suggest_for
 from tests.making import mixed_cohort, mixed_table, quick
@@ -24,7 +25,7 @@ HOSTILE = "=1+1 <img src=x onerror=alert(1)></script>"
 
 @pytest.fixture(scope="module")
 def document(run):
-    return run_document(run, "logistic", run.model("logistic"), suggest_for(run.cohort))
+    return run_document(run, "logistic", TakeAway(run.model("logistic")), suggest_for(run.cohort))
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,7 @@ def hostile():
     table = mixed_table().rename(columns={"marker": HOSTILE}).replace({"severe": "<b>severe</b>"})
     table["name"] = [f"Patient Zq{n}" for n in range(len(table))]
     run = run_recipe(open_cohort(table, "result"), quick(selectors=("hybrid",)))
-    return run_document(run, run.best, run.model())
+    return run_document(run, run.best, TakeAway(run.model()))
 
 
 def test_the_report_has_what_a_journal_asks_for(document):

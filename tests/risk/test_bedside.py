@@ -1,17 +1,14 @@
-from itertools import permutations
-
 import numpy as np
 import pytest
+import shap
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit
 
-from cardio_core import InputError, run_recipe
+from cardio_core import InputError, open_cohort, run_recipe
 from cardio_core.reporting.exhibits.explanation import waterfall
 from cardio_core.risk.bedside import assess_patient, example_patients, what_if
-from cardio_core.risk.equation import equation
 from cardio_core.risk.patient import read_patient
-from tests.making import mixed_cohort, quick
+from tests.making import mixed_cohort, mixed_table, quick
 
 
 @given(st.integers(0, 10**6))
@@ -25,16 +22,35 @@ def test_the_waterfall_ends_at_the_risk(model, seed):
     )
 
 
-def test_effects_are_shapley_values(model):
-    patient, expected = {"age": 82.0, "killip": "III", "lvef": 30.0}, {}
-    for order in permutations(patient):
-        risks = [model.predict({name: patient[name] for name in order[:size]})[0] for size in range(4)]
-        for name, step in zip(order, np.diff(risks), strict=True):
-            expected[name] = expected.get(name, 0) + step / 6
+def test_effects_are_those_of_the_shap_package(example):
+    recipe = quick(selectors=("list",), models=("blend",), settings={"list": {"variables": ("age", "killip", "lvef")}})
+    model, patient = run_recipe(example, recipe).model(), {"age": 82.0, "killip": "III", "lvef": 30.0}
+    background = model.predictor.copula.expand(np.full((1, 3), np.nan, dtype=np.float32), 128)[0]
+    masker = shap.maskers.Independent(background, max_samples=128)
+    exact = shap.ExactExplainer(lambda X: model.predictor.risks(X)[:, 1], masker)(read_patient(model, patient).X)
     explanation = model.explain(patient)
     assert {one.name: explanation.effects[0, at, 1] for at, one in enumerate(explanation.variables)} == pytest.approx(
-        expected
+        dict(zip(model.inputs.names, exact.values[0], strict=True)), abs=0.01
     )
+
+
+def test_a_variable_that_the_model_ignores_gets_no_credit_from_its_twin():
+    table = mixed_table(blanks=0)
+    table["twin"] = (table["marker"] + table["level"] / 10).round(2)
+    recipe = quick(models=("decision-tree",), settings={"decision-tree": {"depth": 1}})
+    explanation = run_recipe(open_cohort(table, "result"), recipe).model().explain({"marker": 13.0, "twin": 18.0})
+    effects = dict(zip(explanation.labels, explanation.effects[0, :, 1], strict=True))
+    assert effects["twin"] == effects["Unknown fields"] == 0
+    assert effects["marker"] > 0.1
+
+
+def test_a_bar_moves_as_the_risk_does(example):
+    model = run_recipe(example, quick(models=("compact",), force_in=("haemoglobin", "diabetes"))).model()
+    patient = example_patients(model)["High risk"]
+    for name, values in {"haemoglobin": (70.0, 170.0), "diabetes": ("no", "yes"), "age": (50.0, 80.0)}.items():
+        first, second = (model.explain(patient | {name: value}) for value in values)
+        at = first.variables.index(model.inputs.variables[name])
+        assert np.sign((second.effects - first.effects)[0, at, 1]) == np.sign((second.risks - first.risks)[0, 1])
 
 
 def test_an_explanation_is_repeatable(model):
@@ -80,15 +96,12 @@ def test_a_research_mode_asks_for_every_field():
         run_recipe(mixed_cohort(), quick(preprocessing={"blanks": "median"})).model().predict({"marker": 11.0})
 
 
-def test_the_written_equation_gives_the_models_risk():
-    model = run_recipe(mixed_cohort(), quick()).model()
-    patient = {"marker": 11.0, "stage": "severe", "colour": "grey", "flag": "yes", "noise": 2.0, "level": 48.0}
-    total = 0
-    for term in equation(model):
-        if term.text.startswith("1 if"):
-            total += term.weight * term.text.endswith(f"is {patient[term.name]}")
-        elif term.text.startswith("ln("):
-            total += term.weight * np.log(float(term.text[3:].split()[0]) + patient[term.name])
-        else:
-            total += term.weight * patient.get(term.name, 1)
-    assert expit(total) == pytest.approx(model.predict(patient)[0], abs=1e-5)
+@pytest.mark.parametrize(("typed", "meant"), [("5,5", 5.5), ("５．５", 5.5), (" 5.5 ", 5.5), ("0,750", 0.75)])
+def test_a_decimal_comma_is_a_decimal(model, typed, meant):
+    assert model.predict({"glucose": typed}) == model.predict({"glucose": meant})
+
+
+@pytest.mark.parametrize("typed", ["1,250", "5,5,5", "-5,50"])
+def test_an_error_quotes_the_number_as_typed(model, typed):
+    with pytest.raises(InputError, match=f'"{typed}"'):
+        model.predict({"glucose": typed})

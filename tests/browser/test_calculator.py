@@ -1,0 +1,75 @@
+"""The offline calculator against the library."""
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.driving import open_page
+from cardio_core import Outcome, calculator_html, open_cohort, open_example, run_recipe
+from cardio_core.cohort import steps
+from cardio_core.cohort.derivations import Derivation
+from cardio_core.cohort.editing import edited
+from cardio_core.cohort.simulated import simulate_follow_up, simulate_patients
+from cardio_core.risk.bedside import percent
+from tests.making import quick
+
+HOSTILE = {"killip": '</script><img src=x onerror="alert(1)">', "age": "elements", "lvef": "__proto__", "sex": "risk"}
+ENTER_EACH = """patients => patients.map(patient => {
+  for (const control of document.querySelectorAll("input[name], select[name]")) {
+    control.value = new Map(patient).get(control.getAttribute("name")) ?? "";
+  }
+  document.body.dispatchEvent(new Event("input", {bubbles: true}));
+  return document.querySelector("output[name=risk]").textContent;
+})"""
+
+
+def hostile(seed, rows):
+    return simulate_patients(rows, seed).rename(columns=HOSTILE).replace({"STEMI": "<b>'STEMI\"</b>"})
+
+
+def with_hostile_labels(name):
+    cohort = open_cohort(hostile(0, 1500), Outcome(column="death_30d", events=["yes"]))
+    ratio = Derivation(name="shock index", formula="ratio", measurements=("heart_rate", "systolic_bp"))
+    recipe = quick(models=(name,), force_in=(*HOSTILE.values(), "presentation", "shock index"))
+    return run_recipe(edited(cohort, steps.Derive(derivation=ratio)), recipe).model(name), hostile(1, 500)
+
+
+def over_time(name):
+    return run_recipe(open_example(1500, follow_up=True), quick(models=(name,))).model(name), simulate_follow_up(500, 1)
+
+
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [(with_hostile_labels, name) for name in ("compact", "points", "logistic-splines")] + [(over_time, "compact")],
+)
+def test_it_agrees_with_the_library_on_500_patients(browser, tmp_path, make, name):
+    model, table = make(name)
+    (path := tmp_path / "calculator.html").write_text(calculator_html(model), encoding="utf-8")
+    table, rng = table[[field.name for field in model.fields]], np.random.default_rng(0)
+    table = table.mask(rng.random(table.shape) < np.linspace(0, 0.7, 500)[:, None])
+    patients = [{key: str(value) for key, value in row.dropna().items()} for _, row in table.iterrows()]
+    page, events = open_page(browser, "about:blank"), []
+    for event in ("request", "dialog", "pageerror"):
+        page.on(event, events.append)
+    page.goto(path.as_uri())
+    shown = page.evaluate(ENTER_EACH, [list(patient.items()) for patient in patients])
+    assert [float(text.split()[-1].strip("%")) for text in shown] == pytest.approx(
+        [100 * model.predict(patient)[0] for patient in patients], abs=0.1
+    )
+    assert [one.url for one in events] == [path.as_uri()]
+    assert page.evaluate("localStorage.length + sessionStorage.length + document.cookie.length") == 0
+    assert path.stat().st_size < 300_000
+
+
+def test_on_a_phone_it_takes_units_and_commas_and_keeps_the_risk_in_view(browser, tmp_path):
+    model = run_recipe(open_example(1500), quick(models=("compact",), force_in=("creatinine",))).model()
+    (path := tmp_path / "calculator.html").write_text(calculator_html(model), encoding="utf-8")
+    page = open_page(browser, path.as_uri(), viewport={"width": 390, "height": 600}, is_mobile=True)
+    page.get_by_label("Unit of Creatinine").select_option("mg/dL")
+    page.locator("[name=creatinine]").fill("2,5")
+    expect(page.locator("output")).to_have_text(percent(model.predict({"creatinine": 2.5 * 88.4})[0]))
+    page.get_by_role("button", name="Clear").scroll_into_view_if_needed()
+    expect(page.locator("output")).to_be_in_viewport()
+    page.locator("[name=age]").fill("300,5")
+    expect(page.get_by_text('"300,5" is not possible')).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390

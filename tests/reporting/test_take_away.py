@@ -1,0 +1,94 @@
+"""The equation, the card and the nomogram, each read as a person would, give the model's own risk."""
+
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from cardio_core import InputError, calculator_html, nomogram_svg, open_example, run_recipe
+from cardio_core.reporting.nomogram import scales
+from cardio_core.reporting.take_away import TakeAway
+from cardio_core.risk.bedside import example_patients
+from cardio_core.risk.equation import equations
+from cardio_core.risk.point_card import point_card
+from tests.making import quick
+
+
+@pytest.fixture(scope="module")
+def additive():
+    return run_recipe(open_example(2000), quick(models=("compact", "points", "logistic", "logistic-splines")))
+
+
+def by_the_equation(model, patient):
+    total = shaped = 0
+    for term in equations(model)[0]:
+        value = patient.get(term.name, 1)
+        if cut := re.fullmatch(r"1 if .* is (\S+) or more", term.text):
+            value = value >= float(cut[1])
+        elif term.text.startswith("1 if"):
+            value = term.text.endswith(f" is {value}")
+        elif bend := re.match(r"\(v ([+−]) (\S+)\)₊([²³])", term.text):
+            value = max(shaped + float(bend[1].replace("−", "-") + bend[2]), 0) ** (2 + (bend[3] == "³"))
+        elif term.name:
+            if limits := re.search(r"kept within (\S+) to ([^ )]+)", term.text):
+                value = np.clip(value, float(limits[1]), float(limits[2]))
+            if shift := re.search(r"ln\((\S+) \+", term.text):
+                value = np.log(float(shift[1]) + value)
+            shaped = value
+        total += float(f"{term.weight:.7g}") * value
+    return expit(total)
+
+
+@pytest.mark.parametrize("name", ["compact", "points", "logistic", "logistic-splines"])
+def test_the_written_equation_gives_the_models_risk(additive, name):
+    model = additive.model(name)
+    for patient in example_patients(model).values():
+        assert by_the_equation(model, patient) == pytest.approx(model.predict(patient)[0], abs=1e-4)
+
+
+def test_the_card_gives_the_models_risk_even_on_a_cut_off(additive):
+    model, rng = additive.model("points"), np.random.default_rng(0)
+    card = point_card(model)
+    assert 5 <= len(card.items) <= 10
+    for _ in range(30):
+        patient, total = {}, 0
+        for item in card.items:
+            words, points = item.bands[rng.integers(len(item.bands))]
+            total += points
+            if model.inputs.variables[item.name].categorical:
+                patient[item.name] = words
+                continue
+            cut = float(re.search(r"[\d.]+", words.replace(",", ""))[0])
+            assert cut == float(f"{cut:.2g}")
+            patient[item.name] = 0.999 * cut if words.startswith("under") else cut
+        assert card.risks[None][total] == pytest.approx(model.predict(patient)[0], abs=1e-6)
+
+
+def test_a_ruler_on_the_nomogram_gives_the_models_risk(additive):
+    model = additive.model("compact")
+    points, *lines, total, risk = scales(model)
+
+    def read(scale, x, shown=float):
+        ticks = sorted(scale.ticks, key=lambda tick: tick.x)
+        return np.interp(x, [tick.x for tick in ticks], [shown(tick.label.strip("%")) for tick in ticks])
+
+    patient, earned = {}, 0
+    for field in model.fields:
+        line = next(line for line in lines if line.title.startswith(field.label))
+        tick = sorted(line.ticks, key=lambda tick: tick.x)[len(line.ticks) // 3]
+        patient[field.name] = re.split(r", | or ", tick.label)[0].strip("≤≥ ")
+        earned += read(points, tick.x)
+    x = np.interp(earned, *zip(*sorted((float(tick.label), tick.x) for tick in total.ticks), strict=True))
+    log_odds = read(risk, x, lambda label: np.log(float(label) / (100 - float(label))))
+    assert expit(log_odds) == pytest.approx(model.predict(patient)[0], rel=0.02)
+    assert ElementTree.fromstring(nomogram_svg(model)).tag.endswith("svg")
+
+
+def test_a_model_that_is_not_additive_offers_the_compact_one_and_says_so(run):
+    with pytest.raises(InputError, match="Use the compact model"):
+        calculator_html(run.model("blend"))
+    files, reasons = TakeAway(run.model("blend"), run.model).files()
+    assert (set(files), reasons) == ({"calculator.html", "nomogram.svg"}, [])
+    assert "therefore those of the compact model" in files["calculator.html"]
