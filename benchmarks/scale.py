@@ -17,10 +17,10 @@ from benchmarks.selection import Rows
 from cardio_core import Recipe, open_cohort, run_recipe
 from cardio_core.cohort.audit import audit
 from cardio_core.models import MODELS
-from cardio_core.reporting.document import run_document
+from cardio_core.reporting.analysed import analyse
 from cardio_core.reporting.html import report_html
+from cardio_core.reporting.manuscript import run_document
 from cardio_core.reporting.pack import manuscript_pack
-from cardio_core.reporting.take_away import TakeAway
 from cardio_core.risk.bedside import assess_patient, example_patients
 from cardio_core.risk.patient import read_patient
 
@@ -86,8 +86,9 @@ def bedside() -> Rows:
 def reports(cohort: str) -> Rows:
     """The library's default run, and its exports."""
     running, run = timed(run_recipe, load(cohort))
-    fitting, model = timed(run.model)
-    writing, document = timed(run_document, run, run.best, TakeAway(model))
+    analysed = analyse(run)
+    fitting, _ = timed(lambda: analysed.model)
+    writing, document = timed(run_document, analysed)
     seconds = {"Run": running, "Model": fitting, "HTML report": writing + timed(report_html, document)[0]}
     yield {
         f"{name} (s)": f"{value:.1f}"

@@ -21,14 +21,13 @@ from cardio_core.study.study import Study, timing_of
 
 _READING_TIME = 6_000  # milliseconds on a page before the first click
 _TABS = (
-    "How sure",
-    "Calibration",
-    "Usefulness",
-    "GRACE and TIMI",
-    "Subgroups",
-    "Odds ratios",
-    "Experiments",
-    "Compare",
+    "Are its risks right?",
+    "Is it useful?",
+    "Markers and GRACE",
+    "Does it hold everywhere?",
+    "What raises the risk?",
+    "Other runs and leakage",
+    "Which is best?",
 )
 # From the click or key to the end of the script that it started, as the browser sees them.
 _STOPWATCH = """() => {

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "Analysis": "validation.analysis",
     "ColumnMap": "risk.other_file",
     "InputError": "errors",
     "Outcome": "cohort.outcome",
@@ -11,6 +12,7 @@ _HOMES = {
     "RiskModel": "risk.model",
     "RiskPipeline": "pipeline",
     "TimeToEvent": "outcomes.time_to_event",
+    "analyse": "reporting.analysed",
     "calculator_html": "reporting.calculator",
     "follow_up": "outcomes.survival",
     "load_recipe": "recipe",

@@ -51,7 +51,7 @@ class Method:
 
     `outcomes` are the kinds that it takes. For a time to an event, a model may be its `counterpart`. One that is
     `projected` is fitted to the full model's risks, so it needs no selector, sampler or calibration of the recipe's.
-    One that is `directed` keeps to its variables' directions.
+    One that is `directed` keeps to its variables' directions. A paper's methods give its `account`.
     """
 
     name: str
@@ -68,6 +68,7 @@ class Method:
     counterpart: str = ""
     projected: bool = False
     directed: bool = False
+    account: str = ""
 
     def strategy_for(self, strategy: str) -> str:
         return "ordinary" if self.fits_pairs and strategy == "one-vs-one" else strategy

@@ -24,7 +24,7 @@ from cardio_core.predictors import Memo, Predictor
 from cardio_core.predictors.additive import Additive
 from cardio_core.preprocessing import Preprocessing
 from cardio_core.preprocessing.copula import MOST_DRAWS
-from cardio_core.recipe import REFERENCE, Candidate, Recipe
+from cardio_core.recipe import Candidate, Recipe
 from cardio_core.records import Array
 
 _CALIBRATION_DRAWS = 16
@@ -97,17 +97,17 @@ class RiskPipeline(ClassifierMixin, BaseEstimator):
     @classmethod
     def of(cls, candidate: Candidate, recipe: Recipe, data: Dataset) -> Self:
         """One candidate of a recipe, for a dataset's columns. The reference always has its defaults."""
-        asked = candidate.name != REFERENCE
+        recipe = recipe.only(candidate)
         return cls(
             candidate.model,
             candidate.selector,
             candidate.sampler,
             candidate.strategy,
-            settings={name: own for name, own in recipe.settings.items() if asked or name != candidate.model},
+            settings=recipe.settings,
             preprocessing=recipe.preprocessing,
             force_in=recipe.force_in,
             sample_first=recipe.sample_first,
-            tune=recipe.tune and asked,
+            tune=recipe.tune,
             variables=data.inputs.predictors,
             kind=data.target.kind,
             random_state=recipe.seed,

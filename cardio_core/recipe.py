@@ -22,7 +22,7 @@ _PRESETS = Path(__file__).parent / "presets"
 _MOST_BYTES = 2**20
 REFERENCE, COMPACT, POINTS = "reference", "compact", "points"
 
-Scheme = Literal["k-fold", "repeated", "split", "leave-one-out", "column", "time"]
+Scheme = Literal["k-fold", "repeated", "split", "leave-one-out", "column", "time", "bootstrap"]
 Decision = Literal["above-average", "most-likely"]
 
 SCHEMES: dict[Scheme, str] = {
@@ -32,6 +32,7 @@ SCHEMES: dict[Scheme, str] = {
     "leave-one-out": "Leave one out",
     "column": "By site or another column",
     "time": "By time: earlier patients predict later ones",
+    "bootstrap": "Bootstrap, with optimism correction",
 }
 DECISIONS: dict[Decision, str] = {
     "above-average": "Flag a risk above the cohort's average",
@@ -43,6 +44,7 @@ class Validation(Record):
     scheme: Scheme = "k-fold"
     folds: int = Field(default=5, ge=2, le=50)
     repeats: int = Field(default=3, ge=1, le=50)
+    resamples: int = Field(default=100, ge=20, le=1000, exclude_if=lambda value: value == 100)
     test_share: float = Field(default=0.3, ge=0.05, le=0.9)
     column: str | None = None
 
@@ -54,6 +56,7 @@ class Validation(Record):
 
     def describe(self) -> str:
         return {
+            "bootstrap": f"{self.resamples} bootstrap resamples",
             "k-fold": f"stratified {self.folds}-fold cross-validation",
             "repeated": f"stratified {self.folds}-fold cross-validation, repeated {self.repeats} times",
             "split": f"one stratified split with {self.test_share:.0%} held out",
@@ -217,6 +220,18 @@ class Recipe(Record):
             name, label = "+".join(compress(methods.values(), varies)), " · ".join(compress(labels, varies))
             cells.append(Candidate(name=name, label=label, sample_first=self.sample_first, **methods))
         return cells
+
+    def only(self, candidate: Candidate) -> Self:
+        """The same recipe with one of its candidates alone."""
+        asked = candidate.name != REFERENCE
+        return self.but(
+            models=[candidate.model],
+            selectors=[candidate.selector],
+            samplers=[candidate.sampler],
+            strategies=[candidate.strategy],
+            settings={name: own for name, own in self.settings.items() if asked or name != candidate.model},
+            tune=self.tune and asked,
+        )
 
     def suited_to(self, kind: OutcomeKind) -> Self:
         """Without those of the default models that several classes rule out. Any other choice is left as it is."""

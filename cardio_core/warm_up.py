@@ -37,7 +37,7 @@ def rehearse() -> None:
 def load_pages() -> None:
     for module in (
         *_PAGES,
-        "cardio_core.reporting.document",
+        "cardio_core.reporting.manuscript",
         "scipy.stats",
         "sklearn.model_selection",
         "xgboost",

@@ -58,7 +58,7 @@ for name in shown:
         users = [cell.label for cell in summary.cells.values() if cell.selection == name]
         st.subheader(selection_label(name), anchor=False)
         st.caption(f"For: {', '.join(users)}." if len(users) < 8 else f"For {len(users)} models.")
-    side_by_side(remember(partial(exhibits, name), run.study.id, run.id, name, "selection"), name)
+    side_by_side(remember(partial(exhibits, name), run.key, name, "selection"), name)
 if len(selections) > 1:
     show(selection.side_by_side(summary.final.selections, variables))
     show(selection.selection_times(summary))

@@ -2,17 +2,19 @@
 
 import streamlit as st
 
-from cardio_core.reporting.document import external_document
 from cardio_core.reporting.exhibits import clinical
 from cardio_core.reporting.html import report_html
 from cardio_core.reporting.spreadsheets import csv_file
+from cardio_core.reporting.validation_report import external_centres, external_document
 from cardio_core.risk.external import MODEL, needed_fields, validate_file
+from cardio_core.statistics.centres import likely_centre
+from cardio_core.validation.analysis import Analysis
 from pages.widgets.controls import lazy_tabs
-from pages.widgets.frame import heading
+from pages.widgets.frame import guarded, heading
 from pages.widgets.mapping import ask_matches
 from pages.widgets.model_choice import need_model
 from pages.widgets.reading import FORMATS, kept
-from pages.widgets.results import evidence, scores
+from pages.widgets.results import evidence, questions, scores
 from pages.widgets.results.view import View, ask_time
 from pages.widgets.showing import download, show
 from pages.widgets.text import plain
@@ -45,13 +47,29 @@ if external.warning:
     st.error(plain(external.warning))
 if external.remarks:
     st.info("\n".join(f"- {plain(remark)}" for remark in external.remarks))
-inputs_key = f"score_columns {upload.file_id}"
-score_columns = st.session_state.get(inputs_key, {})
-view = View(external.evidence, key, MODEL, score_columns)
+choices = f"analysis {upload.file_id} {chosen.key}"
+analysis = st.session_state.get(choices, Analysis(cut_offs=model.cut_offs))
+
+
+def choose(**changes: object) -> None:
+    st.session_state[choices] = analysis.but(**changes)
+
+
+view = View(external.evidence, key, MODEL, analysis, choose, model.target.rates)
+
+
+def where_it_holds() -> None:
+    if view.has_event:
+        questions.ask_centre(view, analysis.centre or likely_centre(external.evidence.cohort))
+        with guarded():
+            questions.show_centres(
+                view, view.made(lambda: external_centres(external, analysis), "centres", analysis.centre)
+            )
+    evidence.subgroups(view)
 
 
 def keep() -> None:
-    download("Validation report", lambda: report_html(external_document(external, score_columns)), "validation.html")
+    download("Validation report", lambda: report_html(external_document(external, analysis)), "validation.html")
     download("Each patient's risk", lambda: csv_file(external.table()), "predictions.csv")
     if refusal := model.export_refusal:
         st.info(refusal)
@@ -69,18 +87,13 @@ def keep() -> None:
 
 
 evidence.show_verdict(view)
-lazy_tabs(
-    "validate tab",
-    {
-        "Performance": lambda: evidence.overview(view),
-        "Case mix": lambda: show(clinical.case_mix(model, external.profiles)),
-        "How sure": lambda: evidence.uncertainty(view),
-        "Calibration": lambda: evidence.calibration(view),
-        "Usefulness": lambda: evidence.usefulness(view, model.target.rates[1] if model.target.kind.has_event else None),
-        "GRACE and TIMI": lambda: scores.established_scores(
-            view, lambda own: st.session_state.update({inputs_key: own})
-        ),
-        "Subgroups": lambda: evidence.subgroups(view),
-        "Report and update": keep,
-    },
-)
+tabs = {
+    "How well does it do?": lambda: evidence.overview(view),
+    "Are these patients alike?": lambda: show(clinical.case_mix(model, external.profiles)),
+    "Are its risks right?": lambda: evidence.calibration(view),
+    "Is it useful?": lambda: evidence.usefulness(view),
+    **({"GRACE and TIMI": lambda: scores.established_scores(view)} if view.has_event else {}),
+    "Does it hold everywhere?": where_it_holds,
+    "Report and update": keep,
+}
+lazy_tabs("validate tab", tabs)

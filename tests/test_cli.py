@@ -222,7 +222,7 @@ def test_a_folder_changes_whole_or_not_at_all(capsys, folder, tmp_path, monkeypa
         assert (cardio(capsys, *run)[0], contents()) == (2, before)
     assert cardio(capsys, *run)[0] == 0
     assert contents().keys() == before.keys() - {"leakage.json"}
-    assert [name for name, content in contents().items() if content == before[name]] == ["mine.txt"]
+    assert [name for name, content in contents().items() if content == before[name] != b"{}"] == ["mine.txt"]
 
 
 def test_a_folder_is_checked_before_fitting(capsys, folder, tmp_path):
@@ -230,3 +230,21 @@ def test_a_folder_is_checked_before_fitting(capsys, folder, tmp_path):
     for out in (tmp_path, folder / "cohort.csv" / "below"):
         code, _, said = cardio(capsys, "run", folder / "cohort.csv", "--outcome", "result", "--out", out)
         assert (code, said.count("\n")) == (2, 1)
+
+
+def test_added_value_centres_and_optimism_reach_the_summary_and_are_saved(capsys, tmp_path):
+    mixed_table(600).assign(hospital=np.arange(600) % 5).to_csv(file := tmp_path / "cohort.csv", index=False)
+    usual = "run", file, "--outcome", "result", "--model", "compact", "--out"
+    code, printed, _ = cardio(
+        capsys, *usual, tmp_path / "a", "--added", "marker", "--centre", "hospital", "--bootstrap", 20
+    )
+    assert (code, "marker added to the model's other variables" in printed) == (0, True)
+    saved = "--analysis", tmp_path / "a/analysis.json", "--recipe", tmp_path / "a/recipe.toml"
+    cardio(capsys, *usual, tmp_path / "b", *saved)
+    cardio(capsys, "validate", tmp_path / "a/model.cardio", file, "--out", tmp_path / "c")
+    first, again, validated = (json.loads((tmp_path / out / "summary.json").read_bytes()) for out in "abc")
+    assert first["added_value"]["p"] < 0.001 < 0.05 < first["added_value"]["delta_auc"]
+    assert (first["added_value"], first["centres"]) == (again["added_value"], again["centres"])
+    assert first["optimism"]["compact"]["auc"]["corrected"] < first["optimism"]["compact"]["auc"]["apparent"]
+    assert list(first["centres"]["each"]) == list(validated["centres"]["each"]) == list("01234")
+    assert cardio(capsys, *usual, tmp_path / "d", "--cut-off", 5)[2].endswith("between 0% and 100%.\n")

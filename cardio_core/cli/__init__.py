@@ -49,6 +49,9 @@ ScoreInputs = Annotated[
     list[str] | None,
     Option("--score-input", metavar="INPUT=COLUMN[:UNIT]", help="The column that holds an input of those scores."),
 ]
+Subgroups = Annotated[list[str] | None, Option("--subgroup", help="A column to break performance down by.")]
+CutOffs = Annotated[list[float] | None, Option("--cut-off", help="A risk, from 0 to 1, that parts the risk groups.")]
+Centre = Annotated[str | None, Option(help="The column of hospitals, to judge the model in each.")]
 Sheet = Annotated[str | None, Option(help="The workbook's sheet of patients.")]
 HeaderRow = Annotated[int | None, Option(min=0, help="The row of column names; 0 if there is none.")]
 Separator = Annotated[str | None, Option(help="The character between columns.")]
@@ -144,6 +147,19 @@ def run(
         str | None, Option(help="unknown, median, predictive, complete-cases or available-cases.")
     ] = None,
     fold_column: Annotated[str | None, Option(help="Hold out each value of this column in turn.")] = None,
+    bootstrap: Annotated[
+        int | None, Option(help="Validate by this many bootstrap resamples, and correct for optimism.")
+    ] = None,
+    added: Annotated[
+        list[str] | None, Option(help="A marker whose added value to test. Repeat to test several together.")
+    ] = None,
+    base: Annotated[
+        list[str] | None, Option(help="What markers are added to: a score such as grace, or a column. Repeat for more.")
+    ] = None,
+    centre: Centre = None,
+    subgroups: Subgroups = None,
+    cut_offs: CutOffs = None,
+    analysis: Annotated[Path | None, Option(help="The choices about a run, as the Report page saves them.")] = None,
     seed: int | None = None,
     classes: Annotated[bool, Option("--classes", help="Predict each value of the outcome as a class.")] = False,
     follow_up: Annotated[str | None, Option(help="The column of times followed, for a time to an event.")] = None,
@@ -169,11 +185,12 @@ def run(
     encoding: Encoding = None,
 ) -> None:
     """Validate models on a cohort, and write predictions, a summary, the best model, a report and a calculator."""
-    from cardio_core.cli import cohorts, established, running
+    from cardio_core.cli import analyses, cohorts, established, running
+    from cardio_core.cohort.dataset import target_of
 
     methods = {"selectors": selector, "samplers": sampler, "models": model, "strategies": strategy, "seed": seed}
     settings = [*(setting or []), *([f"projection.most={most}"] if most else [])]
-    chosen = running.recipe_from(recipe, methods | {"horizons": horizons}, settings, blanks, fold_column)
+    chosen = running.recipe_from(recipe, methods | {"horizons": horizons}, settings, blanks, fold_column, bootstrap)
     reading = cohorts.options(sheet, header_row, separator, decimal, encoding)
     timing = {"follow_up": follow_up, "days": days, "time_unit": time_unit, "start": start, "competing": competing}
     horizon = timing | {"population_rate": population_rate} | ({"events": ()} if classes else {})
@@ -181,9 +198,11 @@ def run(
         outcome, event or [], answers or [], keep or [], dictionary, steps, drop or [], moment, horizon
     )
     cohort, comparators = definition.cohort(file, reading), established.ScoreWishes(scores, score_inputs or [])
-    running.run_and_write(
-        cohort, chosen, ResultsFolder(out, "run", [file]), leakage, pack, comparators, workers, scheduler
+    choices = {"markers": added, "centre": centre, "subgroups": subgroups, "cut_offs": cut_offs}
+    wanted = analyses.analysis_from(
+        analysis, choices, base or [], comparators, cohort, target_of(cohort).kind.has_event
     )
+    running.run_and_write(cohort, chosen, wanted, ResultsFolder(out, "run", [file]), leakage, pack, workers, scheduler)
 
 
 @app.command()
@@ -224,6 +243,9 @@ def validate(
     update: Annotated[
         str | None, Option(help='Also write a model with its "intercept" or its "slope" and intercept updated.')
     ] = None,
+    centre: Centre = None,
+    subgroups: Subgroups = None,
+    cut_offs: CutOffs = None,
     scores: Scores = False,
     score_inputs: ScoreInputs = None,
     sheet: Sheet = None,
@@ -245,6 +267,7 @@ def validate(
         reading,
         wishes,
         comparators,
+        {"centre": centre, "subgroups": subgroups, "cut_offs": cut_offs},
         ResultsFolder(out, "validation", [model, file]),
         population_rate,
         update,

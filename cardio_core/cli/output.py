@@ -25,6 +25,7 @@ _FILES = {
         "points.html",
         "recipe.toml",
         "steps.json",
+        "analysis.json",
         "leakage.json",
         "manuscript.zip",
         "summary.json",

@@ -9,7 +9,8 @@ from typing import Any
 
 import typer
 
-from cardio_core.cli.established import ScoreWishes, summary_of
+from cardio_core.cli.analyses import added_value_summary, centres_summary
+from cardio_core.cli.established import summary_of
 from cardio_core.cli.findings import finding_lines
 from cardio_core.cli.output import ResultsFolder, emit, plain_json, say
 from cardio_core.cohort.audit.leaks import treatments
@@ -20,29 +21,42 @@ from cardio_core.cohort.steps import STEP_LIST
 from cardio_core.errors import InputError, listing, quoted
 from cardio_core.events import Event, Listener, Progress
 from cardio_core.parallel import usable_cores
-from cardio_core.recipe import POINTS, Recipe, load_recipe
-from cardio_core.reporting.document import run_document
+from cardio_core.recipe import Recipe, load_recipe
+from cardio_core.reporting.analysed import analyse
+from cardio_core.reporting.cover_note import in_the_paper, unlabelled
+from cardio_core.reporting.exhibits.centres import sentences
 from cardio_core.reporting.exhibits.model import directions_in_words, disputes
-from cardio_core.reporting.exhibits.performance import metrics_table
+from cardio_core.reporting.exhibits.performance import metrics_table, optimism_table
 from cardio_core.reporting.exhibits.verdict import verdict
 from cardio_core.reporting.html import report_html
+from cardio_core.reporting.manuscript import added_sentence, run_document
 from cardio_core.reporting.spreadsheets import csv_text
-from cardio_core.reporting.take_away import TakeAway
 from cardio_core.statistics import calibration
+from cardio_core.statistics.centres import likely_centre
 from cardio_core.statistics.metrics import assess
 from cardio_core.statistics.sample_size import sample_size
+from cardio_core.validation.analysis import Analysis
 from cardio_core.validation.cost import estimate_cost
 from cardio_core.validation.leakage import check_leakage
 from cardio_core.validation.plan import checked_dataset, plan_folds
 from cardio_core.validation.run import Run, run_recipe
+from cardio_core.validation.side_analyses import AddedValue
 
 
 def recipe_from(
-    name: str, given: Mapping[str, Any], settings: list[str], blanks: str | None, fold_column: str | None
+    name: str,
+    given: Mapping[str, Any],
+    settings: list[str],
+    blanks: str | None,
+    fold_column: str | None,
+    bootstrap: int | None,
 ) -> Recipe:
     fields = load_recipe(name).model_dump() | {key: value for key, value in given.items() if value is not None}
     fields["preprocessing"] |= {"blanks": blanks} if blanks else {}
     fields["validation"] |= {"scheme": "column", "column": fold_column} if fold_column else {}
+    fields["validation"] |= {} if bootstrap is None else {"scheme": "bootstrap", "resamples": bootstrap}
+    if fold_column and bootstrap is not None:
+        raise InputError("Choose --bootstrap or --fold-column. To have both, give --bootstrap with --centre.")
     for setting in settings:
         path, _, text = setting.partition("=")
         method, _, parameter = path.partition(".")
@@ -69,10 +83,10 @@ def _progress(label: str) -> Iterator[Listener]:
 def run_and_write(
     cohort: Cohort,
     recipe: Recipe,
+    analysis: Analysis,
     out: ResultsFolder,
     leakage: bool,
     pack: bool,
-    scores: ScoreWishes,
     workers: int | None,
     scheduler: str | None,
 ) -> None:
@@ -81,7 +95,8 @@ def run_and_write(
     cost = estimate_cost(
         data, recipe, len(plan_folds(cohort, data, recipe.validation, recipe.seed)), workers or usable_cores()
     )
-    score_columns = scores.score_columns(cohort, data.target.kind.has_event)
+    if request := AddedValue.of(analysis, ""):
+        request.dataset(cohort, recipe)  # so that a bad marker is refused before any fit
     say(*finding_lines(cohort, brief=True))
     if given := treatments(data.inputs.predictors):
         say(
@@ -103,35 +118,45 @@ def run_and_write(
     )
     with _progress(f"Running, for {cost.duration}") as listen:
         run = run_recipe(cohort, recipe, listen, workers=workers, scheduler=scheduler)
-    summary = _summary(run) | summary_of(run.evidence, run.best, score_columns)
-    files: dict[str, bytes | str] = {
-        "predictions.csv": csv_text(run.predictions.table()),
-        "summary.json": json.dumps(summary, ensure_ascii=False, indent=1),
-        "recipe.toml": recipe.to_toml(),
-        "steps.json": STEP_LIST.dump_json(cohort.steps, indent=1),
-    }
-    model, check = run.model(workers=workers), None
-    if refusal := model.export_refusal:
-        say(refusal)
-    else:
-        files["model.cardio"] = model.export()
+    check = None
     if leakage:
         with _progress("Checking leakage") as listen:
             check = check_leakage(run, listen)
-        files["leakage.json"] = check.model_dump_json(indent=1)
-    take_away = TakeAway(model, lambda name: run.model(name, workers), POINTS in run.predictions.risks)
-    written, reasons = take_away.files()
-    files |= written
-    say(*disputes(run.summary, data.inputs.variables), take_away.note if written else "", *reasons)
-    document = run_document(run, run.best, take_away, score_columns, check)
-    files["report.html"] = report_html(document)
+    analysed = analyse(run, analysis, check, workers)
+    document, model, take_away = run_document(analysed), analysed.model, analysed.take_away
+    summary = _summary(run) | summary_of(analysed.evidence, analysed.name, analysis.score_columns)
+    summary |= added_value_summary(analysed.added_value) | centres_summary(analysed.centres)
+    files: dict[str, bytes | str] = {
+        "predictions.csv": csv_text(run.predictions.table()),
+        "summary.json": json.dumps(summary, ensure_ascii=False, indent=1),
+        "steps.json": STEP_LIST.dump_json(cohort.steps, indent=1),
+        "report.html": report_html(document),
+        **document.files,
+    }
+    files |= {} if model.export_refusal else {"model.cardio": model.export()}
+    files |= {"leakage.json": check.model_dump_json(indent=1)} if check else {}
+    written, reasons = take_away.written
+    say(
+        model.export_refusal, *disputes(run.summary, data.inputs.variables), take_away.note if written else "", *reasons
+    )
+    if (centre := likely_centre(cohort)) and not analysed.centre and data.target.kind.has_event:
+        say(f"To see whether the model holds in each centre, add --centre {quoted(centre)}.")
     if pack:
         from cardio_core.reporting.pack import manuscript_pack
 
+        if codes := [one.name for one in unlabelled(in_the_paper(analysed))]:
+            say(f"[check] The manuscript names {listing(codes)} by their columns. Give labels with --dictionary.")
         files["manuscript.zip"] = manuscript_pack(document)
     out.write(files)
-    table = metrics_table(run.evidence, run.summary, brief=True).as_text().to_string(index=False)
-    emit(table, "", *verdict(run.evidence, run.best))
+    table = metrics_table(analysed.evidence, run.summary, brief=True).as_text().to_string(index=False)
+    emit(table, "", *verdict(analysed.evidence, analysed.name))
+    if analysed.name in run.summary.optimism:
+        emit("", optimism_table(run.summary, analysed.name).as_text().to_string(index=False))
+    if further := [
+        *filter(None, [added_sentence(analysed)]),
+        *(sentences(analysed.centres) if analysed.centres else ()),
+    ]:
+        emit("", *further)
 
 
 def _summary(run: Run) -> dict[str, Any]:
@@ -161,6 +186,9 @@ def _summary(run: Run) -> dict[str, Any]:
         },
         "directions": summary.directions,
         "disputed_directions": summary.disputed,
+        "optimism": {
+            name: {key: plain_json(one) for key, one in own.items()} for name, own in summary.optimism.items()
+        },
         "corrected_auc": assessment["corrected"],
         "failures": summary.failures,
         "folds": summary.fold_labels,

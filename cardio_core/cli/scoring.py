@@ -79,13 +79,16 @@ def validate(
     reading: ReadOptions,
     wishes: Wishes,
     scores: ScoreWishes,
+    choices: dict[str, Any],
     out: ResultsFolder,
     rate: float | None,
     update: str | None,
 ) -> None:
-    from cardio_core.reporting.document import external_document
+    from cardio_core.cli.analyses import analysis_from, centres_summary
+    from cardio_core.reporting.exhibits.centres import sentences
     from cardio_core.reporting.exhibits.verdict import verdict
     from cardio_core.reporting.html import report_html
+    from cardio_core.reporting.validation_report import external_centres, external_document
     from cardio_core.risk.external import MODEL, needed_fields, validate_model
     from cardio_core.statistics import calibration
 
@@ -94,20 +97,22 @@ def validate(
     model, table = RiskModel.load(path).at(days), read_table(file, reading)
     external = validate_model(model, table, file.name, wishes.mapping(needed_fields(model)), rate)
     evidence = external.evidence
-    score_columns = scores.score_columns(evidence.cohort, model.target.kind.has_event)
+    analysis = analysis_from(None, choices, [], scores, evidence.cohort, model.target.kind.has_event)
+    centres = external_centres(external, analysis)
     figures = calibration.figures(evidence.predictions.sample(MODEL)) if model.target.kind.has_event else {}
     performance = evidence.assessment.performance[MODEL]
     summary = plain_json(performance.but(metrics=performance.metrics | figures)) | summary_of(
-        evidence, MODEL, score_columns
+        evidence, MODEL, analysis.score_columns
     )
+    summary |= centres_summary(centres)
     summary |= {"outcome": model.target.name, "repeated_share": external.repeated_share, "remarks": external.remarks}
     files: dict[str, bytes | str] = {
         "predictions.csv": csv_text(external.table()),
         "summary.json": json.dumps(summary, ensure_ascii=False, indent=1),
-        "report.html": report_html(external_document(external, score_columns)),
+        "report.html": report_html(external_document(external, analysis)),
     }
     if update:
         files["updated.cardio"] = external.updated(slope=update == "slope").export()
     out.write(files)
     say(*external.remarks, external.warning)
-    emit(*verdict(evidence, MODEL))
+    emit(*verdict(evidence, MODEL), *(sentences(centres) if centres else ()))

@@ -1,6 +1,7 @@
 """A table of patients with its variables, and the steps that define who and what is analysed."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from cardio_core.cohort.directions import directions_of
 from cardio_core.cohort.draft import Draft
 from cardio_core.cohort.reading.table import ReadNote, row_numbers
 from cardio_core.cohort.steps import PoolLevels, Step
@@ -80,11 +82,34 @@ class Cohort:
         return self.state.unpooled or self.state
 
     def for_export(self, sentence: str) -> str:
-        """A sentence about a step, without any level that was pooled for being rare."""
+        """A sentence about a step, in labels, without any level that was pooled for being rare."""
         for step in self.steps:
             for value in step.rare_values(self.editable) if isinstance(step, PoolLevels) else ():
                 sentence = sentence.replace(f'"{value}"', "a rare level")
-        return sentence
+        return self.in_labels(sentence)
+
+    def in_labels(self, sentence: str) -> str:
+        """A sentence with each quoted column's label in place of its name."""
+        labels = {f'"{name}"': f'"{one.label}"' for name, one in self.state.variables.items()}
+        return re.sub(r'"[^"]*"', lambda quoted: labels.get(quoted[0], quoted[0]), sentence)
+
+    def differs_from(self, other: "Cohort") -> bool:
+        """Whether a run would see other data. Labels and units alone change nothing."""
+
+        def substance(cohort: Cohort) -> object:
+            state = cohort.state
+            variables = {name: one.but(label="", unit="") for name, one in state.variables.items()}
+            return variables, state.outcome, state.moment, directions_of(state), cohort.analysed.tobytes()
+
+        same = self.fingerprint == other.fingerprint
+        return not (same or (substance(self) == substance(other) and self.state.table.equals(other.state.table)))
+
+    def without(self, reason: str, rows: Array) -> Self:
+        """The same cohort less some rows, which no step left out."""
+        state = self.state.copy()
+        state.exclusions = self.exclusions
+        state.exclude(reason, rows)
+        return replace(self, state=state)
 
     @cached_property
     def row_numbers(self) -> Array:

@@ -1,5 +1,6 @@
 """A cohort as arrays, checked and ready for modelling."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -83,6 +84,10 @@ class Target(Record):
         usual = (days for days in _USUAL_DAYS if days <= self.longest and abs(days - (self.horizon or 0)) > 2)
         return sorted({self.horizon, *usual}) if self.horizon else []
 
+    def labelled(self, labels: Mapping[str, str]) -> Self:
+        inputs = self.inputs.labelled(labels)
+        return self if inputs == self.inputs else self.but(inputs=inputs, name=self.outcome.name(inputs.variables))
+
     def rate_by(self, days: Array | float) -> Array:
         known, rates = np.transpose(self.incidence)
         return np.asarray(np.interp(days, known, rates))
@@ -152,9 +157,9 @@ def follow_up_sentence(cohort: Cohort) -> str:
     assert outcome
     assert outcome.days
     median, early = table.median_follow_up(), table.censored[table.times < outcome.days].sum()
-    return ("" if np.isnan(median) else f"The median follow-up is {median:,.0f} days. ") + (
-        f"At {outcome.days:g} days, {table.still_at_risk(outcome.days):,.0f} are still at risk, "
-        f"and {early:,.0f} have been censored."
+    return ("" if np.isnan(median) else f"The median follow-up was {median:,.0f} days. ") + (
+        f"At {outcome.days:g} days, {table.still_at_risk(outcome.days):,.0f} were still at risk, "
+        f"and {early:,.0f} had been censored."
     )
 
 

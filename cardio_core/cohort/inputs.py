@@ -1,6 +1,6 @@
 """What a model asks of a patient, and how the answers become its predictors."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -41,6 +41,11 @@ class Inputs(Record):
     @property
     def directions(self) -> dict[str, Direction]:
         return {one.name: one.direction for one in self.predictors if one.direction and one.direction != "free"}
+
+    def labelled(self, labels: Mapping[str, str]) -> Self:
+        return self.but(
+            variables={name: one.but(label=labels.get(name, one.label)) for name, one in self.variables.items()}
+        )
 
     def fields(self, order: Sequence[str] | None = None) -> list[Variable]:
         """The columns of a file, or the fields of a form, that supply the predictors in `order`."""

@@ -1,6 +1,6 @@
 """Table 1, and the other summaries of a cohort by outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -22,10 +22,6 @@ class Comparison:
     test: str
     p: float
     standardised: float
-
-
-def number_text(value: float) -> str:
-    return "–" if np.isnan(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def p_text(p: float) -> str:
@@ -101,15 +97,19 @@ def table_one(cohort: Cohort, names: list[str] | None = None) -> pd.DataFrame:
         lines, comparison = (_category if variable.categorical else _measurement)(
             variable, values[known], y[known], len(classes)
         )
-        difference = "–" if np.isnan(comparison.standardised) else f"{comparison.standardised:.2f}"
+        difference = "–" if np.isnan(comparison.standardised) else f"{comparison.standardised:z.2f}"
         lines[0] += [f"{blanks:,}", p_text(comparison.p), comparison.test, difference]
         rows += [line + [""] * (len(lines[0]) - len(line)) for line in lines]
-    return pd.DataFrame(rows, columns=["Variable", *heads, "Blanks", "p", "Test", "Standardised difference"])
+    return pd.DataFrame(rows, columns=["Variable", *heads, "Missing", "p", "Test", "Standardised difference"])
 
 
 def _measurement(variable: Variable, values: Array, y: Array, classes: int) -> tuple[list[list[str]], Comparison]:
+    spread = (np.ptp(np.quantile(values, [0.25, 0.75])) or np.ptp(values)) if len(values) else 0
+    decimals = int(np.clip(1 - np.floor(np.log10(spread)), 0, 8)) if spread and (values % 1).any() else 0
+
     def cell(part: Array) -> str:
-        return "{1} ({0}–{2})".format(*map(number_text, np.quantile(part, [0.25, 0.5, 0.75]))) if len(part) else "–"
+        quartiles = (f"{one:z,.{decimals}f}" for one in np.quantile(part, [0.25, 0.5, 0.75])) if len(part) else None
+        return "{1} ({0} to {2})".format(*quartiles) if quartiles else "–"
 
     return [[variable.title, cell(values), *(cell(values[y == one]) for one in range(classes))]], compare_measurement(
         values, y
@@ -126,9 +126,13 @@ def _category(variable: Variable, values: Array, y: Array, classes: int) -> tupl
         ]
         for level, row in zip(variable.levels, shown, strict=True)
     ]
-    return (lines[1:] if [level.label for level in variable.levels] == ["no", "yes"] else lines) or [
-        [variable.label, *["–"] * (classes + 1)]
-    ], compare_counts(counts)
+    comparison = compare_counts(counts)
+    if [level.label for level in variable.levels] == ["no", "yes"]:
+        return lines[1:], comparison
+    # The difference stands on the first row, so with two levels it takes the first's sign.
+    if len(recorded := np.flatnonzero(counts.sum(axis=1))) == 2:
+        lines, comparison = [lines[at] for at in recorded], replace(comparison, standardised=-comparison.standardised)
+    return lines or [[variable.label, *["–"] * (classes + 1)]], comparison
 
 
 def correlations(cohort: Cohort, most: int = 30) -> tuple[list[Variable], Array]:

@@ -29,6 +29,10 @@ MODELS = Catalogue(
         "Compact model",
         "A smooth curve for each of a few variables, which together reproduce a model of all of them.",
         "models.compact:Compact",
+        account="A penalised {family} model with a quadratic spline for each measurement was fitted to all candidate "
+        "variables, with penalties set by the marginal likelihood. For the compact model, an additive model of a few "
+        "variables was then fitted to its predicted risks (projection). Each step of an ordinal variable had its own "
+        "coefficient.",
         cost=0.01,
         outcomes=ONE_EVENT,
         projected=True,
@@ -40,6 +44,8 @@ MODELS = Catalogue(
         "A card of round cut-offs and small whole points, made from the compact model's variables.",
         "models.points:PointScore",
         (Parameter("items", "Most items", 10, 1, 30),),
+        account="The point score approximates the linear predictor of a penalised {family} model of all variables with "
+        "steps at round cut-offs, chosen by forward selection and rounded to whole points.",
         cost=0.01,
         outcomes=ONE_EVENT,
         projected=True,
@@ -54,6 +60,7 @@ MODELS = Catalogue(
         cost=0.02,
         outcomes=CLASSES + TIMES,
         counterpart="Cox regression, linear",
+        account="In the linear {family} model an ordinal variable had equal steps between its levels.",
     ),
     Method(
         "random-forest",
@@ -67,6 +74,7 @@ MODELS = Catalogue(
         cost=0.1,
         outcomes=CLASSES + TIMES,
         counterpart="Survival forest",
+        account="The forest was grown by XGBoost's random-forest mode, on 63% samples without replacement.",
         directed=True,
     ),
     Method(

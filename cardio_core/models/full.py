@@ -103,7 +103,9 @@ class FullModel:
         for at, column in enumerate(self.columns.tolist()):
             own = np.flatnonzero(self.basis.owners == at)
             block, constraints = covariance[np.ix_(own, own)], self.constraints[:, own]
-            shift = nearest_allowed(free[own], block, constraints[constraints.any(axis=1)]) - free[own]
+            # A U may turn anywhere, so only a rise from its very start speaks against it.
+            constraints = constraints[constraints.any(axis=1)][: 1 if column in self.turns else None]
+            shift = nearest_allowed(free[own], block, constraints) - free[own]
             if shift @ np.linalg.solve(block, shift) > _DISPUTED:
                 found.append(column)
         return found

@@ -6,7 +6,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from cardio_core.errors import InputError as InputError
 from cardio_core.outcomes.calibration import Calibration, Hazards
 from cardio_core.outcomes.ranks import mean_auc
 from cardio_core.records import Array
@@ -37,7 +36,7 @@ class Classes:
 
     name: ClassVar[str] = "classes"
     has_event: ClassVar[bool] = False
-    ranks: ClassVar[str] = "a patient of one class above one of the other classes"
+    ranks: ClassVar[str] = "a patient in a class above one from the rest of the cohort, on average over the classes,"
 
     @property
     def reported(self) -> range:

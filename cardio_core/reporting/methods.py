@@ -1,16 +1,23 @@
-"""A methods paragraph, written from the recipe that ran."""
+"""A paper's methods, written from what ran. Each method's own account is kept beside it."""
+
+import re
+
+import numpy as np
 
 from cardio_core.catalogue import Method
-from cardio_core.cohort.dataset import Target, follow_up_sentence
+from cardio_core.cohort.dataset import Dataset, event_words
+from cardio_core.errors import counted
 from cardio_core.models import MODELS, STRATEGIES
 from cardio_core.preprocessing import CAPPINGS, SCALINGS
-from cardio_core.recipe import POINTS, Recipe
+from cardio_core.recipe import COMPACT, REFERENCE, Recipe
+from cardio_core.reporting.analysed import Analysed, in_series
+from cardio_core.reporting.document import paragraph
 from cardio_core.reporting.exhibits.model import directions_in_words
-from cardio_core.risk.model import RiskModel
 from cardio_core.sampling import SAMPLERS
 from cardio_core.selection import SELECTORS
-from cardio_core.statistics.metrics import Evidence
-from cardio_core.validation.results import RunSummary
+from cardio_core.statistics import calibration, comparison, metrics, optimism
+from cardio_core.statistics.centres import ACCOUNT as POOLING
+from cardio_core.statistics.sample_size import sample_size
 
 _BLANKS = {
     "unknown": "Missing values were drawn from a Gaussian copula of the other predictors, "
@@ -22,45 +29,6 @@ _BLANKS = {
     "complete-cases": "Only patients with no missing predictor were analysed.",
     "available-cases": "Each model used the patients who were complete for its variables.",
 }
-_HYBRID = (
-    "Hybrid selection keeps the variables whose XGBoost gain is above the threshold with the best inner "
-    "cross-validated {}, and then eliminates among them recursively."
-)
-_COMPACT = (
-    "The compact model was obtained by projection. A penalised {family} model with a quadratic spline for each "
-    "measurement was fitted to all candidate variables, with penalties set by the marginal likelihood. Variables were "
-    "added by forward selection to reproduce its linear predictor, and an additive model of those was fitted to its "
-    "predicted risks. Only its overall level was then calibrated."
-)
-_POINTS = (
-    "The point score approximates the same linear predictor with steps at round cut-offs, chosen by forward selection "
-    "and rounded to whole points."
-)
-
-
-def _directions(summary: RunSummary, evidence: Evidence) -> str:
-    models = [_lower(MODELS[name].label) for name in summary.recipe.models if MODELS[name].directed]
-    words = directions_in_words(summary.directions, evidence.cohort.state.variables)
-    return f"Directions of effect were fixed beforehand in {', '.join(models)} ({words})." if words and models else ""
-
-
-def intervals(target: Target) -> str:
-    if not target.horizon:
-        return (
-            "The AUC has DeLong's variance, and other metrics have bootstrap variances, with patients as the units."
-            + (
-                " Calibration was assessed by its intercept, slope and a spline curve, and usefulness by net benefit."
-                if target.kind.has_event
-                else ""
-            )
-        )
-    slope = "logistic regression" if target.outcome.competing else "Cox regression"
-    return (
-        f"At {target.horizon:g} days, the time-dependent AUC, Uno's C, the Brier score, the spline calibration curve "
-        "and net benefit were weighted by the inverse probability of censoring, from the Kaplan-Meier method. The "
-        f"calibration slope is from {slope}. The AUC and both C indices have influence-function variances, and the "
-        "losses bootstrap variances, with patients as the units."
-    )
 
 
 def _described(method: Method, recipe: Recipe, timed: bool) -> str:
@@ -77,9 +45,7 @@ def _described(method: Method, recipe: Recipe, timed: bool) -> str:
             value = f"tuned among {', '.join(map(str, parameter.search))}"
         elif parameter.at_zero and not value:
             value = parameter.at_zero
-        elif isinstance(value, tuple):
-            value = ", ".join(value)
-        if not unused:
+        if not unused and not isinstance(value, tuple) and parameter.name != "most":
             parts.append(
                 f"{_lower(parameter.label.partition(' (')[0])}: "
                 f"{_lower((parameter.choices or {}).get(str(value), str(value)))}"
@@ -100,79 +66,206 @@ def _lower(text: str) -> str:
     )
 
 
-def methods(summary: RunSummary, evidence: Evidence, model: RiskModel) -> list[str]:
+def records_in_words(data: Dataset) -> str:
+    patients = len(np.unique(data.patients))
+    return (
+        counted(patients, "patient") if patients == len(data.y) else f"{len(data.y):,} records of {patients:,} patients"
+    )
+
+
+def model_in_words(analysed: Analysed) -> str:
+    cell = analysed.run.summary.cells[analysed.name]
+    family = "Cox" if analysed.run.summary.target.horizon else "logistic"
+    named = {
+        "compact": f"an additive {family} model of few variables (the compact model)",
+        "points": "a point score",
+        "blend": "a blend of spline regression, a random forest and XGBoost",
+    }
+    return named.get(cell.model, _lower(cell.label.partition(" · ")[0]))
+
+
+def methods(analysed: Analysed) -> dict[str, str]:
+    """A paragraph for each heading."""
+    paragraphs = {
+        "Patients and outcome": _patients(analysed),
+        "Predictors": _predictors(analysed),
+        "Model development": _development(analysed),
+        "Internal validation": _validation(analysed),
+        "Further analyses": _further(analysed),
+    }
+    return {title: text for title, text in paragraphs.items() if text}
+
+
+def _patients(analysed: Analysed) -> str:
+    run, target = analysed.run, analysed.run.summary.target
+    size = sample_size(run.data, run.summary.recipe.listed_variables)
+    judged = analysed.evidence.predictions.target.horizon
+    return paragraph(
+        f'We analysed {records_in_words(run.data)}. The outcome was "{target.name}".',
+        "Identical records were counted as one patient's."
+        if len(np.unique(run.data.patients)) < len(run.data.y) and not run.cohort.state.identifiers
+        else "",
+        f"{event_words(run.cohort)}.".replace("The event is", "The event was") if target.kind.has_event else "",
+        f"Models were fitted for that horizon, and are judged here at {judged:g} days."
+        if judged != target.horizon
+        else "",
+        "A competing event ruled the event out, and risks are cumulative incidences." if target.kind.causes > 1 else "",
+        f"The sample was enriched, so risks, rates and measures of performance were weighted to a population rate of "
+        f"{target.rates[1]:.1%}; counts of patients are unweighted."
+        if target.prevalence_weighted
+        else "",
+        size.sentence,
+    )
+
+
+def _predictors(analysed: Analysed) -> str:
+    summary, variables = analysed.run.summary, analysed.run.cohort.state.variables
     recipe, choices = summary.recipe, summary.recipe.preprocessing
-    counts, labels = summary.final.training, evidence.cohort.state.variables
 
-    timed = bool(summary.target.horizon)
-    projected = [name for name in recipe.models if MODELS[name].projected and name not in summary.failures]
-    crossed = [name for name in recipe.models if not MODELS[name].projected]
-    others = " for the other models" if projected else ""
+    def labels(names: tuple[str, ...]) -> str:
+        return in_series([variables[name].label for name in dict.fromkeys(names)])
 
-    def listed(catalogue: dict[str, Method], names: tuple[str, ...]) -> str:
-        return "; ".join(_described(catalogue[name], recipe, timed and recipe.samplers == ("none",)) for name in names)
-
-    data = [
-        f"We analysed {sum(counts):,} records"
-        + (f" with {counts[1]:,} events" if summary.target.kind.has_event else f" in {len(counts)} classes")
-        + ".",
-        f'The outcome was "{summary.target.name}", predicted from {len(summary.candidates)} '
-        f"candidate variables known at {summary.target.moment}.",
-        follow_up_sentence(evidence.cohort) if timed else "",
-        "Each cause had its own hazard, and risks are cumulative incidences." if summary.target.kind.causes > 1 else "",
-        f"Risks were anchored to a rate of {summary.target.rates[1]:.1%}." * summary.target.prevalence_weighted,
-        _BLANKS[choices.blanks],
+    listed = recipe.listed_variables
+    return paragraph(
+        f"There were {counted(len(summary.candidates), 'candidate variable')}, known at {summary.target.moment}.",
+        f"Of those, {len(set(listed))} were prespecified and offered to the model: {labels(listed)}." if listed else "",
+        f"{labels(recipe.force_in)} had to be kept." if recipe.force_in and not listed else "",
+        f"{labels(recipe.force_out)} had been set aside beforehand." if recipe.force_out else "",
+        _BLANKS[choices.blanks]
+        if np.isnan(analysed.run.data.X).any() or choices.needs_every_value
+        else "No value was missing.",
         f"Extreme values were {_lower(CAPPINGS[choices.capping])}.",
-        *(f"{labels[name].label} was capped at {low:g} and {high:g}." for name, (low, high) in choices.limits.items()),
-        f"Scaling: {_lower(SCALINGS[choices.scaling])}.",
-    ]
-    whose = "" if recipe.listed_variables else others
-    selection = f"Variables were selected{whose} by: {listed(SELECTORS, recipe.selectors)}."
-    if recipe.selectors == ("none",):
-        selection = f"No variables were selected{others}."
-    calibration = "a slope and a baseline hazard" if timed else "Platt scaling"
-    modelling = [
-        _COMPACT.format(family="Cox" if timed else "logistic") if projected else "",
-        "With competing events, it models the subdistribution hazard."
-        if projected and summary.target.kind.causes > 1
-        else "",
-        f"It was limited to {recipe.most_variables} variables." if projected and recipe.most_variables else "",
-        _POINTS if POINTS in projected else "",
-        _directions(summary, evidence),
-        _HYBRID.format("C-index" if timed else "AUC") if crossed and "hybrid" in recipe.selectors else "",
-        selection if crossed or recipe.listed_variables else "",
         *(
-            f"Forced {way}: {', '.join(labels[name].label for name in names)}."
-            for way, names in (("in", recipe.force_in), ("out", recipe.force_out))
-            if names
+            f"{variables[name].label} was capped at {low:g} and {high:g}."
+            for name, (low, high) in choices.limits.items()
         ),
-        "Classes were not rebalanced."
-        if recipe.samplers == ("none",) or not crossed
-        else f"Training rows were rebalanced{others}, {'before' if recipe.sample_first else 'after'} selection, by: "
-        f"{listed(SAMPLERS, recipe.samplers)}.",
-        f"The models were: {listed(MODELS, recipe.models)}.",
-        f"Classes were combined as: {', '.join(STRATEGIES[name].lower() for name in recipe.strategies)}."
-        * (not summary.target.kind.has_event),
-        f"Ridge {'Cox' if timed else 'logistic'} regression on all variables was the reference.",
-        f"Each {'other ' * bool(projected)}model was calibrated by {calibration} "
-        "on unsampled training rows that it had not been fitted to.",
-    ]
-    validation = [
-        f"Performance was estimated by {recipe.validation.describe()} (seed "
-        f"{recipe.seed}), with every step above repeated within each "
-        "training set, and all records of a patient on one side.",
-        "Patients were classed by the most likely class before calibration."
-        if recipe.decision == "most-likely"
-        else "Patients were flagged when their risk exceeded the training event rate.",
-        "For ranking, each fold's risks were centred on the same made-up patients, since its event rate differs."
-        if evidence.predictions.levelled
+        "" if choices.scaling == "none" else f"Measurements were scaled ({SCALINGS[choices.scaling].lower()}).",
+        "Nominal variables entered as indicators, and ordinal variables by their level numbers.",
+    )
+
+
+def _development(analysed: Analysed) -> str:
+    summary, cell = analysed.run.summary, analysed.run.summary.cells[analysed.name]
+    recipe, timed = summary.recipe, bool(summary.target.horizon) and cell.sampler == "none"
+    selector, sampler, model = cell.methods
+    own, family = recipe.only(cell), "Cox" if timed else "logistic"
+    words = directions_in_words(summary.directions, analysed.run.cohort.state.variables)
+    accounts = _accounts([selector, model, *(MODELS[name] for name in model.members), sampler], family)
+    others = len(analysed.evidence.labels.keys() - {cell.name, REFERENCE})
+    calibrated = (
+        f"by {'a slope and a baseline hazard' if timed else 'Platt scaling'} on unsampled training patients that it "
+        "had not been fitted to"
+    )
+    return paragraph(
+        f"The reported model was {model_in_words(analysed)}{_settings(model, own, timed)}.",
+        "" if cell.selector in {"none", "list"} else f"Variables were selected by {_described(selector, own, timed)}.",
+        *accounts,
+        f"It was limited to {recipe.most_variables} variables."
+        if cell.selector == "projection" and recipe.most_variables
         else "",
-        intervals(summary.target),
-        "Variances from cross-validation were widened by the disagreement between the folds' models."
-        * evidence.predictions.cross_validated,
-        "The best AUC was corrected for being picked by bootstrap bias correction."
-        * bool(summary.assessment.corrected),
-        f"The reported model is {model.label}, with {len(model.inputs.names)} variables, fitted to all patients.",
-        f"Software: {', '.join(f'{name} {number}' for name, number in model.origin.versions.items())}.",
+        f"Directions of effect were fixed beforehand ({words})." if words and model.directed else "",
+        ("It modelled the subdistribution hazard." if model.projected else "Each cause had its own hazard.")
+        if summary.target.kind.causes > 1
+        else "",
+        "Classes were not rebalanced."
+        if cell.sampler == "none"
+        else f"Training rows were rebalanced {'before' if recipe.sample_first else 'after'} selection by "
+        f"{_described(sampler, own, timed)}.",
+        "" if cell.strategy == "ordinary" else f"Classes were combined {STRATEGIES[cell.strategy].lower()}.",
+        "Only its overall level was calibrated." if model.projected else f"It was calibrated {calibrated}.",
+        f"Ridge {family} regression on all candidate variables was the reference."
+        if cell.name != REFERENCE and REFERENCE in analysed.evidence.labels
+        else "",
+        f"The supplement describes {counted(others, 'other model')}." if others else "",
+        "The compact model was preferred unless another's AUC was significantly higher."
+        if others and cell.name == summary.assessment.best and COMPACT in analysed.evidence.labels
+        else "",
+    )
+
+
+def _settings(method: Method, recipe: Recipe, timed: bool) -> str:
+    found = re.search(r" \(.*\)$", _described(method, recipe, timed))
+    return found[0] if found else ""
+
+
+def _accounts(used: list[Method], family: str) -> list[str]:
+    return list(dict.fromkeys(one.account.format(family=family) for one in used))
+
+
+def other_models(analysed: Analysed) -> str:
+    """The supplement's account of the models that are not reported."""
+    summary, timed = analysed.run.summary, bool(analysed.run.summary.target.horizon)
+    cells = [summary.cells[name] for name in analysed.evidence.labels if name not in {analysed.name, REFERENCE}]
+    crossed = [cell for cell in cells if not MODELS[cell.model].projected]
+    models = [MODELS[name] for name in dict.fromkeys(cell.model for cell in cells)]
+    selectors = [
+        SELECTORS[name] for name in dict.fromkeys(cell.selector for cell in crossed) if name not in {"none", "list"}
     ]
-    return [" ".join(filter(None, sentences)) for sentences in (data, modelling, validation)]
+    samplers = [SAMPLERS[name] for name in dict.fromkeys(cell.sampler for cell in crossed) if name != "none"]
+
+    def each(used: list[Method]) -> str:
+        return in_series([_described(one, summary.recipe, timed) for one in used])
+
+    those = (
+        "Other than for the compact model and the point score, variables" if len(crossed) < len(cells) else "Variables"
+    )
+    members = [MODELS[name] for model in models for name in model.members]
+    return paragraph(
+        f"We also fitted {each(models)}." if cells else "",
+        f"{those} were selected by {each(selectors)}." if selectors else "",
+        f"Training rows were rebalanced by {each(samplers)}." if samplers else "",
+        *_accounts([*selectors, *models, *members, MODELS["logistic"]], "Cox" if timed else "logistic"),
+    )
+
+
+def _software(analysed: Analysed) -> str:
+    recipe = analysed.run.summary.recipe
+    unused = {
+        "jax": "cnn" not in recipe.models and "mlp" not in recipe.models,
+        "imbalanced-learn": recipe.samplers == ("none",),
+    }
+    used = (f"{name} {number}" for name, number in analysed.model.origin.versions.items() if not unused.get(name))
+    return f"Software: {', '.join(used)}."
+
+
+def _validation(analysed: Analysed) -> str:
+    summary, evidence, data = analysed.run.summary, analysed.evidence, analysed.run.data
+    held, recipe, kind = evidence.predictions, summary.recipe, evidence.predictions.target.kind
+    together = ", and all records of a patient on one side" if len(np.unique(data.patients)) < len(data.y) else ""
+    decision = (
+        "Patients were flagged when their risk exceeded the training event rate."
+        if kind.has_event
+        else "Each patient was assigned to the class whose risk most exceeded its training rate."
+    )
+    return paragraph(
+        f"Performance was estimated by {evidence.design} (seed {recipe.seed}), with every step above repeated within "
+        f"each training set{together}. The reported model was then fitted to all patients.",
+        optimism.ACCOUNT if summary.optimism else "",
+        "Patients were assigned to the most likely class before calibration."
+        if recipe.decision == "most-likely"
+        else decision,
+        "For ranking, each fold's risks were centred on the same simulated patients." if held.levelled else "",
+        metrics.account(held),
+        calibration.account(kind) if kind.has_event else "",
+        comparison.account(held) if len(held.risks) > 1 else "",
+        "The best AUC was corrected for being picked by bootstrap bias correction."
+        if evidence.assessment.corrected and analysed.name == evidence.assessment.best
+        else "",
+        _software(analysed),
+    )
+
+
+def _further(analysed: Analysed) -> str:
+    added, found = analysed.added_value, analysed.centres
+    return paragraph(
+        f"We assessed what {added.markers} added to {added.base}, in the {added.changes.patients:,} held-out patients "
+        f"with those values. {added.tests.account(bool(analysed.run.summary.target.horizon))} Models without and "
+        "with the markers were also developed in the same folds, for paired changes in AUC, Brier score "
+        "and net benefit."
+        if added
+        else "",
+        f'The model was developed again without each value of "{found.label}" in turn, and judged in that centre.'
+        if found
+        else "",
+        POOLING if found and found.pooled else "",
+    )

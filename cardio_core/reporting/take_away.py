@@ -78,7 +78,8 @@ class TakeAway:
             files["points.html"] = lambda: points_html(self.points)
         return files
 
-    def files(self) -> tuple[dict[str, str], list[str]]:
+    @cached_property
+    def written(self) -> tuple[dict[str, str], list[str]]:
         """The files that could be written, and why any other could not."""
         files, reasons = {}, []
         for name, write in self.writers().items():

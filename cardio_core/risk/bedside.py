@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, stdtrit
+from scipy.special import expit
 
 from cardio_core.cohort.encoding import encode
 from cardio_core.cohort.spelling import as_text
@@ -12,7 +12,7 @@ from cardio_core.records import Array
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.patient import Entered, outside_training
 from cardio_core.statistics.regression import log_odds
-from cardio_core.statistics.usefulness import GROUPS, Group, group_limits
+from cardio_core.statistics.usefulness import Group, group_limits, group_names
 
 _COMPLETIONS = 200
 _MOST_FIELDS_WEIGHED = 12
@@ -90,13 +90,14 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
             )
     open_range, worth_filling = _left_open(model, X, event)
     limits = intervals(model, X, np.array([risk]), event)
+    cut_offs = model.cut_offs or group_limits(average)
     return Answer(
         outcome=model.target.name
         if model.target.kind.has_event
         else f"{model.target.name}: {model.target.classes[event]}",
         risk=risk,
         average=average,
-        group=GROUPS[int(np.digitize(risk, group_limits(average)))],
+        group=group_names(cut_offs)[int(np.digitize(risk, cut_offs))],
         similar=next((band for band in reversed(model.bands.get(event, ())) if band.low <= risk), None),
         censored=bool(model.target.horizon),
         interval=None if limits is None else (float(limits[0, 0]), float(limits[1, 0])),
@@ -112,7 +113,7 @@ def intervals(model: RiskModel, X: Array, risks: Array, event: int) -> Array | N
         return None
     memo = Memo()
     others = np.array([model.predictor.but(function=one).risks(X, memo=memo)[:, event] for one in model.refits])
-    reach = stdtrit(len(others) - 1, 0.975) * log_odds(others).std(axis=0, ddof=1) * model.refit_scale
+    reach = model.reach(log_odds(others))
     return np.asarray(expit(log_odds(risks) + np.outer([-1, 1], reach)))
 
 

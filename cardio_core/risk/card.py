@@ -4,6 +4,7 @@ from datetime import datetime
 from functools import cached_property
 
 import numpy as np
+from scipy.special import stdtrit
 
 from cardio_core.cohort.dataset import Target
 from cardio_core.cohort.inputs import Inputs
@@ -11,7 +12,7 @@ from cardio_core.cohort.measurements import Measured, identify
 from cardio_core.cohort.variable import Variable
 from cardio_core.predictors import DecisionFunction
 from cardio_core.recipe import Recipe
-from cardio_core.records import Array, Record
+from cardio_core.records import Array, Record, optional
 from cardio_core.risk.overlap import Sketch
 from cardio_core.statistics.metrics import Performance
 from cardio_core.statistics.usefulness import Group
@@ -88,6 +89,10 @@ class ModelCard(Record):
         For each class but the first of two: what happened to held-out patients of similar risk.
     refits, refit_scale
         The model fitted again on parts of the cohort, and what their spread is multiplied by to be its error.
+    sketch, updated_on
+        What recognises its training patients, and those of each recalibration.
+    cut_offs
+        The limits of its risk groups, if its author set them.
     """
 
     label: str
@@ -103,6 +108,8 @@ class ModelCard(Record):
     refits: tuple[DecisionFunction, ...]
     refit_scale: float
     sketch: Sketch
+    updated_on: tuple[Sketch, ...] = optional(())
+    cut_offs: tuple[float, ...] = optional(())
 
     @cached_property
     def fields(self) -> list[Variable]:
@@ -123,6 +130,10 @@ class ModelCard(Record):
             + "".join(f" {step}." for step in origin.eligibility)
             + (f" {BIASED}" if self.target.dropped_the_censored else "")
         )
+
+    def reach(self, figures: Array) -> Array:
+        """Half the width of a 95% interval, from a row of figures for each refit."""
+        return np.asarray(stdtrit(len(figures) - 1, 0.975) * figures.std(axis=0, ddof=1) * self.refit_scale)
 
     def measured(self, name: str) -> Measured | None:
         """The known measurement that a field is, if any. An outcome's fields have no profile, and are none."""

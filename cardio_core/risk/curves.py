@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import logit, ndtr
 
 from cardio_core.cohort.variable import Variable
+from cardio_core.predictors import DecisionFunction
 from cardio_core.preprocessing.marginals import GRID
 from cardio_core.records import Array
 from cardio_core.risk.bedside import intervals
 from cardio_core.risk.model import RiskModel
+from cardio_core.statistics.intervals import Estimate
+from cardio_core.statistics.odds import contrasts_of
 
 _BINS = 16
 
@@ -48,3 +51,24 @@ def risk_curves(model: RiskModel, names: list[str], event: int = 1) -> list[Risk
         band = None if limits is None else limits[:, own]
         curves.append(RiskCurve(model.inputs.predictors[at], values, risks[own], band, edges, shares, log))
     return curves
+
+
+def model_ratios(model: RiskModel, name: str, values: Array, event: int = 1) -> dict[str, Estimate]:
+    """The odds or hazard ratios that the model gives a typical patient, for contrasts among a cohort's `values`."""
+    copula, at = model.predictor.copula, model.inputs.names.index(name)
+    contrasts = contrasts_of(model.inputs.predictors[at], values)
+    X = np.tile(copula.typical, (2 * len(contrasts), 1))
+    X[:, at] = np.ravel(list(contrasts.values()))
+
+    def logs(function: DecisionFunction) -> Array:
+        risks = np.clip(model.predictor.but(function=function).risks(X)[:, event], 1e-12, 1 - 1e-12)
+        scaled = np.log(-np.log1p(-risks)) if model.target.horizon else logit(risks)
+        return np.asarray(scaled[::2] - scaled[1::2])
+
+    own = logs(model.predictor.function)
+    reach = model.reach(np.array([logs(one) for one in model.refits])) if len(model.refits) > 2 else np.nan
+    limits = np.exp([own, own - reach, own + reach]).T
+    return {
+        words: Estimate(value=value, low=low, high=high)
+        for words, (value, low, high) in zip(contrasts, limits, strict=True)
+    }

@@ -130,3 +130,10 @@ def _linear_predictor(model: RiskModel, function: Additive, output: int, slope: 
         intercept -= line * term.centre
         effects.append(Effect(variable, term, empty, line, knots, bends, power, blank))
     return LinearPredictor(float(intercept), effects, slope * function.point)
+
+
+def equal_steps(model: RiskModel) -> list[str]:
+    """The graded variables whose levels the model holds to equal steps."""
+    effects = (effect for score in linear_predictors(model)[:1] for effect in score.effects if not score.point)
+    graded = (one for one in effects if one.variable.kind == "ordinal" and len(one.levels) > 2)
+    return [one.variable.name for one in graded if one.levels.any() and np.ptp(np.diff(one.levels)) < 1e-5]

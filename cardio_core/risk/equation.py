@@ -49,7 +49,7 @@ def _parts(effect: Effect) -> list[tuple[str, float]]:
             effect.levels[1:].tolist(),
         )
     elif effect.power:
-        bends = (f"(v {'+' if at < 0 else '−'} {abs(at):.8g})₊{_POWERS[effect.power]}" for at in effect.knots)
+        bends = (f"(v {'+' if at < 0 else '−'} {abs(at):.6g})₊{_POWERS[effect.power]}" for at in effect.knots)
         texts, weights = (
             [f"v = {value}", *(f"{bend}, for {variable.label}" for bend in bends)],
             [effect.slope, *weights],

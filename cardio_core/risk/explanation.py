@@ -10,6 +10,7 @@ import numpy as np
 
 from cardio_core.cohort.variable import Variable
 from cardio_core.predictors import Predictor
+from cardio_core.predictors.additive import Additive
 from cardio_core.preprocessing.copula import MOST_DRAWS
 from cardio_core.records import Array
 from cardio_core.risk.card import ModelCard
@@ -115,5 +116,6 @@ def explain(model: ModelCard, predictor: Predictor, X: Array, chains: int = MOST
 def explain_cohort(model: ModelCard, predictor: Predictor, X: Array | None = None) -> Explanation:
     """A sample of these encoded patients, or made-up ones. Fewer chains than for one patient keep it quick."""
     count = 80 if len(model.inputs.names) <= MOST_PLAYERS and model.target.kind.has_event else 40
+    count *= 3 if isinstance(predictor.function, Additive) and model.target.kind.has_event else 1
     X = predictor.copula.made_up(count) if X is None else X[np.random.default_rng(0).permutation(len(X))[:count]]
     return explain(model, predictor, X, _CHAINS_IN_A_COHORT)

@@ -20,6 +20,7 @@ from cardio_core.risk.card import Profile, profile_of
 from cardio_core.risk.mapping import mapped_frame, match_file
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.other_file import ColumnMap, Match, OtherFile
+from cardio_core.risk.overlap import Sketch
 from cardio_core.statistics.metrics import Evidence, assess
 from cardio_core.statistics.predictions import Predictions
 from cardio_core.statistics.usefulness import bands_by_class
@@ -37,6 +38,7 @@ class External:
     remarks: list[str]
     repeated_share: float
     identifiers: pd.DataFrame
+    sketch: Sketch
 
     def table(self) -> pd.DataFrame:
         """Each validated row's place in the file, its outcome and risk, and its IDs."""
@@ -50,7 +52,7 @@ class External:
             return ""
         return (
             f"About {round(self.repeated_share, 1) or 0.1:.0%} of this file "
-            "repeats patients whom the model was trained on. "
+            f"repeats patients whom the model was trained{' or updated' if self.model.updated_on else ''} on. "
             "This is not an external validation, and its figures are too good."
         )
 
@@ -76,6 +78,7 @@ class External:
             predictor=model.predictor.but(update=both),
             performance=assess(after, [MODEL]).performance[MODEL],
             bands=bands_by_class(after, MODEL),
+            updated_on=(*model.updated_on, self.sketch),
         )
 
 
@@ -142,14 +145,12 @@ def validate_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match
     patients = patient_numbers(cohort.state)[rows]
     predictions = _predictions(target, y, rows, patients, batch.risks[rows], model.target.rates)
     predictions = replace(predictions, skipped=cohort.source.skipped)
-    evidence = Evidence(
-        predictions, assess(predictions, [MODEL]), {MODEL: model.label}, cohort, f"external validation on {name}"
-    )
     profiles = {field.name: profile_of(field, batch.values[field.name][rows]) for field in model.fields}
-    repeated_share = model.sketch.repeated_share(
-        batch.X[rows], y["status"] if target.horizon and model.target.horizon else target.kind.strata(y)
-    )
-    return External(model, evidence, profiles, remarks, repeated_share, batch.identifiers)
+    patients_as = batch.X[rows], y["status"] if target.horizon and model.target.horizon else target.kind.strata(y)
+    shares = [sketch.repeated_share(*patients_as) for sketch in (model.sketch, *model.updated_on)]
+    design = f"{name}, which repeats patients whom it had seen" if any(shares) else f"external validation on {name}"
+    evidence = Evidence(predictions, assess(predictions, [MODEL]), {MODEL: model.label}, cohort, design, any(shares))
+    return External(model, evidence, profiles, remarks, min(sum(shares), 1), batch.identifiers, Sketch.of(*patients_as))
 
 
 def _predictions(

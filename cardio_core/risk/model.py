@@ -65,7 +65,7 @@ class RiskModel(ModelCard):
             return self
         target = self.target.at(days)
         predictor = self.predictor.but(calibration=self.predictor.calibration.but(horizon=days))
-        return self.but(target=target, predictor=predictor, bands={})
+        return self.but(target=target, predictor=predictor, bands={}, cut_offs=())
 
     def explain(self, patient: Patient) -> Explanation:
         """The SHAP values of one patient's risk.

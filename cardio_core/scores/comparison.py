@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.errors import InputError
+from cardio_core.records import Array
 from cardio_core.scores import ITEMS, SCORES, Score
 from cardio_core.scores.mapping import ScoreColumn, score_inputs, serves
 from cardio_core.statistics.comparison import Difference, lead_over
@@ -26,22 +29,28 @@ class Comparator:
     lead: Difference
 
 
+def score_values(score: Score, cohort: Cohort, score_columns: Mapping[str, ScoreColumn]) -> tuple[Array, Array | None]:
+    """For each row of the file, what the score ranks it by and, if it has an equation, its risk."""
+    served = {item: one for item, one in score_columns.items() if item in score.items and serves(score, item, one)}
+    if lacking := [ITEMS[item].label for item in score.items if item not in served]:
+        raise InputError(f"{score.label} lacks: {'; '.join(lacking)}.")
+    inputs = score_inputs(cohort, served)
+    risk = score.risk(inputs) if score.risk else None
+    return risk if score.ranks_by_risk and risk is not None else score.points(inputs), risk
+
+
 def comparators(
     evidence: Evidence, name: str, score_columns: Mapping[str, ScoreColumn]
 ) -> tuple[list[Comparator], dict[str, str]]:
     """The scores that can be computed, and for the others the reason why not."""
     held, found, reasons = evidence.predictions, [], {}
-    inputs = {item: values[held.rows] for item, values in score_inputs(evidence.cohort, score_columns).items()}
     for score in SCORES.values():
-        if lacking := [
-            ITEMS[item].label
-            for item in score.items
-            if item not in inputs or not serves(score, item, score_columns[item])
-        ]:
-            reasons[score.label] = f"It lacks: {'; '.join(lacking)}."
+        try:
+            rank, risk = score_values(score, evidence.cohort, score_columns)
+        except InputError as error:
+            reasons[score.label] = str(error).replace(f"{score.label} lacks", "It lacks")
             continue
-        risk = score.risk(inputs) if score.risk else None
-        rank = risk if score.ranks_by_risk and risk is not None else score.points(inputs)
+        rank, risk = rank[held.rows], None if risk is None else risk[held.rows]
         rows = ~np.isnan(rank) & held.scored(name)
         if np.bincount(held.seen[rows], minlength=2).min() < 2:
             reasons[score.label] = "Too few patients have all of its inputs."

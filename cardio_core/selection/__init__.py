@@ -120,6 +120,8 @@ SELECTORS = Catalogue(
         "An XGBoost gain threshold, then recursive elimination among the survivors.",
         "selection.hybrid:Hybrid",
         (_RULE, _RANKER, _METRIC, _ELIMINATION, _SIZE, _FOLDS),
+        account="Hybrid selection keeps the variables whose XGBoost gain is above the threshold that scores best in "
+        "inner cross-validation, and then eliminates among them recursively.",
         cost=0.8,
         outcomes=CLASSES + TIMES,
     ),
@@ -161,6 +163,8 @@ SELECTORS = Catalogue(
         "selection.projection:ProjectionSelector",
         (Parameter("most", "At most this many variables (0 for no limit)", 0, 0, 5000),),
         rare=True,
+        account="They were added one at a time to reproduce the linear predictor of a "
+        "penalised model of all of them, while each was expected to lower the log loss by about 0.15%.",
         cost=0.06,
         outcomes=ONE_EVENT,
         projected=True,

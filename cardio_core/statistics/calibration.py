@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from cardio_core.outcomes import OutcomeKind
 from cardio_core.outcomes.survival import follow_up
 from cardio_core.predictors.additive import Curve
 from cardio_core.records import Array
@@ -22,6 +23,14 @@ class Smooth:
     low: Array
     high: Array
     ici: Estimate
+
+
+def account(kind: OutcomeKind) -> str:
+    family = "Cox" if kind.causes == 1 else "logistic"
+    return (
+        f"Calibration was assessed by observed/expected, the intercept, the slope from {family} regression, and a "
+        "restricted cubic spline of the predicted log odds, and clinical usefulness by net benefit."
+    )
 
 
 def observed_over_expected(sample: Sample) -> Estimate:

@@ -1,6 +1,6 @@
 """Two models' AUCs on the same patients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -41,15 +41,28 @@ def difference(
     )
     variance = variance_of(one_influence - other_influence, patients[both]) * inflation
     p = 2 * ndtr(-abs(one - other) / np.sqrt(variance)) if variance > 0 else float(one == other)
-    return Difference(normal(one - other, variance), float(p), int(np.count_nonzero(np.bincount(patients[both]))))
+    return Difference(normal(one - other, variance), float(p), int(both.sum()))
+
+
+def inflation_of(predictions: Predictions) -> float:
+    """What the variance of a paired difference is multiplied by."""
+    return _CROSS_VALIDATED if predictions.cross_validated else 1.0
+
+
+def account(predictions: Predictions) -> str:
+    doubled = ", with the variance doubled because the folds share their training patients"
+    return (
+        f"Models were compared by DeLong's paired test{doubled if predictions.cross_validated else ''}, "
+        "without correction for multiple comparisons."
+    )
 
 
 def lead_over(predictions: Predictions, name: str, other: Array) -> Difference:
     """A candidate against any other scores for the same rows."""
-    inflation = _CROSS_VALIDATED if predictions.cross_validated else 1.0
-    return difference(
-        predictions.y, predictions.ranks(name), other, predictions.patients, inflation, predictions.target.kind
-    )
+    inflation = inflation_of(predictions)
+    held, own = predictions, predictions.ranks(name)
+    lead = difference(held.y, own, other, held.patients, inflation, held.target.kind)
+    return replace(lead, patients=round(lead.patients / held.repeats))
 
 
 def compare(predictions: Predictions, first: str, second: str) -> Difference:

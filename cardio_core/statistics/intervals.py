@@ -16,10 +16,17 @@ class Estimate(Record):
     low: float = np.nan
     high: float = np.nan
 
-    def text(self, form: str = ".3f") -> str:
+    @property
+    def variance(self) -> float:
+        """What a symmetric interval implies."""
+        return ((self.high - self.value) / Z) ** 2
+
+    def text(self, form: str = ".3f", prefix: str = "") -> str:
         if np.isnan(self.value):
             return "–"
-        return f"{self.value:{form}}" + ("" if np.isnan(self.low) else f" ({self.low:{form}} to {self.high:{form}})")
+        return f"{self.value:{form}}" + (
+            "" if np.isnan(self.low) else f" ({prefix}{self.low:{form}} to {self.high:{form}})"
+        )
 
 
 def normal(value: float, variance: float) -> Estimate:

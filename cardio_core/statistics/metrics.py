@@ -54,13 +54,15 @@ class Assessment(Record):
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Predictions for patients whom the models had not seen. `design` says in words how the patients were held out."""
+    """Predictions for patients whom the models had not `seen`. `design` says in words how they were held out."""
 
     predictions: Predictions
     assessment: Assessment
     labels: dict[str, str]
     cohort: Cohort
     design: str
+    seen: bool = False
+    out_of_bag: bool = False
 
     def values(self, column: str) -> Array:
         """A variable's encoded value for each prediction."""
@@ -81,6 +83,27 @@ class _Resampling:
         """For each replicate, the sum of `values` in each cell; or that over the patients whom it left out."""
         table = csr_array((values, (cells, self.units[rows])), shape=(size, self.counts.shape[1]))
         return np.asarray(table @ ((self.counts == 0).astype(float) if left_out else self.counts).T).T
+
+
+def account(predictions: Predictions) -> str:
+    """How `assess` gets its intervals, for a paper."""
+    target = predictions.target
+    auc = "The AUC" if target.kind.has_event else "The AUC, which is the mean over classes of each against the rest,"
+    ranking = "The time-dependent AUC and Harrell's and Uno's C have influence-function variances"
+    sentences = [
+        f"Figures at {target.horizon:g} days were weighted by the inverse of the Kaplan-Meier probability of remaining "
+        "uncensored."
+        if target.horizon
+        else "",
+        f"{ranking if target.horizon else f'{auc} has the variance of DeLong'}, and other measures the variance in "
+        f"{_REPLICATES} bootstrap samples of patients' predictions, without refitting.",
+        "Variances were multiplied by one plus the share of the spread in risks on which the folds' models disagreed."
+        if predictions.cross_validated
+        else "",
+        "The 95% intervals are Wilson's, at the sample size that the variance implies, for proportions and for the "
+        "AUC (with Student's t), and are symmetric on the log scale for losses.",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def assess(predictions: Predictions, competing: Sequence[str], seed: int = 0) -> Assessment:
@@ -191,7 +214,7 @@ def from_confusion(confusion: Array) -> dict[str, Array]:
     metrics["balanced_accuracy"] = metrics["macro_recall"]
     if confusion.shape[1] == 2:
         metrics |= {"sensitivity": parts["recall"][:, 1], "specificity": parts["recall"][:, 0]}
-        metrics |= {"precision": parts["precision"][:, 1], "f1": parts["f1"][:, 1]}
+        metrics |= {"precision": parts["precision"][:, 1], "npv": parts["precision"][:, 0], "f1": parts["f1"][:, 1]}
     return metrics
 
 

@@ -1,6 +1,6 @@
 """Crude and adjusted odds or hazard ratios, with blanks filled many times and pooled by Rubin's rules."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -77,6 +77,20 @@ def usual_reference(variable: Variable, values: Array) -> int:
     return int(counts.argmax() if variable.kind == "nominal" else np.flatnonzero(counts)[0])
 
 
+def contrasts_of(variable: Variable, values: Array) -> dict[str, tuple[float, float]]:
+    """In words, the two values to compare: each level and the usual reference, or the upper and lower quartiles."""
+    values = values[~np.isnan(values)].astype(float)
+    if variable.categorical:
+        reference = float(usual_reference(variable, values))
+        others = (level for level in np.unique(values).tolist() if level != reference)
+        return {f"{variable.describe(one)} vs {variable.describe(reference)}": (one, reference) for one in others}
+    rounded = (
+        [float(f"{one:.3g}") for one in np.quantile(values, [share, 1 - share])] for share in (0.25, 0.05, 0.005)
+    )
+    low, high = next((pair for pair in rounded if pair[0] < pair[1]), np.percentile(values, [0, 100]))
+    return {f"{high:g} vs {variable.describe(low)}": (high, low)}
+
+
 def odds_ratios(
     cohort: Cohort,
     names: Sequence[str],
@@ -84,24 +98,28 @@ def odds_ratios(
     references: Mapping[str, str] | None = None,
     event: int = 1,
     seed: int = 0,
+    equal_steps: Collection[str] = (),
 ) -> OddsRatios:
-    """Each of `names` alone, and adjusted for the others; per `steps` of a measurement, against `references` levels."""
+    """Each of `names` alone, and adjusted for the others; per `steps` of a measurement, against `references` levels.
+
+    A graded variable in `equal_steps` has one ratio for each step up, unless it was given a reference.
+    """
     data = dataset_of(cohort, without=tuple(one.name for one in cohort.state.predictors if one.name not in names))
     if absent := [name for name in names if name not in data.inputs.names]:
         raise InputError(f"{listing(absent)} is not a predictor that varies in this cohort.")
-    terms = list(_terms(data, steps or {}, references or {}))
+    terms = list(_terms(data, steps or {}, references or {}, equal_steps))
     data, capped = _without_wild_values(data)
     if len(terms) > _MOST_TERMS:
         raise InputError(f"That is {len(terms)} odds ratios, and the limit is {_MOST_TERMS}. Choose fewer variables.")
     groups = [[at for at, term in enumerate(terms) if term.column == column] for column in range(data.X.shape[1])]
     fits, crude, adjusted = [], dict[int, Regression](), None
     tests = []
-    for X in _completions(data, seed):
+    for X in completions(data, seed):
         columns = np.column_stack([term.values(X) for term in terms])
         for at, group in enumerate(groups):
             if at not in crude or np.isnan(data.X[:, at]).any():
-                crude[at] = _fit(columns[:, group], data, event, crude.get(at))
-        adjusted, spans = _fit(columns, data, event, adjusted), np.ptp(columns, axis=0)
+                crude[at] = fit_outcome(columns[:, group], data, event, crude.get(at))
+        adjusted, spans = fit_outcome(columns, data, event, adjusted), np.ptp(columns, axis=0)
         fits.append(
             [
                 _finite(zip(crude.values(), map(len, groups), strict=True), spans),
@@ -113,7 +131,9 @@ def odds_ratios(
     stacked: Array = np.array(fits)
     predictors = data.inputs.predictors
     rows = [
-        OddsRatio(predictors[term.column], term.contrast, *(_ratio(*stacked[:, kind, :, at].T) for kind in range(2)))
+        OddsRatio(
+            predictors[term.column], term.contrast, *(pooled_ratio(*stacked[:, kind, :, at].T) for kind in range(2))
+        )
         for at, term in enumerate(terms)
     ]
     labels = distinct_labels(predictors).values()
@@ -126,7 +146,9 @@ def ratio_name(target: Target) -> str:
     return "Hazard ratio" if target.outcome.follow_up else "Odds ratio"
 
 
-def _terms(data: Dataset, steps: Mapping[str, float], references: Mapping[str, str]) -> Iterator[_Term]:
+def _terms(
+    data: Dataset, steps: Mapping[str, float], references: Mapping[str, str], equal_steps: Collection[str]
+) -> Iterator[_Term]:
     for at, variable in enumerate(data.inputs.predictors):
         values = data.X[:, at]
         if not variable.categorical:
@@ -136,13 +158,17 @@ def _terms(data: Dataset, steps: Mapping[str, float], references: Mapping[str, s
             yield _Term(at, f"per {step:g} {variable.unit}".strip(), step=step)
             continue
         given = references.get(variable.name)
+        if variable.name in equal_steps and not given:
+            yield _Term(at, "per level")
+            continue
         reference = level_positions(variable, [given])[0] if given else usual_reference(variable, values)
         for level in np.unique(values[~np.isnan(values)]).astype(int):
             if level != reference:
                 yield _Term(at, f"{variable.levels[level].label} vs {variable.levels[reference].label}", level)
 
 
-def _completions(data: Dataset, seed: int) -> Iterator[Array]:
+def completions(data: Dataset, seed: int) -> Iterator[Array]:
+    """The variables with their blanks filled, once for each imputation."""
     if not np.isnan(data.X).any():
         yield data.X
         return
@@ -161,8 +187,8 @@ def _completions(data: Dataset, seed: int) -> Iterator[Array]:
         yield imputer.transform_given(data.X, data.y, rng)
 
 
-def _fit(columns: Array, data: Dataset, event: int, before: Regression | None) -> Regression:
-    """The fit to the completion `before` is a near start, unless it ran off towards infinity."""
+def fit_outcome(columns: Array, data: Dataset, event: int, before: Regression | None) -> Regression:
+    """Logistic or Cox regression. The fit `before` is a near start, unless it ran off towards infinity."""
     start = before.coefficients if before and (np.diag(before.covariance) < 100).all() else None
     if data.target.horizon:
         return cox_regress(columns, data.y, data.patients, start=start)
@@ -187,7 +213,7 @@ def pooled(estimates: Array, variances: Array) -> Estimate:
     return Estimate(value=estimates.mean(), low=estimates.mean() - reach, high=estimates.mean() + reach)
 
 
-def _ratio(estimates: Array, variances: Array) -> Estimate:
+def pooled_ratio(estimates: Array, variances: Array) -> Estimate:
     logs = pooled(estimates, variances)
     value, low, high = np.exp(np.clip([logs.value, logs.low, logs.high], -50, 50))
     return Estimate(value=value, low=low, high=high)

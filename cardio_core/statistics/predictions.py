@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import permutations
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from cardio_core.cohort.dataset import FEWEST_EVENTS, Target
 from cardio_core.cohort.reading.table import row_numbers
 from cardio_core.errors import InputError, listing
 from cardio_core.outcomes import OutcomeKind, YesNo
+from cardio_core.outcomes.ranks import auc
 from cardio_core.outcomes.survival import follow_up, is_timed, longest_supported
 from cardio_core.records import Array
 
@@ -123,6 +125,15 @@ class Predictions:
         usable = (days for days, count in events.items() if days <= longest and count >= FEWEST_EVENTS)
         return sorted([*usable, *filter(None, [self.target.horizon])])
 
+    @cached_property
+    def once(self) -> Self:
+        """Each row's first entry alone, so that counts of patients are whole."""
+        first = np.sort(np.unique(self.rows, return_index=True)[1])
+        entries = {key: getattr(self, key)[first] for key in _KEYS}
+        for key in ("risks", "predicted", "raw", "levelled"):
+            entries[key] = {name: own[first] for name, own in getattr(self, key).items()}
+        return replace(self, **entries, other_times={})
+
     def of(self, name: str) -> Self:
         """One candidate's alone."""
         others = {days: {name: own[name]} for days, own in self.other_times.items()}
@@ -163,6 +174,12 @@ class Predictions:
     def ranking(self, name: str, event: int = 1) -> Sample:
         """The sample for an AUC or a ROC curve."""
         return self.sample(name, event, self.ranks(name))
+
+    def pairwise_auc(self, name: str) -> float:
+        """Hand and Till's: the mean, over ordered pairs of classes, of the AUC among those two classes alone."""
+        seen, risks = self.seen[self.scored(name)], self.ranks(name)[self.scored(name)]
+        pairs = ((one, np.isin(seen, [one, other])) for one, other in permutations(np.unique(seen), 2))
+        return float(np.mean([auc(seen[rows] == one, risks[rows, one]) for one, rows in pairs]))
 
     def table(self) -> pd.DataFrame:
         """As `predictions.csv`: rows count from 1. With several classes, a column is "model: class"."""

@@ -19,6 +19,7 @@ from cardio_core.records import Array
 class Regression:
     coefficients: Array
     covariance: Array
+    log_likelihood: float
 
 
 def log_odds(risk: Array) -> Array:
@@ -54,9 +55,8 @@ def regress(
         while (trial := loss(coefficients + step))[0] > lowest:  # a full step from far away can overshoot
             step /= 2
         coefficients, (lowest, scores) = coefficients + step, trial
-    return Regression(
-        coefficients, _covariance(information, lambda: X * (weights * (event - risk))[:, None], patients, weights)
-    )
+    covariance = _covariance(information, lambda: X * (weights * (event - risk))[:, None], patients, weights)
+    return Regression(coefficients, covariance, -lowest)
 
 
 def _covariance(information: Array, pulls: Callable[[], Array], patients: Array, weights: Array) -> Array:
@@ -75,7 +75,7 @@ def cox_regress(
     likelihood, X = PartialLikelihood(y, weights), X - X.mean(axis=0)
     coefficients, information = likelihood.maximise(X, 1e-8, np.zeros(X.shape[1]) if start is None else start)
     covariance = _covariance(information, lambda: likelihood.score_residuals(X), patients, likelihood.weights)
-    return Regression(coefficients, covariance)
+    return Regression(coefficients, covariance, likelihood.at(X @ coefficients))
 
 
 def proportional_hazards(

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from cardio_core.cohort.dataset import Dataset
+from cardio_core.errors import counted
 from cardio_core.outcomes.survival import EVENT
 
 ASSUMED_AUC = 0.8
@@ -66,6 +67,8 @@ class SampleSize:
     parameters: int
     required: int
     supported: int
+    variables: int
+    events_are: str
 
     @property
     def enough(self) -> bool:
@@ -73,13 +76,12 @@ class SampleSize:
 
     @property
     def sentence(self) -> str:
+        levels = f" (a category's extra levels count apart, which makes {self.parameters:,})"
         return (
-            f"By Riley's criteria, {self.patients:,} patients with "
-            f"{self.events:,} events support about {self.supported:,} "
-            f"candidate variables, {'enough for' if self.enough else 'fewer than'} "
-            f"the {self.parameters:,} on offer, which "
-            f"need {self.required:,} patients (assuming an AUC of {ASSUMED_AUC}, "
-            "and counting each extra level as a variable)."
+            f"By Riley's criteria, assuming an AUC of {ASSUMED_AUC}, {self.patients:,} patients with {self.events:,} "
+            f"{self.events_are} support about {counted(self.supported, 'parameter')}. The "
+            f"{counted(self.variables, 'variable')} offered to the model"
+            f"{levels if self.parameters != self.variables else ''} need {self.required:,} patients."
         )
 
     @property
@@ -108,4 +110,7 @@ def sample_size(data: Dataset, names: tuple[str, ...] = ()) -> SampleSize:
         required = partial(required_patients, rate=share, r_squared=r_squared_from_auc(ASSUMED_AUC, share))
     *by_parameters, overall = required(1000)
     supported = int(1000 * patients / max(by_parameters)) if patients >= overall else 0
-    return SampleSize(patients, round(share * patients), parameters, max(required(parameters)), supported)
+    events_are = "events" if data.target.kind.has_event else "in the smallest class"
+    had = data.y["status"] == EVENT if horizon else data.y == (1 if len(counts) == 2 else counts.argmin())
+    events = len(np.unique(data.patients[had]))
+    return SampleSize(patients, events, parameters, max(required(parameters)), supported, len(variables), events_are)

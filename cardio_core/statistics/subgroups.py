@@ -13,7 +13,7 @@ from cardio_core.statistics.calibration import observed_over_expected
 from cardio_core.statistics.intervals import Estimate, auc_estimate
 from cardio_core.statistics.metrics import Evidence
 
-_FEWEST_FOR_AUC = 3
+FEWEST_FOR_AUC = 3
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def subgroups(evidence: Evidence, name: str, column: str, event: int = 1) -> lis
         patients, events = (round(count / predictions.repeats) for count in (len(part.event), part.event.sum()))
         auc = (
             auc_estimate(ranking.take(place == at))
-            if min(events, patients - events) >= _FEWEST_FOR_AUC
+            if min(events, patients - events) >= FEWEST_FOR_AUC
             else Estimate(value=np.nan)
         )
         groups.append(Subgroup(variable.title, labels[at], patients, events, auc, observed_over_expected(part)))

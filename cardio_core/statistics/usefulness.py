@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from cardio_core.records import Array, Record
 from cardio_core.statistics.intervals import Estimate, rate_estimate
 from cardio_core.statistics.predictions import Predictions, Sample
 
-GROUPS = ("Low", "Intermediate", "High")
+MOST_CUT_OFFS = 3
 _FEWEST_IN_BAND = 25
 
 
@@ -69,6 +70,15 @@ class Group(Record):
 def _group(sample: Sample, which: Array, repeats: float, **fields: object) -> Group:
     counts = {"patients": round(which.sum() / repeats), "events": round(sample.event[which].sum() / repeats)}
     return Group.model_validate(fields | counts | {"observed": rate_estimate(sample.take(which))})
+
+
+def group_names(limits: Sequence[float]) -> tuple[str, ...]:
+    return ("Low", "High") if len(limits) == 1 else ("Low", "Intermediate", "High", "Very high")[: len(limits) + 1]
+
+
+def group_spans(limits: Sequence[float]) -> list[str]:
+    cuts = [f"{100 * limit:.6g}%" for limit in limits]
+    return [f"under {cuts[0]}", *(f"{low} to under {high}" for low, high in pairwise(cuts)), f"{cuts[-1]} or more"]
 
 
 def group_limits(rate: float) -> tuple[float, float]:

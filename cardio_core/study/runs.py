@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
@@ -15,18 +16,30 @@ from cardio_core.files import write_atomically
 from cardio_core.migrations import run_from_format_1
 from cardio_core.predictors import Predictor
 from cardio_core.recipe import COMPACT
+from cardio_core.records import Record
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.model_file import pack_model
 from cardio_core.scores.mapping import ScoreColumn
+from cardio_core.statistics.markers import MarkerTests
 from cardio_core.statistics.predictions import Predictions
-from cardio_core.study.study import Request, Study, file_name, forget_cohorts
+from cardio_core.study.study import Request, State, Study, file_name, forget_cohorts
+from cardio_core.validation.analysis import Analysis
 from cardio_core.validation.leakage import check_leakage
 from cardio_core.validation.results import LeakageCheck, RunSummary
 from cardio_core.validation.run import Run, run_recipe
+from cardio_core.validation.side_analyses import SideAnalysis, SideResult
 
-# "run", "leakage", or what `model_task` gives.
+# "run", "leakage", or what `model_task` or `StoredRun.side_task` gives.
 Task = str
 _EVENT = TypeAdapter[Event](Event, config={"defer_build": True})
+
+
+_SIDE = TypeAdapter[SideAnalysis](SideAnalysis, config={"defer_build": True})
+
+
+class _KeptSide(Record):
+    instability: dict[str, float]
+    tests: MarkerTests | None
 
 
 def model_task(name: str) -> Task:
@@ -69,15 +82,59 @@ class StoredRun:
         return []
 
     @property
+    def labels(self) -> tuple[tuple[str, str], ...]:
+        """The labels that were given to its variables after it ran."""
+        if self.study.state.steps == self.request.steps:
+            return ()
+        then, now = self.study.cohort(self.request.steps).state.variables, self.study.cohort().state.variables
+        return tuple((name, now[name].label) for name, one in then.items() if now.get(name, one).label != one.label)
+
+    @property
+    def key(self) -> str:
+        """It changes with whatever changes how the run reads."""
+        return f"{self.study.id} {self.id} {file_name(repr(self.labels))}"
+
+    @property
     def summary(self) -> RunSummary:
-        return _summary(self.folder)
+        return self.run().summary if self.labels else _summary(self.folder)
 
     def run(self) -> Run:
-        return _run(self.folder)
+        return _labelled(self.folder, labels) if (labels := self.labels) else _run(self.folder)
+
+    def predictions(self) -> Predictions:
+        """Without its cohort."""
+        summary, table = _summary(self.folder), pd.read_parquet(self.folder / "predictions.parquet")
+        return Predictions.from_stored(table, summary.target, summary.instability)
 
     def model(self, name: str) -> RiskModel:
         """A model whose task has finished."""
-        return _model(self.folder / f"{model_task(name)}.zip")
+        return _model(self.folder / f"{model_task(name)}.zip", self.labels)
+
+    @property
+    def analysis(self) -> Analysis:
+        return self.study.state.analyses.get(self.id, Analysis()).but(score_columns=self.score_columns())
+
+    def choose(self, **choices: Any) -> None:
+        """Change the saved analysis. The scores' inputs are the study's, since they describe its columns."""
+
+        def changed(state: State) -> State:
+            shared = choices.pop("score_columns", state.score_columns)
+            own = state.analyses.get(self.id, Analysis()).but(**choices)
+            return state.but(analyses=state.analyses | {self.id: own}, score_columns=shared)
+
+        self.study.change(changed)
+
+    def side_task(self, request: SideAnalysis) -> Task:
+        """The task that fits a side analysis, whose request is put where the worker finds it."""
+        task = f"side-{file_name(request.model_dump_json())}"
+        if not (path := self.folder / f"{task}.request").exists():
+            write_atomically(path, request.model_dump_json())
+        return task
+
+    def side_result(self, task: Task) -> SideResult:
+        kept = _KeptSide.model_validate_json((self.folder / f"{task}.json").read_bytes())
+        table = pd.read_parquet(self.folder / f"{task}.parquet")
+        return SideResult(Predictions.from_stored(table, self.summary.target, kept.instability), kept.tests)
 
     def score_columns(self) -> dict[str, ScoreColumn]:
         """The confirmed inputs of established scores that this run's cohort has."""
@@ -103,11 +160,17 @@ class StoredRun:
             elif task == "leakage":
                 check = check_leakage(self.run(), self._recorder(task))
                 write_atomically(self.folder / "leakage.json", check.model_dump_json())
+            elif task.startswith("side-"):
+                request = _SIDE.validate_json((self.folder / f"{task}.request").read_bytes())
+                result = request.fit(_run(self.folder), self._recorder(task), workers)
+                write_atomically(self.folder / f"{task}.parquet", result.predictions.stored().to_parquet())
+                kept_side = _KeptSide(instability=result.predictions.instability, tests=result.tests)
+                write_atomically(self.folder / f"{task}.json", kept_side.model_dump_json())
             else:
                 name = next(name for name in (*self.summary.cells, COMPACT) if model_task(name) == task)
                 path = self.folder / f"predictor-{file_name(name)}"
                 kept = {name: Predictor.model_validate_json(path.read_bytes())} if path.exists() else {}
-                self._keep_model(replace(self.run(), predictors=kept), name, workers)
+                self._keep_model(replace(_run(self.folder), predictors=kept), name, workers)
                 path.unlink(missing_ok=True)
 
     def _validate(self, workers: int | None, scheduler: str | None) -> None:
@@ -158,21 +221,24 @@ def _summary(folder: Path) -> RunSummary:
 
 @lru_cache(maxsize=4)
 def _run(folder: Path) -> Run:
-    summary = _summary(folder)
-    predictions = Predictions.from_stored(
-        pd.read_parquet(folder / "predictions.parquet"), summary.target, summary.instability
-    )
-    cohort = StoredRun(folder).study.cohort(_request(folder).steps)
-    return Run(summary, replace(predictions, skipped=cohort.source.skipped), cohort)
+    stored = StoredRun(folder)
+    cohort = stored.study.cohort(_request(folder).steps)
+    return Run(_summary(folder), replace(stored.predictions(), skipped=cohort.source.skipped), cohort)
+
+
+@lru_cache(maxsize=2)
+def _labelled(folder: Path, labels: tuple[tuple[str, str], ...]) -> Run:
+    return _run(folder).labelled(dict(labels))
 
 
 @lru_cache(maxsize=8)
-def _model(path: Path) -> RiskModel:
-    return RiskModel.load(path.read_bytes())
+def _model(path: Path, labels: tuple[tuple[str, str], ...]) -> RiskModel:
+    model = RiskModel.load(path.read_bytes())
+    return model.but(inputs=model.inputs.labelled(dict(labels)), target=model.target.labelled(dict(labels)))
 
 
 def forget_studies() -> None:
     """Drop what is held in memory, as after a deletion."""
     forget_cohorts()
-    for cached in (_event, _request, _summary, _run, _model):
+    for cached in (_event, _request, _summary, _run, _labelled, _model):
         cached.cache_clear()

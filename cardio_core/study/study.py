@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 from filelock import FileLock
-from pydantic import AliasChoices, Field, ValidationError
+from pydantic import AliasChoices, Field, ValidationError, model_validator
 
 from cardio_core.cohort.cohort import Cohort, Source
 from cardio_core.cohort.reading import ReadOptions
@@ -22,6 +22,7 @@ from cardio_core.recipe import Recipe
 from cardio_core.records import Record
 from cardio_core.scores.mapping import ScoreColumn
 from cardio_core.study.store import FORMAT, Store
+from cardio_core.validation.analysis import Analysis
 
 
 class State(Record):
@@ -31,8 +32,8 @@ class State(Record):
     ----------
     confirmed
         The predictors, outcome and moment for which the user confirmed that all are known in time.
-    run, models
-        The run on show, and for each run the model picked in place of its best.
+    run, analyses
+        The run on show, and the choices about each run.
     score_columns
         The confirmed inputs of the established scores.
     """
@@ -44,8 +45,14 @@ class State(Record):
     sheets: tuple[str, ...] = ()
     confirmed: tuple[str, ...] = ()
     run: str | None = None
-    models: dict[str, str] = {}  # noqa: RUF012
+    analyses: dict[str, Analysis] = {}  # noqa: RUF012
     score_columns: dict[str, ScoreColumn] = Field({}, validation_alias=AliasChoices("score_columns", "supplies"))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        picked = {run: {"model": name} for run, name in fields.get("models", {}).items()}
+        return {"analyses": picked} | {key: value for key, value in fields.items() if key != "models"}
 
 
 class Request(Record):
@@ -144,7 +151,7 @@ def _parsed(content: bytes) -> State:
     try:
         if json.loads(content)["format"] > FORMAT:
             raise InputError("This study was saved by a newer Cardio Workbench. Upgrade this one to open it.")
-        return State.model_validate_json(content)
+        return State.model_validate(json.loads(content))
     except (ValidationError, json.JSONDecodeError, KeyError) as error:
         raise InputError(
             "This study's settings file is damaged. Delete the study and upload its data again."

@@ -26,6 +26,7 @@ from cardio_core.preprocessing.transformers import Imputer
 from cardio_core.recipe import REFERENCE, Candidate, Recipe
 from cardio_core.records import Array
 from cardio_core.selection import SELECTORS
+from cardio_core.statistics import optimism
 from cardio_core.statistics.predictions import Predictions
 from cardio_core.validation.cost import workers_that_fit
 from cardio_core.validation.plan import Fold, refusals
@@ -46,6 +47,15 @@ class CrossValidation:
     data: Dataset
     recipe: Recipe
     calibrate: bool = True
+    with_reference: bool = True
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return self.recipe.candidates() if self.with_reference else self.recipe.cells
+
+    @property
+    def _is_bootstrap(self) -> bool:
+        return self.recipe.validation.scheme == "bootstrap"
 
     def run(
         self,
@@ -56,7 +66,7 @@ class CrossValidation:
         checkpoints: Path | None = None,
     ) -> Cells:
         """Each candidate in each fold, by the fold's number and the candidate's name."""
-        cells, candidates = Cells(), self.recipe.candidates()
+        cells, candidates = Cells(), self.candidates
         selections, ended = {one.selection for one in candidates if one.selector != "none"}, set[object]()
         total = len(folds) * (len(candidates) + _SELECTION_WEIGHT * len(selections))
         path = checkpoints and checkpoints / f"{self._key(folds)}.jsonl"
@@ -114,7 +124,7 @@ class CrossValidation:
         self, fold: Fold | None, candidates: Sequence[Candidate], panel: Array, tell: Callable[[Any], None]
     ) -> list[Cell]:
         data, number, memo, cells = self.data, fold.number if fold else None, Memo(), []
-        train = data.take(np.setdiff1d(np.arange(len(data.y)), fold.test)) if fold else data
+        train = data.take(fold.training(len(data.y))) if fold else data
         repeats = self.calibrate or self.recipe.tune
         cache = FitCache(
             train.X, train.y, train.patients, data.inputs.predictors, data.target.kind, self.recipe, repeats
@@ -131,17 +141,26 @@ class CrossValidation:
                 if not fold and candidate.name == REFERENCE:
                     found["disputed"] = cache.disputed
                 # Few of an experiment's cells are ever used on a patient, so their final fits can wait.
-                if fold or not self.recipe.is_experiment or MODELS[candidate.model].projected:
+                if fold or self._is_bootstrap or not self.recipe.is_experiment or MODELS[candidate.model].projected:
                     pipeline = clone(RiskPipeline.of(candidate, self.recipe, data)).set_params(calibrate=self.calibrate)
                     found["fit"] = pipeline.fit(train.X, train.y, train.patients, cache=cache).fit_
                     found |= (
                         self._held_out(pipeline, X, fold.test, memo) if fold else {"predictor": pipeline.predictor_}
                     )
+                    found["gaps"] = self._gaps(pipeline, fold) if self._is_bootstrap else {}
             except Exception as error:
                 found["failure"] = reason_for(error)
             cells.append(Cell(fold=number, candidate=candidate.name, **found))
             tell(cells[-1])
         return cells
+
+    def _gaps(self, pipeline: RiskPipeline, fold: Fold | None) -> dict[str, float]:
+        kind, y, risks = self.data.target.kind, self.data.y, pipeline.predict_proba(self.data.X)
+        whole = optimism.figures(kind, y, risks)
+        if fold is None:
+            return whole
+        own = optimism.figures(kind, y[rows := fold.training(len(y))], risks[rows])
+        return {key: own[key] - whole[key] for key in own.keys() & whole}
 
     def _held_out(self, pipeline: RiskPipeline, X: Array, test: Array, memo: Memo) -> dict[str, Any]:
         risks = pipeline.predict_proba(X, memo=memo)
@@ -166,11 +185,11 @@ class CrossValidation:
         """All folds' held-out risks as one table, and why the other candidates failed."""
         data, kind, sizes = self.data, self.data.target.kind, [len(fold.test) for fold in folds]
         index, starts = np.concatenate([fold.test for fold in folds]), np.cumsum([0, *sizes])
-        rates = np.array([kind.rates(np.delete(data.y, fold.test)) for fold in folds])
+        rates = np.array([kind.rates(data.y[fold.training(len(data.y))]) for fold in folds])
         numbers = np.repeat([fold.number for fold in folds], sizes)
         held = Predictions(data.target, data.y[index], data.rows[index], data.patients[index], numbers, {}, {})
         failures = {}
-        for name in (candidate.name for candidate in self.recipe.candidates()):
+        for name in (candidate.name for candidate in self.candidates):
             own = [cells[fold.number, name] for fold in folds]
             if reasons := [cell.failure for cell in (cells.get((None, name)), *own) if cell and cell.failure]:
                 failures[name] = reasons[0]
@@ -191,7 +210,9 @@ class CrossValidation:
             above_average = self.recipe.decision == "above-average"
             held.predicted[name] = (risks / np.repeat(rates, sizes, axis=0) if above_average else raw).argmax(axis=1)
             panels = np.array([cell.panel for cell in own])
-            held.instability[name] = _instability(panels, len(index) / len(folds) / len(data.y))
+            # Resamples' models vary as much as those of halves do.
+            share = 0.5 if self._is_bootstrap else len(index) / len(folds) / len(data.y)
+            held.instability[name] = _instability(panels, share)
             if len(folds) > 1 and above_average:
                 held.drift[name] = float(((panels / rates[:, None]).argmax(axis=2) > 0).mean(axis=1).var(ddof=1))
             if np.mean(sizes) < _FEWEST_TO_POOL:

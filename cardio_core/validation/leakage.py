@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from cardio_core.cohort.dataset import Dataset
+from cardio_core.errors import InputError
 from cardio_core.events import Event, Listener, Progress, ignore
 from cardio_core.fit_cache import Columns, FitCache, TrainingRows, once
 from cardio_core.models.projection import Projection
@@ -57,6 +58,8 @@ class _SplitLate(FitCache):
 def check_leakage(run: Run, listen: Listener = ignore) -> LeakageCheck:
     """Both ways on the run's own folds, and again with the outcomes shuffled."""
     data, recipe = run.data, run.summary.recipe
+    if recipe.validation.scheme == "bootstrap":
+        raise InputError("The leakage check needs folds or a split, and this run used the bootstrap.")
     shuffled = replace(data, y=np.random.default_rng(recipe.seed).permutation(data.y))
     folds, other_folds = (plan_folds(run.cohort, one, recipe.validation, recipe.seed) for one in (data, shuffled))
 

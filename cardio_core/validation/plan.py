@@ -15,15 +15,21 @@ from cardio_core.records import Array
 from cardio_core.splits import stratified_folds, stratified_split
 
 MOST_FOLDS = 5000
+_TIMES_OUT_OF_BAG = 3
 
 
 @dataclass(frozen=True)
 class Fold:
-    """`number` counts from 1 across repeats. Every row outside `test` is trained on."""
+    """`number` counts from 1 across repeats. A bootstrap resample has how often it has `drawn` each row."""
 
     number: int
     label: str
     test: Array
+    drawn: Array | None = None
+
+    def training(self, rows: int) -> Array:
+        """The rows that it trains on, of so many."""
+        return np.delete(np.arange(rows), self.test) if self.drawn is None else np.repeat(np.arange(rows), self.drawn)
 
 
 def checked_dataset(cohort: Cohort, recipe: Recipe) -> Dataset:
@@ -69,7 +75,7 @@ def refusals(data: Dataset, recipe: Recipe) -> dict[str, str]:
 
 
 def plan_folds(cohort: Cohort, data: Dataset, validation: Validation, seed: int) -> list[Fold]:
-    labelled: list[tuple[str, Array]]
+    labelled: list[tuple[str, Array]] = []
     strata = data.strata
     if validation.scheme in {"k-fold", "repeated"}:
         labelled = [
@@ -83,12 +89,12 @@ def plan_folds(cohort: Cohort, data: Dataset, validation: Validation, seed: int)
         labelled = [("", _latest(cohort, data, str(validation.column), validation.test_share))]
     elif validation.scheme == "column":
         labelled = list(_by_column(cohort, data, str(validation.column)).items())
-    else:
+    elif validation.scheme == "leave-one-out":
         labelled = [("", test) for test in _groups(data.patients).values()]
     folds = [Fold(number, label or str(number), test) for number, (label, test) in enumerate(labelled, 1)]
-    totals = np.bincount(strata, minlength=len(data.target.classes))
+    folds = folds or _resamples(data, validation.resamples, seed)
     for fold in folds:
-        left = totals - np.bincount(strata[fold.test], minlength=len(totals))
+        left = np.bincount(strata[fold.training(len(strata))], minlength=len(data.target.classes))
         if left.min() < 2:
             raise InputError(
                 f"Without fold {fold.label}, only {left.min()} patient(s) of "
@@ -102,6 +108,23 @@ def plan_folds(cohort: Cohort, data: Dataset, validation: Validation, seed: int)
             f"Hold out more, or choose a horizon of up to {longest // 1:g} days."
         )
     return folds
+
+
+def _resamples(data: Dataset, count: int, seed: int) -> list[Fold]:
+    """Patients drawn with replacement. Each is held out by equally many of the resamples that lack them."""
+    rng, patients = np.random.default_rng(seed), np.unique(data.patients, return_inverse=True)[1]
+    size = patients.max() + 1
+    drawn = np.array(
+        [np.bincount(rng.integers(size, size=size), minlength=size).astype(np.uint8) for _ in range(count)]
+    )
+    times = np.clip((drawn == 0).sum(axis=0).min(), 1, _TIMES_OUT_OF_BAG)
+    held_out = np.zeros(drawn.shape, dtype=bool)
+    for part in np.array_split(np.arange(size), size // 10_000 + 1):
+        order = (rng.random((count, len(part))) + drawn[:, part]).argsort(axis=0)[:times]
+        held_out[order, part] = drawn[order, part] == 0
+    return [
+        Fold(at + 1, str(at + 1), np.flatnonzero(held_out[at, patients]), drawn[at, patients]) for at in range(count)
+    ]
 
 
 def likely_split(cohort: Cohort, scheme: str) -> str | None:

@@ -14,6 +14,7 @@ from cardio_core.predictors import Predictor
 from cardio_core.recipe import Candidate, Recipe
 from cardio_core.records import Floats, Integers, Record
 from cardio_core.statistics.metrics import Assessment
+from cardio_core.statistics.optimism import Optimism
 
 _NONE = np.empty(0)
 
@@ -33,6 +34,8 @@ class Cell(Record):
         Its risks for the made-up patients whom every fold scores.
     predictor
         The fit on all patients.
+    gaps
+        Under the bootstrap, the final fit's apparent figures, or a resample's less those in the whole cohort.
     disputed
         With the reference's fit on all patients, the variables whose direction the data argue against.
     """
@@ -50,6 +53,7 @@ class Cell(Record):
     panel: Floats = _NONE
     auc: float = np.nan
     predictor: Predictor | None = None
+    gaps: dict[str, float] = {}  # noqa: RUF012
     disputed: tuple[str, ...] = ()
 
 
@@ -69,7 +73,8 @@ class FoldSummary(Record):
 class RunSummary(Record):
     """`candidates` are the predictors on offer. `final` is the fit on all patients.
 
-    `directions` are those that were held, and the data argue against the `disputed` ones.
+    `directions` are those that were held, and the data argue against the `disputed` ones. The bootstrap gives each
+    candidate's `optimism`.
     """
 
     format: Literal[2] = 2
@@ -85,6 +90,7 @@ class RunSummary(Record):
     failures: dict[str, str]
     directions: dict[str, Direction] = {}  # noqa: RUF012
     disputed: tuple[str, ...] = ()
+    optimism: dict[str, dict[str, Optimism]] = {}  # noqa: RUF012
     instability: dict[str, float]
     assessment: Assessment
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import Dataset
+from cardio_core.cohort.steps import EditVariables
 from cardio_core.errors import InputError, not_found, reason_for
 from cardio_core.events import Fit, Listener, ignore
 from cardio_core.fit_cache import FitCache
@@ -22,6 +23,7 @@ from cardio_core.recipe import COMPACT, REFERENCE, Recipe
 from cardio_core.risk.building import build_model
 from cardio_core.risk.model import RiskModel
 from cardio_core.statistics.metrics import Evidence, assess
+from cardio_core.statistics.optimism import corrected
 from cardio_core.statistics.predictions import Predictions
 from cardio_core.validation.folds import Cells, CrossValidation
 from cardio_core.validation.plan import Fold, checked_dataset, plan_folds
@@ -56,12 +58,35 @@ class Run:
     @cached_property
     def evidence(self) -> Evidence:
         labels = {name: self.summary.cells[name].label for name in self.predictions.risks}
-        design = self.summary.recipe.validation.describe()
-        return Evidence(self.predictions, self.summary.assessment, labels, self.cohort, design)
+        design = self.cohort.in_labels(self.summary.recipe.validation.describe())
+        return Evidence(
+            self.predictions, self.summary.assessment, labels, self.cohort, design, False, bool(self.summary.optimism)
+        )
 
-    def evidence_at(self, days: float) -> Evidence:
+    @cached_property
+    def patients(self) -> Cohort:
+        """The cohort without any patient whom the recipe left out."""
+        left_out = self.cohort.analysed & ~np.isin(np.arange(len(self.cohort.cells)), self.data.rows)
+        why = "rows censored early" if self.summary.target.dropped_the_censored else "rows with a missing predictor"
+        return self.cohort.without(f"Dropped {why}", left_out) if left_out.any() else self.cohort
+
+    def labelled(self, labels: Mapping[str, str]) -> "Run":
+        """The same run, with other labels for some variables."""
+        target = self.summary.target.labelled(labels)
+        run = Run(
+            self.summary.but(target=target),
+            replace(self.predictions, target=target),
+            self.cohort.then(
+                EditVariables(changes={name: {"label": one} for name, one in labels.items()}, automatic=True)
+            ),
+            self.predictors,
+        )
+        run.__dict__["data"] = replace(self.data, inputs=self.data.inputs.labelled(labels), target=target)
+        return run
+
+    def evidence_at(self, days: float | None) -> Evidence:
         """The evidence at another of the times at which held-out risks were kept."""
-        if days == self.summary.target.horizon:
+        if days is None or days == self.summary.target.horizon:
             return self.evidence
         held = self.predictions.at(days)
         assessment = assess(held, [self.best], self.summary.recipe.seed)
@@ -153,6 +178,11 @@ def run_recipe(
         failures=failures,
         directions=data.inputs.directions,
         disputed=cells[None, REFERENCE].disputed,
+        optimism={
+            name: corrected(final.gaps, [cells[fold.number, name].gaps for fold in folds])
+            for name in predictions.risks
+            if (final := cells[None, name]).gaps
+        },
         instability=predictions.instability,
         assessment=assess(predictions, asked, recipe.seed),
         seconds=time.perf_counter() - started,
@@ -168,7 +198,7 @@ def _summary(fold: Fold | None, cells: Cells, validation: CrossValidation) -> Fo
     strata = validation.data.strata
     held_out = np.bincount(strata[fold.test if fold else slice(0)], minlength=strata.max() + 1)
     return FoldSummary(
-        training=(np.bincount(strata) - held_out).tolist(),
+        training=np.bincount(strata[fold.training(len(strata))] if fold else strata, minlength=len(held_out)).tolist(),
         held_out=held_out.tolist(),
         fits={cell.candidate: cell.fit for cell in own if cell.fit},
         selections=[cell.selected for cell in first.values()],

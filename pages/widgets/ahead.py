@@ -12,8 +12,8 @@ from cardio_core.study.runs import StoredRun, model_task
 from pages.widgets import working
 from pages.widgets.model_choice import Chosen
 from pages.widgets.patient.cohort import explained
-from pages.widgets.results.odds import usual_odds
-from pages.widgets.results.view import View
+from pages.widgets.results.odds import ratios_of
+from pages.widgets.results.runs import view_of
 from pages.widgets.showing import remember
 
 
@@ -40,8 +40,9 @@ def prepare_run(run: StoredRun) -> None:
 
     def work() -> None:
         prepare_model(chosen := Chosen.of(run, name))
-        usual_odds(View.of(run, name), run.summary)
         explained(chosen)
+        analysed = working.analysed(run)
+        ratios_of(analysed, view_of(run, analysed))
 
     if run.finished(model_task(name)):
         _meanwhile(work, run.study.id, run.id, name, "ready")

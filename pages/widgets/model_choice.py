@@ -27,7 +27,7 @@ class Chosen:
 
     @classmethod
     def of(cls, run: StoredRun, name: str) -> Self:
-        return cls(working.model_of(run, name), f"{run.study.id} {run.id} {name}", run)
+        return cls(working.model_of(run, name), f"{run.key} {name}", run)
 
 
 def _from_file(path: Path) -> Chosen:

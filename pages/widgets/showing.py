@@ -63,7 +63,10 @@ def show(exhibit: Exhibit | None, key: str = "") -> None:
         # The buttons stay beside the title, since a table's own toolbar covers its top right.
         st.markdown(f"**{plain(exhibit.title)}**", width="content")
         if (table := exhibit.table) is not None:
-            files = {"csv": lambda: csv_file(table), "xlsx": lambda: workbook({"Table": (exhibit.title, table)})}
+            files = {
+                "csv": lambda: csv_file(table),
+                "xlsx": lambda: workbook({"Table": (exhibit.title, exhibit.as_text())}),
+            }
             for suffix, label in (("csv", "CSV"), ("xlsx", "Excel")):
                 download(
                     label,

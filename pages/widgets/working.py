@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from datetime import datetime
+from functools import partial
 
 import streamlit as st
 
@@ -11,6 +12,7 @@ from cardio_core.cohort.opening import open_example, open_public
 from cardio_core.errors import InputError
 from cardio_core.events import Event, Progress
 from cardio_core.recipe import Recipe
+from cardio_core.reporting.analysed import Analysed
 from cardio_core.risk.card import BIASED
 from cardio_core.risk.model import RiskModel
 from cardio_core.sampling import SAMPLERS
@@ -18,10 +20,12 @@ from cardio_core.scores.mapping import suggest_for
 from cardio_core.selection import SELECTORS
 from cardio_core.study.runs import StoredRun, Task, model_task
 from cardio_core.study.study import Study, timing_of
+from cardio_core.validation.side_analyses import SideAnalysis, SideResult
 from pages.widgets import visit
 from pages.widgets.controls import act
 from pages.widgets.frame import go_first, guarded
 from pages.widgets.server import jobs
+from pages.widgets.showing import remember
 from pages.widgets.text import plain
 
 
@@ -108,7 +112,8 @@ def need_result(study: Study, draw: Callable[[StoredRun, list[Event]], None] | N
             act("Discard this run", study.delete_run, run.id)
         st.stop()
     card, changed = visit.card(), []
-    changed += ["data"] * (run.request.fingerprint != study.cohort().fingerprint)
+    now = study.cohort()
+    changed += ["data"] * remember(lambda: now.differs_from(study.cohort(run.request.steps)), run.key, now.fingerprint)
     changed += ["recipe"] * (run.request.recipe != study.state.recipe)
     st.caption(plain(f"{card.name if card else ''} · {run.summary.target.name} · {run_title(run)}"))
     if run.summary.target.dropped_the_censored:
@@ -128,20 +133,32 @@ def _run_again(study: Study, run: StoredRun) -> None:
 
 
 def picked_model(run: StoredRun) -> str:
-    return run.study.state.models.get(run.id, run.summary.assessment.best)
+    return run.analysis.model or run.summary.assessment.best
 
 
-def wait_for_model(run: StoredRun, name: str) -> RiskModel:
-    """A run's model. The worker makes any but the best when it is first used."""
-    if not run.finished(task := model_task(name)):
+def _wait_for(run: StoredRun, task: Task) -> None:
+    if not run.finished(task):
         jobs.submit(run.folder, task, urgent=True)
         while is_active(run, task):
             time.sleep(0.03)
         if not run.finished(task):
-            raise InputError(jobs.problems.get((run.folder, task), "The model could not be prepared. Try again."))
+            raise InputError(jobs.problems.get((run.folder, task), "It could not be prepared. Try again."))
+
+
+def wait_for_model(run: StoredRun, name: str) -> RiskModel:
+    """A run's model. The worker makes any but the best when it is first used."""
+    _wait_for(run, model_task(name))
     return run.model(name)
+
+
+def analysed(run: StoredRun) -> Analysed:
+    def side(request: SideAnalysis) -> SideResult:
+        _wait_for(run, task := run.side_task(request))
+        return run.side_result(task)
+
+    return Analysed(run.run(), run.analysis, partial(wait_for_model, run), side, run.leakage())
 
 
 def model_of(run: StoredRun, name: str) -> RiskModel:
     with nullcontext() if run.finished(model_task(name)) else st.spinner("Preparing this model…"):
-        return wait_for_model(run, name)
+        return run.analysis.applied_to(wait_for_model(run, name))

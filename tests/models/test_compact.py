@@ -61,6 +61,7 @@ def test_the_worked_example_is_large_enough_and_finds_its_true_model():
     assert true <= set(model.inputs.names)
     assert auc(event, true_risk(new)) - auc(event, model.predict(new)) < 0.01
     assert not sample_size(run.data, ()).advice
+    assert not run.summary.disputed
 
 
 def test_on_average_a_straight_effect_stays_straight_and_a_bent_one_bends():

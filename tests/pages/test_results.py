@@ -6,22 +6,23 @@ from pathlib import Path
 import pytest
 
 from cardio_core import Outcome, open_cohort, run_recipe
+from cardio_core.cohort.editing import edited
 from cardio_core.cohort.simulated import simulate_patients
-from cardio_core.cohort.steps import KeepEligible
+from cardio_core.cohort.steps import EditVariables, KeepEligible
+from cardio_core.reporting.manuscript import run_document
 from cardio_core.risk.bedside import percent
 from cardio_core.study.runs import StoredRun, model_task
 from pages.widgets import server, working
 from tests.making import quick
 
 MODEL_TABS = [
-    "Compare",
-    "How sure",
-    "Calibration",
-    "Usefulness",
-    "GRACE and TIMI",
-    "Subgroups",
-    "Odds ratios",
-    "Experiments",
+    "Which is best?",
+    "Are its risks right?",
+    "Is it useful?",
+    "Markers and GRACE",
+    "Does it hold everywhere?",
+    "What raises the risk?",
+    "Other runs and leakage",
 ]
 OTHERS = simulate_patients(600, seed=8)
 
@@ -35,16 +36,16 @@ def picked(study):
 def test_every_tab_of_the_models_page_shows_evidence(visit, finished, kind):
     study, page = finished(kind), visit()
     for tab in MODEL_TABS:
-        page.go("models", models_tab=tab.replace("Odds", "Hazard") if kind == "timed" else tab)
-        shown = page.figures + len(page.app.dataframe) + len(page.app.table)
-        assert shown or (kind == "classes" and tab in {"GRACE and TIMI", "Subgroups"}), tab
+        if kind != "classes" or tab not in {"Markers and GRACE", "Does it hold everywhere?"}:
+            page.go("models", models_tab=tab)
+            assert page.figures + len(page.app.dataframe) + len(page.app.table), tab
     assert page.go("selection").figures >= 2
     assert page.go("patient", patient_tab="What drives the model").figures == 4 + len(picked(study).inputs.names)
 
 
 def test_the_threshold_answers_in_patients_per_thousand(visit, finished):
     finished()
-    page = visit().go("models", models_tab="Usefulness")
+    page = visit().go("models", models_tab="Is it useful?")
     low, high = ([int(one.value) for one in page.set("slider", "Act on", at).app.metric] for at in (2.0, 25.0))
     assert low[0] > high[0]
     assert low[1] + low[2] == high[1] + high[2]
@@ -52,7 +53,10 @@ def test_the_threshold_answers_in_patients_per_thousand(visit, finished):
 
 def test_the_leakage_check_runs_from_the_page(visit, finished):
     finished("classes")
-    assert "With outcomes shuffled" in visit().go("models", models_tab="Leakage check").press("leakage check").text
+    assert (
+        "With outcomes shuffled"
+        in visit().go("models", models_tab="Other runs and leakage").press("leakage check").text
+    )
 
 
 def test_a_result_never_looks_current_after_a_change(visit, finished):
@@ -126,15 +130,22 @@ def test_a_file_in_other_units_and_codes_is_scored_only_once_they_are_settled(vi
 def test_validating_on_another_file(visit, finished):
     finished()
     page = visit().go("validate").upload("Other patients", "other.csv", OTHERS.to_csv(index=False).encode())
-    for tab in ("Performance", "Case mix", "How sure", "Calibration", "Usefulness", "Subgroups"):
+    for tab in (
+        "How well does it do?",
+        "Are these patients alike?",
+        "Are its risks right?",
+        "Is it useful?",
+        "Does it hold everywhere?",
+    ):
         assert page.go("validate", validate_tab=tab).app.dataframe, tab
-    assert "Established scores" in page.go("validate", validate_tab="GRACE and TIMI").press("Confirm").text
+    page.go("validate", validate_tab="GRACE and TIMI", inputs_False=True)
+    assert "Established scores" in page.press("Confirm").text
     assert len(page.go("validate", validate_tab="Report and update").app.get("download_button")) == 3
 
 
 def test_the_report_page_does_not_offer_a_model_made_of_patients(visit, finished):
     study = finished("classes")
-    study.update(models={study.state.run: "svm+mrmr"})
+    working.current_run(study).choose(model="svm+mrmr")
     page = visit().go("report")
     assert "support vectors" in page.text
     assert "Model file" not in [one.label for one in page.app.get("download_button")]
@@ -143,7 +154,7 @@ def test_the_report_page_does_not_offer_a_model_made_of_patients(visit, finished
 def test_no_model_is_fitted_beside_the_pages(visit, finished, monkeypatch):
     run = working.current_run(finished())
     other = next(name for name in run.run().predictions.risks if name != run.summary.assessment.best)
-    run.study.update(models={run.id: other})
+    run.choose(model=other)
     asked = []
     monkeypatch.setattr(server.jobs, "submit", lambda _, task, urgent: asked.append(task))
     visitor = visit()
@@ -181,3 +192,44 @@ def test_a_run_that_dropped_the_censored_offers_to_run_again(visit, home):
     assert "method was biased" in page.text
     assert "allowing for censoring" in page.press("Run again").text
     assert "method was biased" not in page.text
+
+
+def test_choices_on_models_last_and_reach_the_report(visit, finished):
+    run = working.current_run(finished())
+    page = visit().go("models", models_tab="Does it hold everywhere?").set("multiselect", "Subgroups by", ["diabetes"])
+    page.set("selectbox", "The centre", "presentation")
+    assert "Across 3 centres" in page.text
+    page.go("models", models_tab="Is it useful?").set("text_input", "Cut-offs", "2,5; 12%")
+    page.go("models", models_tab="What raises the risk?").set("multiselect", "Variables", ["age", "killip"])
+    page.go("models", models_tab="Markers and GRACE").set("multiselect", "Markers", ["lvef"])
+    assert "to GRACE (likelihood-ratio test" in page.set("selectbox", "Added to", "grace").text
+    again = visit().go("models", models_tab="Does it hold everywhere?")
+    assert again.find("multiselect", "Subgroups by").value == ["diabetes"]
+    assert "We assessed what LV ejection fraction added to GRACE" in again.go("report").text
+    tables = {one.title: one.table for one in run_document(working.analysed(run)).numbered()}
+    assert tables["Risk groups"]["Group"][1] == "Intermediate: 2.5% to under 12%"
+    assert tables["Subgroups in figures"]["Subgroup"][0] == "Diabetes: no"
+    assert tables["Odds ratios with 95% CIs"]["Variable"][0] == "Age, per 10 years"
+    assert len(tables["Centres in figures"]) == 3 + 3
+
+
+def test_two_runs_are_compared_in_pairs_only_on_the_same_folds(visit, finished):
+    study = finished()
+    for change, words in (
+        ({"blanks": "median"}, "blanks from unknown to median"),
+        ({"blanks": "complete-cases"}, "differ in"),
+    ):
+        study.update(recipe=study.state.recipe.but(preprocessing=change))
+        StoredRun(study.new_run()).execute("run")
+        text = visit().go("models", models_tab="Other runs and leakage").text
+        assert words in text
+        assert ("share their patients and folds" in text) == ("From that run" in text) == (words != "differ in")
+
+
+def test_labels_given_after_a_run_reach_its_pages_without_a_new_run(visit, finished):
+    study = finished("classes")
+    assert "have no label yet" in visit().go("report").app.status[0].label
+    study.change_cohort(lambda cohort: edited(cohort, EditVariables(changes={"marker": {"label": "Blood marker"}})))
+    page = visit().go("patient")
+    assert page.find("text_input", "Blood marker")
+    assert not page.app.warning

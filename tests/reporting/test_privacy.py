@@ -5,13 +5,12 @@ import zipfile
 
 import numpy as np
 
-from cardio_core import open_cohort, run_recipe
+from cardio_core import analyse, open_cohort, run_recipe
 from cardio_core.cohort import steps
 from cardio_core.cohort.dictionary import apply_dictionary
 from cardio_core.cohort.editing import edited
-from cardio_core.reporting.document import run_document
+from cardio_core.reporting.manuscript import run_document
 from cardio_core.reporting.pack import manuscript_pack
-from cardio_core.reporting.take_away import TakeAway
 from tests.making import mixed_table, quick
 
 
@@ -38,7 +37,7 @@ def test_exports_name_no_cell_and_no_rare_free_text(monkeypatch):
     )
     run = run_recipe(cohort, quick())
     model = run.model()
-    exported = unpacked(model.export()) + unpacked(manuscript_pack(run_document(run, run.best, TakeAway(model))))
+    exported = unpacked(model.export()) + unpacked(manuscript_pack(run_document(analyse(run))))
     assert b"SECRET" not in exported
     assert b"7654" not in exported.replace(unpacked(model.export()), b"").split(b"<script>")[0]
     assert all(name in exported for name in (b"I21.4", b"Takotsubo", b"trivial", b"other (rare)"))
@@ -50,4 +49,4 @@ def test_a_control_character_breaks_nothing(monkeypatch):
     monkeypatch.setattr("cardio_core.reporting.pack._drawn", lambda *_: ({}, "Not drawn."))
     table = mixed_table().rename(columns={"marker": "lab\x07value"}).replace("red", "r\x01ed")
     run = run_recipe(open_cohort(table, "result"), quick())
-    assert b"lab value" in unpacked(manuscript_pack(run_document(run, run.best, TakeAway(run.model()))))
+    assert b"lab value" in unpacked(manuscript_pack(run_document(analyse(run))))

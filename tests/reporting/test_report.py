@@ -2,6 +2,7 @@ import io
 import re
 import shutil
 import zipfile
+from dataclasses import replace
 
 import docx
 import openpyxl
@@ -9,13 +10,13 @@ import pandas as pd
 import pytest
 from plotly.graph_objects import Figure
 
-from cardio_core import open_cohort, run_recipe
-from cardio_core.reporting.document import Document, run_document
+from cardio_core import Analysis, analyse, open_cohort, run_recipe
+from cardio_core.reporting.document import exhibits_of
 from cardio_core.reporting.html import report_html
+from cardio_core.reporting.manuscript import run_document
 from cardio_core.reporting.methods import methods
 from cardio_core.reporting.pack import manuscript, manuscript_pack, tables_workbook
 from cardio_core.reporting.spreadsheets import csv_text, workbook
-from cardio_core.reporting.take_away import TakeAway
 from cardio_core.reporting.tripod import checklist
 from cardio_core.scores.mapping import suggest_for
 from tests.making import mixed_cohort, mixed_table, quick
@@ -25,7 +26,7 @@ HOSTILE = "=1+1 <img src=x onerror=alert(1)></script>"
 
 @pytest.fixture(scope="module")
 def document(run):
-    return run_document(run, "logistic", TakeAway(run.model("logistic")), suggest_for(run.cohort))
+    return run_document(analyse(run, Analysis(model="logistic", score_columns=suggest_for(run.cohort))))
 
 
 @pytest.fixture(scope="module")
@@ -33,31 +34,21 @@ def hostile():
     table = mixed_table().rename(columns={"marker": HOSTILE}).replace({"severe": "<b>severe</b>"})
     table["name"] = [f"Patient Zq{n}" for n in range(len(table))]
     run = run_recipe(open_cohort(table, "result"), quick(selectors=("hybrid",)))
-    return run_document(run, run.best, TakeAway(run.model()))
+    return run_document(analyse(run))
 
 
-def test_the_report_has_what_a_journal_asks_for(document):
-    titles = [exhibit.title for exhibit in document.numbered()]
-    for wanted in (
-        "Flow",
-        "Patients by outcome",
-        "Checks",
-        "threshold",
-        "Calibration",
-        "Decision",
-        "subgroups",
-        "Odds",
-        "SHAP",
-        "equation",
-        "Established",
-        "TRIPOD",
-    ):
-        assert any(wanted in title for title in titles), wanted
+def test_the_paper_is_short_and_the_rest_is_in_the_supplement(document):
+    assert [one.title for one in document.paper if not one.minor] == ["Abstract", "Methods", "Results"]
+    numbers = [number for number in document.numbered().values() if number.split()[1].isdigit()]
+    assert sorted(numbers) == [*(f"Figure {n}" for n in (1, 2, 3, 4)), *(f"Table {n}" for n in (1, 2, 3))]
+    titles = " ".join(exhibit.title for exhibit in exhibits_of(document.supplement))
+    assert all(wanted in titles for wanted in ("subgroups", "Odds", "equation", "Established", "Risk groups"))
+    assert [one.title for one in exhibits_of(document.cover_note)] == ["Checks of the data", "TRIPOD+AI checklist"]
 
 
 def test_every_figure_is_valid_plotly(document):
     figures = [exhibit.figure for exhibit in document.numbered() if exhibit.figure is not None]
-    assert len(figures) > 12
+    assert len(figures) > 7
     for figure in figures:
         assert len(Figure(figure.to_dict()).data) == len(figure.data)
 
@@ -66,9 +57,9 @@ def test_the_methods_are_those_that_ran():
     run = run_recipe(
         mixed_cohort(), quick(selectors=("mrmr",), samplers=("adasyn",), seed=7, settings={"mrmr": {"count": 3}})
     )
-    text = " ".join(methods(run.summary, run.evidence, run.model()))
-    assert all(words in text for words in ("mRMR", "set number: 3", "ADASYN", "2-fold", "seed 7", "240 records"))
-    assert "ybrid" not in text
+    text = " ".join(methods(analyse(run)).values())
+    assert all(words in text for words in ("mRMR", "set number: 3", "ADASYN", "2-fold", "seed 7", "240 patients"))
+    assert not any(words in text for words in ("ybrid", "forest", "jax", "compact"))
 
 
 def test_users_text_stays_text_and_patients_stay_out(hostile):
@@ -92,14 +83,27 @@ def test_no_cell_of_a_download_is_a_formula():
     assert {cell.data_type for row in sheet for cell in row} == {"s", "n"}
 
 
+def test_numbers_in_a_workbook_are_numbers_with_their_format():
+    table = pd.DataFrame([["12", "1,250", "7.5%", "+0.020", "007", "<0.001"]])
+    cells = openpyxl.load_workbook(io.BytesIO(workbook({"T": ("", table)})))["T"][4]
+    assert [cell.value for cell in cells] == ["12", 1250, 0.075, 0.02, "007", "<0.001"]
+    assert [cell.number_format for cell in cells[1:4]] == ["#,##0", "0.0%", "+0.000;-0.000"]
+
+
 def test_the_pack_holds_every_table_and_figure(document, need):
     need(shutil.which("chromium"), "Chromium")
-    short = Document(document.title, document.subtitle, document.sections[:3])
+    short = replace(document, supplement=document.supplement[:1])
     with zipfile.ZipFile(io.BytesIO(manuscript_pack(short))) as archive:
-        assert {"tables/Table 1.csv", "figures/Figure 1.svg", "tables.xlsx", "report.html"} <= set(archive.namelist())
+        assert {
+            "tables/Table 1.csv",
+            "figures/Figure 1.svg",
+            "tables.xlsx",
+            "supplement.docx",
+            "cover-note.docx",
+        } <= set(archive.namelist())
         assert int.from_bytes(archive.read("figures/Figure 1.png")[16:20]) == 2000
         word = docx.Document(io.BytesIO(archive.read("manuscript.docx")))
-    assert (len(word.inline_shapes), len(word.tables)) == (1, 2)
+    assert (len(word.inline_shapes), len(word.tables)) == (4, 3)
 
 
 def test_without_a_browser_word_says_why_figures_are_absent(document, monkeypatch, tmp_path):

@@ -89,6 +89,6 @@ def test_a_ruler_on_the_nomogram_gives_the_models_risk(additive):
 def test_a_model_that_is_not_additive_offers_the_compact_one_and_says_so(run):
     with pytest.raises(InputError, match="Use the compact model"):
         calculator_html(run.model("blend"))
-    files, reasons = TakeAway(run.model("blend"), run.model).files()
+    files, reasons = TakeAway(run.model("blend"), run.model).written
     assert (set(files), reasons) == ({"calculator.html", "nomogram.svg"}, [])
     assert "therefore those of the compact model" in files["calculator.html"]

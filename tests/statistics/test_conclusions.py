@@ -22,6 +22,7 @@ from cardio_core.statistics.metrics import Evidence, assess
 from cardio_core.statistics.predictions import Predictions
 from cardio_core.statistics.regression import log_odds
 from cardio_core.statistics.subgroups import subgroups
+from cardio_core.statistics.usefulness import group_limits
 from tests.making import mixed_cohort, quick
 
 RNG = np.random.default_rng(0)
@@ -101,7 +102,7 @@ def test_subgroups_hold_their_own_patients():
 
 
 def test_risk_groups_rise():
-    table = clinical.risk_groups(evidence(model=TRUTH), "model").table
+    table = clinical.risk_groups(evidence(model=TRUTH), "model", group_limits(DIED.mean()))[0].table
     rates = [float(text.partition("%")[0]) for text in table["Observed rate"]]
     assert rates[0] < 100 * DIED.mean() / 2 < rates[1] < 2 * 100 * DIED.mean() < rates[2]
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from cardio_core import (
     RiskModel,
     RiskPipeline,
     TimeToEvent,
+    analyse,
     follow_up,
     open_cohort,
     open_example,
@@ -26,8 +28,8 @@ from cardio_core import (
 from cardio_core.cohort.reading import read_frame
 from cardio_core.cohort.simulated import simulate_follow_up, true_incidence
 from cardio_core.outcomes.survival import LifeTable
-from cardio_core.reporting.document import run_document
-from cardio_core.reporting.take_away import TakeAway
+from cardio_core.reporting.exhibits.verdict import verdict
+from cardio_core.reporting.manuscript import run_document
 from cardio_core.statistics.odds import odds_ratios
 from cardio_core.study.runs import StoredRun, model_task
 from cardio_core.study.store import Store
@@ -159,7 +161,8 @@ def test_validated_by_time_the_verdict_gives_the_held_out_rate():
     table.loc[(table.index >= 630) & (table.index % 3 > 0), ["status", "days"]] = 0, 200
     run = run_recipe(open_cohort(table, TIMED), quick(validation={"scheme": "time", "column": "order"}))
     rate = float(LifeTable(run.cohort.y[630:]).incidence(100))
-    text = run_document(run, run.best, TakeAway(run.model())).sections[0].paragraphs[0]
+    text = " ".join(verdict(run.evidence, run.best))
+    assert f"the observed {rate:.1%}" in run_document(analyse(run)).paper[0].paragraphs[2]
     assert f"where {rate:.1%} had the event by 100 days" in text
     assert rate < run.summary.target.rates[1] - 0.1
 
@@ -243,6 +246,6 @@ def test_a_study_with_the_first_releases_method_opens_whole(tmp_path):
         assert stored.model(name).predict({"marker": 11.0})[0] == pytest.approx(risk, abs=1e-6)
     assert len(run.predictions.y) == expected["patients"] < 300 == study.cohort().analysed.sum()
     model = stored.model("logistic")
-    assert "method was biased" in " ".join(run_document(run, "logistic", TakeAway(model)).sections[0].paragraphs)
+    assert "method was biased" in " ".join(run_document(replace(analyse(run), fitted=stored.model)).paper[0].paragraphs)
     others = timed_table(seed=1).dropna()
     assert len(validate_model(model, read_frame(others)).evidence.predictions.y) == len(others)

@@ -69,5 +69,10 @@ class BaseStep(Record):
     def apply(self, draft: Draft) -> None:
         raise NotImplementedError
 
+    @property
+    def only_describes(self) -> bool:
+        """Whether it changes no patient and no value."""
+        return False
+
     def describe(self) -> str:
         raise NotImplementedError

@@ -41,6 +41,10 @@ class EditVariables(BaseStep):
             except ValidationError as error:
                 raise InputError(f'"{name}": {first_problem(error)}') from error
 
+    @property
+    def only_describes(self) -> bool:
+        return all(fields.keys() <= {"label", "unit"} for fields in self.changes.values())
+
     def describe(self) -> str:
         fields = dict.fromkeys(_FIELD_WORDS.get(key, key) for fields in self.changes.values() for key in fields)
         return self.summary or f"Changed the {', '.join(fields).replace('_', ' ')} of {listing(list(self.changes))}"

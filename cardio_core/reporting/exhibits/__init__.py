@@ -8,6 +8,8 @@ import pandas as pd
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+TEXT_WIDTH = 17.0  # of a printed page, in centimetres
+
 
 @dataclass(frozen=True, eq=False)
 class Exhibit:
@@ -27,3 +29,25 @@ class Exhibit:
                 for name, column in self.table.items()
             }
         )
+
+    def printed(self) -> list[pd.DataFrame]:
+        """The table's text, in parts that each fit across a page. Each repeats the first column."""
+        table, parts = self.as_text(), [[0]]
+        widths = least_widths(table)
+        for at in range(1, table.shape[1]):
+            if len(parts[-1]) > 1 and sum(widths[one] for one in (*parts[-1], at)) > TEXT_WIDTH:
+                parts.append([0])
+            parts[-1].append(at)
+        return [table.iloc[:, part] for part in parts]
+
+
+def least_widths(table: pd.DataFrame) -> list[float]:
+    """For each column of text, the centimetres that its longest word needs. The first has room for a label."""
+    letters = [max(map(len, " ".join([str(name), *column]).split()), default=1) for name, column in table.items()]
+    letters[0] = max(letters[0], min(max(map(len, table.iloc[:, 0]), default=0), 16))
+    return [0.45 + 0.162 * min(count, 20) for count in letters]
+
+
+def left_out(shown: int, total: int, which: str = "first") -> str:
+    """A caption's last sentence, if some rows are not shown."""
+    return f" The {which} {shown} of {total} are shown." if shown < total else ""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from cardio_core.cohort.dataset import Target
 from cardio_core.cohort.summary import p_words
 from cardio_core.reporting.exhibits import Exhibit
 from cardio_core.reporting.exhibits.performance import series_of
@@ -14,10 +15,18 @@ from cardio_core.reporting.plots.performance import Series
 from cardio_core.risk.card import Profile
 from cardio_core.risk.model import RiskModel
 from cardio_core.statistics.calibration import intercept, observed_over_expected, slope, smooth
+from cardio_core.statistics.intervals import auc_estimate
 from cardio_core.statistics.metrics import Evidence
 from cardio_core.statistics.odds import OddsRatios
 from cardio_core.statistics.subgroups import subgroups
-from cardio_core.statistics.usefulness import GROUPS, Group, Thresholds, agreement_groups, group_limits, groups_between
+from cardio_core.statistics.usefulness import (
+    Group,
+    Thresholds,
+    agreement_groups,
+    group_names,
+    group_spans,
+    groups_between,
+)
 
 
 def calibration(
@@ -61,9 +70,16 @@ def decision_curves(series: Sequence[Series]) -> Exhibit:
     )
     return Exhibit(
         "Decision curves",
-        f"{series[0].label} does better than treating all or none {span}.",
+        f"{series[0].label} had a higher net benefit than treating all or none {span}.",
         plots.decision_curves(series),
     )
+
+
+def weighting(target: Target) -> str:
+    """Why a rate is not its count of events over its patients, if it is not."""
+    ways = ["allow for censoring"] if target.horizon else []
+    ways += [f"are weighted to a population rate of {target.rates[1]:.1%}"] if target.prevalence_weighted else []
+    return f"Observed rates {' and '.join(ways)}; counts are as seen." if ways else ""
 
 
 def _groups_table(names: Sequence[str], groups: Sequence[Group]) -> pd.DataFrame:
@@ -74,15 +90,42 @@ def _groups_table(names: Sequence[str], groups: Sequence[Group]) -> pd.DataFrame
     return pd.DataFrame(rows, columns=["Group", "Patients", "Events", "Observed rate"])
 
 
-def risk_groups(evidence: Evidence, name: str, event: int = 1, average: float | None = None) -> Exhibit:
-    held = evidence.predictions
-    low, high = group_limits(average or held.target.rates[event])
-    spans = (f"under {100 * low:g}%", f"{100 * low:g}% to {100 * high:g}%", f"{100 * high:g}% or more")
-    groups = groups_between(held.sample(name, event), (low, high), held.repeats)
-    table = _groups_table([f"{word}: {span}" for word, span in zip(GROUPS, spans, strict=True)], groups)
-    return Exhibit(
-        "Risk groups", "The limits are half and twice the average odds of the training patients.", table=table
+def _of_class(target: Target, event: int) -> str:
+    return "" if target.kind.has_event else f'For the class "{target.classes[event]}" against the rest. '
+
+
+def risk_groups(evidence: Evidence, name: str, limits: Sequence[float], event: int = 1) -> list[Exhibit]:
+    held = evidence.predictions.once
+    sample = held.sample(name, event)
+    names = [f"{word}: {span}" for word, span in zip(group_names(limits), group_spans(limits), strict=True)]
+    thresholds, rows = Thresholds(sample), []
+    for limit in limits:
+        (caught, false), rate = np.array(thresholds.flagged(limit)), thresholds.rate
+        counts, totals = (
+            [caught, 1 - rate - false, caught, 1 - rate - false],
+            [rate, 1 - rate, caught + false, 1 - caught - false],
+        )
+        rows.append(
+            (
+                f"{100 * limit:.6g}%",
+                *(n / total if total > 1e-9 else np.nan for n, total in zip(counts, totals, strict=True)),
+            )
+        )
+    measures = ["Sensitivity", "Specificity", "PPV", "NPV"]
+    repeated = " Each patient counts the first time they were held out." if evidence.predictions.repeats > 1 else ""
+    caption = (
+        f"{_of_class(held.target, event)}By held-out risk, with 95% CIs.{repeated} {weighting(held.target)}".strip()
     )
+    return [
+        Exhibit("Risk groups", caption, table=_groups_table(names, groups_between(sample, limits))),
+        Exhibit(
+            "Accuracy at each cut-off",
+            f"{_of_class(held.target, event)}For flagging a risk at or above the cut-off. "
+            f"{weighting(held.target)}".strip(),
+            table=pd.DataFrame(rows, columns=["Cut-off", *measures]),
+            formats=dict.fromkeys(measures, ".1%"),
+        ),
+    ]
 
 
 def two_models(evidence: Evidence, first: str, second: str) -> Exhibit:
@@ -94,7 +137,7 @@ def two_models(evidence: Evidence, first: str, second: str) -> Exhibit:
 def subgroup_exhibits(evidence: Evidence, name: str, columns: Sequence[str], event: int = 1) -> list[Exhibit]:
     groups = [group for column in columns for group in subgroups(evidence, name, column, event)]
     labels = [f"{one.variable}: {one.level}" for one in groups]
-    overall = evidence.assessment.performance[name].metrics["auc"].value
+    target, overall = evidence.predictions.target, auc_estimate(evidence.predictions.ranking(name, event)).value
     counted = [f"{label} ({one.events:,}/{one.patients:,})" for label, one in zip(labels, groups, strict=True)]
     figure = charts.forest(counted, {"": [one.auc for one in groups]}, "AUC", overall, [style.colour_of(name)])
     rows = [
@@ -103,12 +146,17 @@ def subgroup_exhibits(evidence: Evidence, name: str, columns: Sequence[str], eve
     ]
     table = pd.DataFrame(rows, columns=["Subgroup", "Patients", "Events", "AUC", "Observed / expected"])
     caption = (
-        "Events and patients are in brackets, and the dotted line is all patients. "
-        "Within an age band an AUC is lower by nature."
+        f"{_of_class(target, event)}Events and patients are in brackets, and the dotted line is all patients "
+        f"({overall:.3f}). An AUC is lower within bands of a strong predictor."
     )
     return [
         Exhibit("AUC in subgroups", caption, figure),
-        Exhibit("Subgroups in figures", "Above 1, risks in that group are too low.", table=table),
+        Exhibit(
+            "Subgroups in figures",
+            f"{_of_class(target, event)}With 95% CIs. Above 1, risks in that group were too low. "
+            f"{weighting(target)}".strip(),
+            table=table,
+        ),
     ]
 
 
@@ -131,8 +179,10 @@ def odds_exhibits(odds: OddsRatios, selected: bool) -> list[Exhibit]:
         {"Variable": labels}
         | {f"{kind} {odds.measure.lower()}": [one.text(".2f") for one in column] for kind, column in series.items()}
     )
-    caption = "Each is adjusted for the others shown."
-    caption += f" Blanks were filled {odds.imputations} times, and pooled by Rubin's rules." * (odds.imputations > 1)
+    caption = "From unpenalised regression, which is not the risk model. Each is adjusted for the others shown."
+    caption += f" Missing values were imputed {odds.imputations} times, and pooled by Rubin's rules." * (
+        odds.imputations > 1
+    )
     if odds.capped:
         counts = ", ".join(f"{label} ({count:,})" for label, count in odds.capped.items())
         caption += f" Values very far from the rest were capped at the 1st or 99th percentile: {counts}."
@@ -144,7 +194,7 @@ def odds_exhibits(odds: OddsRatios, selected: bool) -> list[Exhibit]:
     figure = charts.forest(labels, series, odds.measure, 1, [style.GREY, style.BLUE], log=True)
     return [
         Exhibit(f"{odds.measure}s", caption, figure),
-        Exhibit(f"{odds.measure}s with 95% intervals", caption, table=table),
+        Exhibit(f"{odds.measure}s with 95% CIs", caption, table=table),
     ]
 
 
@@ -165,7 +215,7 @@ def case_mix(model: RiskModel, profiles: dict[str, Profile]) -> Exhibit:
             shift = gap / np.sqrt(variance) if variance and new.blank < 1 else np.nan
             rows.append((label, before, after if new.blank < 1 else "–", shift, old.blank, new.blank))
     table = pd.DataFrame(
-        rows, columns=["Variable", "Training", "This file", "Standardised shift", "Blank in training", "Blank here"]
+        rows, columns=["Variable", "Training", "This file", "Standardised shift", "Missing in training", "Missing here"]
     )
     caption = (
         f"Mean (SD) or share. {(table['Standardised shift'].abs() > 0.2).sum()} "
@@ -175,5 +225,5 @@ def case_mix(model: RiskModel, profiles: dict[str, Profile]) -> Exhibit:
         "Shift in case mix",
         caption,
         table=table,
-        formats={"Standardised shift": "+.2f", "Blank in training": ".0%", "Blank here": ".0%"},
+        formats={"Standardised shift": "+.2f", "Missing in training": ".0%", "Missing here": ".0%"},
     )

@@ -5,36 +5,55 @@ import pandas as pd
 
 from cardio_core.cohort import summary
 from cardio_core.cohort.audit import audit
+from cardio_core.cohort.audit.leaks import treatments
 from cardio_core.cohort.audit.questions import by_kind
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import outcome_names
+from cardio_core.cohort.variable import Variable
 from cardio_core.errors import listing
 from cardio_core.reporting.exhibits import Exhibit
 from cardio_core.reporting.plots import charts
 from cardio_core.reporting.plots import cohort as plots
 
-_MOST_OF_A_KIND = 6
+_MOST_OF_A_KIND, _MOST_STEPS = 6, 40
 
 
 def flow(cohort: Cohort) -> Exhibit:
     stages = cohort.flow()
     caption = f"{stages[-1].patients:,} of the file's {stages[0].patients:,} rows are analysed."
+    stages += [stages[0].but(reason="No exclusion applied", removed=0)] if len(stages) == 1 else []
     return Exhibit("Flow of patients", caption, plots.flow_chart(stages))
 
 
-def table_one(cohort: Cohort) -> Exhibit:
-    caption = (
-        "Median (quartiles) or n (%) among recorded values. "
-        "The standardised difference is the event's group less the rest."
-    )
+def table_one(cohort: Cohort, names: list[str] | None = None, title: str = "Patients by outcome") -> Exhibit:
+    table = summary.table_one(cohort, names)
+    tests = [test for test in table.pop("Test").unique() if test]
+    caption = f"Median (quartiles) or n (%) among recorded values. Tests: {'; '.join(tests) or 'none'}."
+    if (table["Standardised difference"].isin(["", "–"])).all():
+        del table["Standardised difference"]
+    else:
+        caption += (
+            " The standardised difference is the event's group less the rest, and has no sign with over two levels."
+        )
     if cohort.state.outcome and cohort.state.outcome.follow_up:
-        caption += " Groups are by status at the end of follow-up, whatever its length; hazard ratios allow for that."
-    return Exhibit("Patients by outcome", caption, table=summary.table_one(cohort))
+        caption += " Groups are by status at the end of follow-up, whatever its length."
+    return Exhibit(title, caption, table=table)
 
 
-def findings(cohort: Cohort) -> Exhibit:
+def preparation(cohort: Cohort) -> str:
+    """Every step that changed the patients or their values."""
+    steps = [step for step in cohort.steps if step.active and not step.only_describes]
+    shown = list(dict.fromkeys(f"{cohort.for_export(step.describe())}." for step in steps))
+    more = f" There were {len(shown) - _MOST_STEPS} more steps." if len(shown) > _MOST_STEPS else ""
+    return f"The file was prepared in these steps. {' '.join(shown[:_MOST_STEPS])}{more}" if shown else ""
+
+
+def findings(cohort: Cohort, predictors: list[Variable]) -> Exhibit:
     """Many findings of one kind share a row. A message stored by format 1 may quote a cell, so it is not shown."""
     rows = []
+    if given := [one.label for one in treatments(predictors)]:
+        message = f"{listing(given, len(given))} sound like treatments. Was each given by {cohort.state.moment}?"
+        rows.append(("Check", message, "They were offered as predictors."))
     for questions in by_kind(audit(cohort)):
         shown = 1 if len(questions) > _MOST_OF_A_KIND else len(questions)
         others = [cohort.state.variables[one.finding.columns[0]].label for one in questions[shown:]]

@@ -1,10 +1,13 @@
 """Exhibits that set a run's cells, or several runs, side by side."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cardio_core.cohort.cohort import Cohort
+from cardio_core.errors import listing
 from cardio_core.events import FoldAuc
 from cardio_core.models import MODELS
 from cardio_core.outcomes import OutcomeKind
@@ -90,7 +93,7 @@ def class_counts(summary: RunSummary, name: str) -> Exhibit:
     return Exhibit("Classes in each split", caption, table=table)
 
 
-def runs_side_by_side(summaries: Mapping[str, RunSummary]) -> Exhibit:
+def runs_side_by_side(summaries: Mapping[str, RunSummary], share_folds: bool) -> Exhibit:
     rows = [
         (
             title,
@@ -103,12 +106,38 @@ def runs_side_by_side(summaries: Mapping[str, RunSummary]) -> Exhibit:
         for name, performance in one.assessment.performance.items()
     ]
     table = pd.DataFrame(rows, columns=["Run", "Outcome", "Model", "Patients", "AUC", "Log loss"])
-    same = len({(one.fingerprint, one.recipe.validation, one.recipe.seed) for one in summaries.values()}) == 1
+    same = share_folds and table["Patients"].nunique() == 1
     return Exhibit(
         "Runs side by side",
-        "They share their patients and folds." if same else "They differ in their data or folds.",
+        "They share their patients and folds." if same else "They differ in their patients or folds.",
         table=table,
     )
+
+
+def how_runs_differ(first: RunSummary, second: RunSummary, cohort: Cohort) -> str:
+    def flat(fields: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in fields.items():
+            found |= flat(value, f"{prefix}{key} ") if isinstance(value, dict) else {prefix + key: value}
+        return found
+
+    def words(value: object) -> str:
+        if isinstance(value, tuple):
+            return listing(value, 12) or "none"
+        return "the default" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+    before, after = (flat(one.recipe.model_dump(exclude={"description"})) for one in (first, second))
+    changed = [
+        f"{key.removeprefix('settings ').removeprefix('preprocessing ').replace('_', ' ')} from "
+        f"{words(before.get(key))} to {words(after.get(key))}"
+        for key in before | after
+        if before.get(key) != after.get(key)
+    ]
+    for verb, own, other in (("gained", second, first), ("lost", first, second)):
+        if names := [name for name in own.candidates if name not in other.candidates]:
+            changed.append(f"the candidate variables {verb} {listing(names, 12)}")
+    data = " Their cohorts' steps differ." if first.fingerprint != second.fingerprint else ""
+    return cohort.in_labels(f"What changed: {'; '.join(changed)}." if changed else "Their recipes are the same.") + data
 
 
 def leakage(check: LeakageCheck) -> list[Exhibit]:

@@ -5,20 +5,24 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.directions import WORDS
 from cardio_core.cohort.variable import Direction, Variable
 from cardio_core.outcomes.calibration import Hazards
 from cardio_core.reporting import nomogram as drawing
-from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.exhibits import Exhibit, left_out
 from cardio_core.reporting.plots import model as plots
 from cardio_core.risk.bedside import percent
-from cardio_core.risk.curves import risk_curves
+from cardio_core.risk.curves import model_ratios, risk_curves
+from cardio_core.risk.effects import one_score
 from cardio_core.risk.equation import equations
+from cardio_core.risk.explanation import Explanation
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.point_card import PointCard, point_card
+from cardio_core.statistics.odds import ratio_name
 from cardio_core.validation.results import RunSummary
 
-MOST_CURVES = 12
+MOST_CURVES, _MOST_PREDICTORS = 12, 30
 # Totals above this risk are too rare for a card to tell apart.
 _TOP_OF_THE_CARD = 0.9
 _CAUSES = ("The event", "The competing event")
@@ -49,6 +53,31 @@ def curves_caption(model: RiskModel, shown: int) -> str:
     )
 
 
+def predictors_table(model: RiskModel, cohort: Cohort, explanation: Explanation, event: int = 1) -> Exhibit:
+    """The model's own effects, with the variables that move the cohort's risks most first."""
+    order = [at for at in explanation.by_size(event) if explanation.variables[at]][:_MOST_PREDICTORS]
+    sizes, rows = 100 * np.abs(explanation.effects[..., event]).mean(axis=0), []
+    for at in order:
+        variable = explanation.variables[at]
+        assert variable
+        for number, (contrast, ratio) in enumerate(
+            model_ratios(model, variable.name, cohort.recorded(variable.name), event).items()
+        ):
+            rows.append(
+                ("" if number else variable.label, contrast, ratio.text(".2f"), "" if number else f"{sizes[at]:.1f}")
+            )
+    measure = ratio_name(model.target)
+    table = pd.DataFrame(rows, columns=["Predictor", "Contrast", f"{measure} (95% CI)", "Mean |SHAP|"])
+    caption = "" if model.target.kind.has_event else f'For the class "{model.target.classes[event]}" against the rest. '
+    caption += (
+        "Ratios are the model's own, so they are shrunk"
+        + ("" if one_score(model) else ", and are for a patient who is typical in everything else")
+        + ". A measurement's compares its quartiles. Intervals are from refits with these variables fixed. "
+        f"SHAP values are percentage points of risk, in {len(explanation.values)} of the cohort's patients."
+    )
+    return Exhibit("The model's predictors", caption + left_out(len(order), len(model.inputs.names)), table=table)
+
+
 def directions_in_words(directions: Mapping[str, Direction], variables: Mapping[str, Variable]) -> str:
     held = {
         words: [variables[name].label for name, own in directions.items() if own == key] for key, words in WORDS.items()
@@ -59,7 +88,7 @@ def directions_in_words(directions: Mapping[str, Direction], variables: Mapping[
 def disputes(summary: RunSummary, variables: Mapping[str, Variable]) -> list[str]:
     return [
         f'The data argue against "{variables[name].label} {WORDS[summary.directions[name]]}", given the other '
-        "variables. The direction was held all the same. Check how it was recorded, or make it free."
+        "variables. The direction was held all the same."
         for name in summary.disputed
     ]
 
@@ -86,7 +115,8 @@ def equation_tables(model: RiskModel) -> list[Exhibit]:
         if update:
             rule += f". Then multiply its log odds by {update.slope:.6g} and add {np.diff(update.intercepts)[0]:.6g}"
     caption = (
-        f"Multiply each term by its coefficient and add them to get x; {rule}. This holds for a patient with no blanks."
+        f"Multiply each term by its coefficient and add them to get x; {rule}. This holds for a patient with no "
+        "missing value."
     )
     caption += " (u)₊ is u if that is positive, and otherwise 0." if any("₊" in row[1] for row in rows) else ""
     exhibits = [Exhibit(f"The full equation: {model.label}", caption, table=table, formats={"Coefficient": ".7g"})]
@@ -107,7 +137,8 @@ def equation_tables(model: RiskModel) -> list[Exhibit]:
 def nomogram(model: RiskModel) -> Exhibit:
     height = (110 + drawing.ROW_HEIGHT * len(drawing.scales(model))) * 800 // drawing.WIDTH
     caption = (
-        "Add the points of each value, and read the risk below their total. It holds for a patient with no blanks."
+        "Add the points of each value, and read the risk below their total. It holds for a patient with no "
+        "missing value."
     )
     return Exhibit(f"Nomogram: {model.label}", caption, plots.picture(drawing.nomogram_svg(model), height))
 
@@ -127,7 +158,7 @@ def point_tables(model: RiskModel) -> list[Exhibit]:
     card = point_card(model)
     rows = [(item.title * (not at), *band) for item in card.items for at, band in enumerate(item.bands)]
     items = pd.DataFrame(rows, columns=["Item", "Value", "Points"])
-    auc = model.performance.metrics["auc"].text(".2f")
+    auc = model.performance.metrics["auc"].text()
     caption = f"Add the points of all {len(card.items)} items. Built afresh in each fold, it had an AUC of {auc}."
     return [
         Exhibit("The point score", caption, table=items),

@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from cardio_core.cohort.summary import p_text
-from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.exhibits import Exhibit, left_out
 from cardio_core.reporting.plots import charts, style
 from cardio_core.reporting.plots import performance as plots
 from cardio_core.reporting.plots.performance import Series
 from cardio_core.scores.comparison import Comparator
-from cardio_core.statistics.calibration import observed_over_expected
+from cardio_core.statistics.calibration import intercept, observed_over_expected, slope
 from cardio_core.statistics.comparison import compare
 from cardio_core.statistics.intervals import auc_estimate
 from cardio_core.statistics.metrics import Evidence, assess, per_class
+from cardio_core.statistics.optimism import MEASURES
 from cardio_core.statistics.predictions import Predictions
 from cardio_core.validation.results import RunSummary
 
@@ -29,7 +30,8 @@ METRICS = {
     "log_loss": ("Log loss", ".3f"),
     "sensitivity": ("Sensitivity", ".1%"),
     "specificity": ("Specificity", ".1%"),
-    "precision": ("Precision", ".1%"),
+    "precision": ("PPV", ".1%"),
+    "npv": ("NPV", ".1%"),
     "f1": ("F1", ".3f"),
     "balanced_accuracy": ("Balanced accuracy", ".1%"),
     "mcc": ("Matthews", ".3f"),
@@ -40,9 +42,21 @@ METRICS = {
     },
     "accuracy": ("Accuracy", ".1%"),
 }
-_HEADLINE = ("auc", "pr_auc", "brier", "log_loss", "sensitivity", "specificity", "precision", "f1", "accuracy")
-_OVER_TIME = ("auc", "harrell_c", "uno_c", "brier", "scaled_brier", "log_loss", "sensitivity", "specificity")
-_ALWAYS = {"Harrell's C", "Model", "AUC", "95% interval", "Patients", "Why it failed"}
+_HEADLINE = ("auc", "pr_auc", "brier", "log_loss", "sensitivity", "specificity", "precision", "npv", "f1", "accuracy")
+_OVER_TIME = (
+    "auc",
+    "harrell_c",
+    "uno_c",
+    "brier",
+    "scaled_brier",
+    "log_loss",
+    "sensitivity",
+    "specificity",
+    "precision",
+    "npv",
+)
+_IN_A_PAPER = {*_OVER_TIME, "balanced_accuracy", "accuracy", "macro_f1"} - {"log_loss"}
+_ALWAYS = {"Harrell's C", "Model", "AUC", "95% CI", "Patients", "Why it failed"}
 _BRIEF = _ALWAYS | {"PR-AUC", "Brier", "Log loss", "Sensitivity", "Specificity", "Balanced accuracy", "Variables"}
 _BRIEF_PAPERS = _ALWAYS | {
     "Accuracy",
@@ -51,6 +65,11 @@ _BRIEF_PAPERS = _ALWAYS | {
     "Macro recall",
     "Macro F1",
     "Fit (s)",
+}
+_CALIBRATION = {
+    "Calibration slope": slope,
+    "Calibration intercept": intercept,
+    "Observed / expected": observed_over_expected,
 }
 _MOST_COMPARED = 30
 
@@ -98,7 +117,7 @@ def metrics_table(
         row: dict[str, object] = {
             "Model": evidence.labels[name],
             "AUC": auc.value,
-            "95% interval": f"{auc.low:.3f} to {auc.high:.3f}",
+            "95% CI": f"{auc.low:.3f} to {auc.high:.3f}",
         }
         row |= {METRICS[key][0]: performance.metrics[key].value for key in _keys(evidence, papers)}
         row |= {"Majority class": performance.majority, "Patients": performance.patients}
@@ -110,7 +129,7 @@ def metrics_table(
             {
                 "Model": one.score.label,
                 "AUC": one.auc.value,
-                "95% interval": f"{one.auc.low:.3f} to {one.auc.high:.3f}",
+                "95% CI": f"{one.auc.low:.3f} to {one.auc.high:.3f}",
                 "Patients": one.patients,
             }
         )
@@ -124,20 +143,71 @@ def metrics_table(
         "Variables": ".0f",
         "Fit (s)": ".2f",
     }
-    rule = (
-        "the most likely class before calibration" if papers else "flagging a risk above the training patients' average"
-    )
-    caption = (
-        f"From {evidence.design}. Sensitivity, accuracy and the like are for {rule}; "
-        "beside accuracy is that of always naming the majority class."
-    )
+    target, rule = evidence.predictions.target, _rule(evidence, papers)
+    caption = f"From {evidence.design}. {rule}"
     table = pd.DataFrame(rows)
-    if horizon := evidence.predictions.target.horizon:
+    if target.horizon:
         table = table.drop(columns="Majority class")
-        caption = f"From {evidence.design}, at {horizon:g} days and allowing for censoring. Sensitivity is for {rule}."
+        caption = f"From {evidence.design}, at {target.horizon:g} days and allowing for censoring. {rule}"
+    elif papers or not brief:
+        caption += " Beside accuracy is that of always naming the majority class."
     if brief:
         table = table[[name for name in table if name in (_BRIEF_PAPERS if papers else _BRIEF)]]
-    return Exhibit("Performance in patients not trained on", caption, table=table, formats=formats)
+        if table["Patients"].nunique() == 1:
+            caption += f" Each scored {table.pop('Patients').max():,.0f} patients."
+    title = "Performance in this file" if evidence.seen else "Performance in patients not trained on"
+    return Exhibit(title, caption, table=table, formats=formats)
+
+
+def _rule(evidence: Evidence, papers: bool) -> str:
+    if papers:
+        return "Each patient is assigned to their most likely class before calibration."
+    if evidence.predictions.target.kind.has_event:
+        return "Sensitivity and the like are for flagging a risk above the training patients' average."
+    return "Each patient is assigned to the class whose risk most exceeds its training rate."
+
+
+def performance_table(evidence: Evidence, names: Sequence[str], papers: bool = False) -> Exhibit:
+    """A paper's: discrimination, accuracy and calibration, with intervals."""
+    held, target = evidence.predictions, evidence.predictions.target
+    keys = [
+        key
+        for key in _keys(evidence, False)
+        if key in _IN_A_PAPER and not (key == "accuracy" and target.kind.has_event)
+    ]
+    columns = {}
+    for name in names:
+        metrics = evidence.assessment.performance[name].metrics
+        own = {METRICS[key][0]: metrics[key].text(METRICS[key][1]) for key in keys}
+        measures = _CALIBRATION.items() if target.kind.has_event else ()
+        columns[evidence.labels[name]] = own | {title: one(held.sample(name)).text("z.2f") for title, one in measures}
+    at = f", at {target.horizon:g} days and allowing for censoring" if target.horizon else ""
+    weighted = f" Weighted to a population rate of {target.rates[1]:.1%}." if target.prevalence_weighted else ""
+    caption = f"With 95% CIs, from {evidence.design}{at}.{weighted} {_rule(evidence, papers)}"
+    return Exhibit("Performance", caption, table=pd.DataFrame(columns).reset_index(names="Measure"))
+
+
+def optimism_table(summary: RunSummary, name: str) -> Exhibit:
+    rows = [
+        (MEASURES[key], *(format(value, "z.4f" if key == "brier" else "z.3f") for _, value in one))
+        for key, one in summary.optimism[name].items()
+    ]
+    caption = (
+        f"From {summary.recipe.validation.describe()}, with every step repeated in each. The correction is too small "
+        "for a model that fits its own patients closely, as a forest does; out-of-bag figures err the other way."
+    )
+    table = pd.DataFrame(rows, columns=["Measure", "Apparent", "Optimism", "Corrected"])
+    return Exhibit("Bootstrap correction for optimism", caption, table=table)
+
+
+def class_curves(evidence: Evidence, name: str) -> Exhibit:
+    held = evidence.predictions
+    series = [
+        Series(label, style.SERIES[at % len(style.SERIES)], held.ranking(name, at))
+        for at, label in enumerate(held.target.classes)
+        if (held.seen == at).any()
+    ]
+    return Exhibit("Discrimination", "ROC curves of each class against the rest.", plots.roc(series))
 
 
 def intervals_table(evidence: Evidence, names: Sequence[str], papers: bool = False) -> Exhibit:
@@ -149,7 +219,7 @@ def intervals_table(evidence: Evidence, names: Sequence[str], papers: bool = Fal
         ]
     return Exhibit(
         "Metrics with 95% intervals",
-        "Intervals resample patients, and are widened for models that vary between folds.",
+        "They are widened for models that vary between folds." if evidence.predictions.cross_validated else "",
         table=table,
     )
 
@@ -171,11 +241,11 @@ def differences(evidence: Evidence, name: str) -> Exhibit:
     for other in [one for one in ranked(evidence) if one != name][:_MOST_COMPARED]:
         lead = compare(evidence.predictions, name, other)
         words = ("Worse" if lead.estimate.value > 0 else "Better") if lead.clear else "Cannot be told apart"
-        rows.append((evidence.labels[other], words, lead.estimate.text("+.3f"), p_text(lead.p), lead.patients))
+        rows.append((evidence.labels[other], words, lead.estimate.text("+z.3f"), p_text(lead.p), lead.patients))
     table = pd.DataFrame(rows, columns=["Other model", "The other is", "Lead in AUC", "p", "Patients"])
     caption = (
         f"On the same patients, {(table['The other is'] == 'Cannot be told apart').sum()} "
-        f"of {len(rows)} cannot be told apart from it."
+        f"of {len(rows)} cannot be told apart from it.{left_out(len(rows), len(evidence.labels) - 1, 'best')}"
     )
     return Exhibit(f"{evidence.labels[name]} against each other model", caption, table=table, formats={"Patients": ","})
 
@@ -192,7 +262,8 @@ def auc_forest(evidence: Evidence) -> Exhibit:
     )
     return Exhibit(
         "AUC with its 95% interval",
-        f"They run from {estimates[-1].value:.2f} to {estimates[0].value:.2f}; 0.5 is chance.",
+        f"They run from {estimates[-1].value:.2f} to {estimates[0].value:.2f}; 0.5 is "
+        f"chance.{left_out(len(names), len(evidence.labels), 'best')}",
         figure,
     )
 
@@ -233,7 +304,7 @@ def confusion(evidence: Evidence, name: str) -> Exhibit:
 def by_class(evidence: Evidence, name: str) -> Exhibit:
     counts, classes = np.array(evidence.assessment.performance[name].confusion), evidence.predictions.target.classes
     with np.errstate(all="ignore"):
-        rates = dict(zip(("Precision", "Recall", "F1"), per_class(counts), strict=True))
+        rates = dict(zip(("PPV", "Sensitivity", "F1"), per_class(counts), strict=True))
     aucs = [auc_estimate(evidence.predictions.ranking(name, at)).text() for at in range(len(classes))]
     table = pd.DataFrame({"Class": classes, "Patients": counts.sum(axis=1), "AUC": aucs, **rates})
     formats = dict.fromkeys(rates, ".1%") | {"Patients": ",.0f"}
@@ -258,7 +329,7 @@ def scores_table(evidence: Evidence, name: str, comparators: Sequence[Comparator
                 one.score.label,
                 f"{one.patients:,} ({one.events:,})",
                 one.auc.text(),
-                one.lead.estimate.text("+.3f"),
+                one.lead.estimate.text("+z.3f"),
                 words,
                 one.score.built_for,
             )

@@ -17,14 +17,20 @@ from cardio_core.risk.bedside import percent, risk_over_time
 from cardio_core.risk.model import RiskModel
 from cardio_core.statistics.metrics import Evidence
 from cardio_core.statistics.survival import incidence_band, log_rank
-from cardio_core.statistics.usefulness import GROUPS, group_limits
+from cardio_core.statistics.usefulness import group_names
 
 _MOST_CURVES = 10
 _FEWEST_IN_A_CURVE = 5
 
 
 def _curves(
-    title: str, y: Array, place: Array, names: Sequence[str], horizon: float, colours: Sequence[str]
+    title: str,
+    y: Array,
+    place: Array,
+    names: Sequence[str],
+    horizon: float,
+    colours: Sequence[str],
+    in_figures: bool = True,
 ) -> Exhibit:
     sizes = np.bincount(place)
     drawn = sorted(at for at in np.argsort(-sizes, kind="stable")[:_MOST_CURVES] if sizes[at] >= _FEWEST_IN_A_CURVE)
@@ -36,6 +42,7 @@ def _curves(
         open_end = own["time"].max() < horizon and value < 1
         figures.append(f"{name} " + ("not followed so long" if open_end else f"{value:.1%} ({low:.1%} to {high:.1%})"))
     caption = f"{method} risk by {horizon:g} days, the dotted line: {'; '.join(figures)}."
+    caption = caption if in_figures else f"{method} estimates. The dotted line is {horizon:g} days."
     if len(groups) > 1:
         shown = np.isin(place, drawn)
         caption += f" Log-rank test: p {p_words(log_rank(y[shown], place[shown]))}."
@@ -60,14 +67,15 @@ def over_time(cohort: Cohort, by: str | None = None) -> Exhibit:
     return _curves(f"Events over time, by {variable.label}", y, place, names, outcome.days, style.SERIES)
 
 
-def risk_groups_over_time(evidence: Evidence, name: str, average: float | None = None) -> Exhibit:
-    held = evidence.predictions
+def risk_groups_over_time(evidence: Evidence, name: str, limits: Sequence[float]) -> Exhibit:
+    held = evidence.predictions.once
     assert held.target.horizon
-    first = np.unique(held.rows, return_index=True)[1]
-    rows = first[held.scored(name)[first]]
-    place = np.digitize(held.risks[name][rows, 1], group_limits(average or held.target.rates[1]))
-    colours = (style.BLUE, style.ORANGE, style.RED)
-    return _curves("Risk groups over time", held.y[rows], place, GROUPS, held.target.horizon, colours)
+    rows = held.scored(name)
+    place = np.digitize(held.risks[name][rows, 1], limits)
+    colours = (style.BLUE, style.RED) if len(limits) == 1 else (style.BLUE, style.ORANGE, style.RED, style.PURPLE)
+    return _curves(
+        "Risk groups over time", held.y[rows], place, group_names(limits), held.target.horizon, colours, False
+    )
 
 
 def patient_over_time(model: RiskModel, X: Array) -> list[Exhibit]:

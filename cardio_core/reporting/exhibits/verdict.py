@@ -10,7 +10,8 @@ def verdict(evidence: Evidence, name: str) -> list[str]:
     held, assessment = evidence.predictions, evidence.assessment
     auc = assessment.performance[name].metrics["auc"]
     sentences = [
-        f"In patients it had not seen, {evidence.labels[name]} ranks {held.target.kind.ranks} "
+        f"In {'this file, which repeats patients it had seen' if evidence.seen else 'patients it had not seen'}, "
+        f"{evidence.labels[name]} ranks {held.target.kind.ranks} "
         f"{100 * auc.value:.0f} times in 100 "
         f"(AUC {auc.value:.2f}, 95% interval {auc.low:.2f} to {auc.high:.2f})."
     ]
@@ -20,6 +21,8 @@ def verdict(evidence: Evidence, name: str) -> list[str]:
         sentences.append("That cannot be told from chance, so do not use it.")
     if held.target.kind.has_event:
         sentences.append(_calibration(evidence, name))
+    else:
+        sentences.append(f"Between two classes, it does so {100 * held.pairwise_auc(name):.0f} times in 100.")
     rivals = [one for one in held.risks if one != name]
     if name == assessment.best == COMPACT:
         sentences.append(_why_compact(evidence, rivals))
@@ -64,6 +67,7 @@ def _calibration(evidence: Evidence, name: str) -> str:
     sample = evidence.predictions.sample(name)
     spread, horizon = slope(sample), sample.kind.horizon
     by_then = f" by {horizon:g} days, allowing for censoring" if horizon else ""
+    by_then += ", weighted to the population's rate" if sample.kind.population_rates else ""
     flaw = (
         ", but its risks are too extreme"
         if spread.high < 1
@@ -71,4 +75,5 @@ def _calibration(evidence: Evidence, name: str) -> str:
         if spread.low > 1
         else ""
     )
+    flaw = "" if evidence.out_of_bag else flaw  # a resample's model overfits its repeated patients
     return f"It predicted {sample.expected:.1%} on average, where {sample.rate:.1%} had the event{by_then}{flaw}."

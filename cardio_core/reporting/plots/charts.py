@@ -1,6 +1,7 @@
 """Kinds of chart that several pages use."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from plotly.graph_objects import Figure
@@ -57,6 +58,7 @@ def forest(
     reference: float,
     colours: Sequence[str | Sequence[str]] = (style.BLUE,),
     log: bool = False,
+    limits: tuple[float, float] | None = None,
 ) -> Figure:
     traces = []
     for at, (name, estimates) in enumerate(series.items()):
@@ -84,11 +86,27 @@ def forest(
                 "hoverinfo": "text",
             }
         )
-    ratios = [0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 4, 10, 30, 100]
-    x = axis(title, type="log", tickmode="array", tickvals=ratios, tickangle=0) if log else axis(title)
+    x = _ratio_axis(title) if log else axis(title)
+    if limits:  # wider only for an estimate, and not for its interval
+        values = [one.value for estimates in series.values() for one in estimates]
+        x["range"] = [np.nanmin([limits[0], *values]) - 0.02, np.nanmax([limits[1], *values]) + 0.02]
     return figure(
         traces, x, rows_axis(labels), rows_height(len(labels), 18 + 12 * len(series)), shapes=[style.upright(reference)]
     )
+
+
+def _ratio_axis(title: str) -> dict[str, Any]:
+    ratios = [0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 4, 10, 30, 100]
+    return axis(title, type="log", tickmode="array", tickvals=ratios, tickangle=0)
+
+
+def ratio_curve(values: Sequence[float], ratios: Sequence[Estimate], title: str, measure: str) -> Figure:
+    traces = [
+        style.line([values[0], values[-1]], [1, 1], "", style.GREY, "dot", 1.5),
+        style.band(values, [one.low for one in ratios], [one.high for one in ratios], style.BLUE),
+        style.line(values, [one.value for one in ratios], "", style.BLUE),
+    ]
+    return figure(traces, axis(title), _ratio_axis(measure), 340)
 
 
 def heatmap(

@@ -38,7 +38,9 @@ def curves(drawn: Sequence[RiskCurve], top: float, columns: int) -> Figure:
     for number, curve in enumerate(drawn):
         (row, column), suffix, variable = divmod(number, columns), str(number + 1) if number else "", curve.variable
         title = style.shortened(variable.title, 70 // columns + 8)
-        labels = (style.shortened(level.label, 14) for level in variable.levels)
+        labels = [style.shortened(level.label, 14) for level in variable.levels]
+        if variable.kind == "ordinal" and len("".join(labels)) > 30:  # the ends are enough to read a scale by
+            labels[1:-1] = [""] * (len(labels) - 2)
         x = columns_axis(labels, title) if variable.categorical else axis(title)
         x |= {"type": "log", "dtick": 1, "exponentformat": "none"} if curve.log else {}
         gap = _ROOM_FOR_AXIS / _PANEL_HEIGHT / rows * (row < rows - 1)

@@ -133,6 +133,37 @@ def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], height: in
     return Figure({"data": traces, "layout": shared | {"xaxis": x, "yaxis": y} | layout}, _validate=False)
 
 
+def side_by_side(panels: Sequence[Figure], share_rows: bool = False) -> Figure:
+    """Figures as one. If they `share_rows`, only the first has labels. A series that recurs is in the legend once."""
+    traces, axes, shapes, named = list[Trace](), dict[str, Any](), [], set[str]()
+    gap = 0.03 if share_rows else 0.12
+    width = (1 + gap) / len(panels)
+    for at, panel in enumerate(one.to_dict() for one in panels):
+        # Each panel has two numbers for its axes, since calibration's has a second y.
+        x, y, below = (
+            f"{letter}{number if number > 1 else ''}"
+            for letter, number in (("x", at + 1), ("y", 2 * at + 1), ("y", 2 * at + 2))
+        )
+        layout = panel["layout"]
+        axes[f"xaxis{x[1:]}"] = layout["xaxis"] | {
+            "domain": [at * width, min((at + 1) * width - gap, 1)],
+            "anchor": below if "yaxis2" in layout else y,
+        }
+        axes[f"yaxis{y[1:]}"] = layout["yaxis"] | {"anchor": x, "showticklabels": not (share_rows and at)}
+        if "yaxis2" in layout:
+            axes[f"yaxis{below[1:]}"] = layout["yaxis2"] | {"anchor": x}
+        shapes += [shape | {"xref": x} for shape in layout.get("shapes", ())]
+        for trace in panel["data"]:
+            shown = trace.get("showlegend", True) and trace.get("name") not in named
+            traces.append(trace | {"xaxis": x, "yaxis": below if "yaxis" in trace else y, "showlegend": shown})
+            named.add(trace.get("name", ""))
+    axes["legend"] = {"orientation": "h", "yanchor": "bottom", "y": 1.05, "x": 0}
+    height = min(panel.layout.height for panel in panels)
+    return figure(
+        traces, axes.pop("xaxis"), axes.pop("yaxis"), height if share_rows else 420, shapes=shapes, bargap=0.1, **axes
+    )
+
+
 def upright(at: float) -> dict[str, Any]:
     return {
         "type": "line",

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from cardio_core.errors import counted
+from cardio_core.reporting.analysed import explain_patients
 from cardio_core.reporting.exhibits import explanation as exhibits
 from cardio_core.reporting.exhibits.model import MOST_CURVES, curves, curves_caption, equation_tables
 from cardio_core.reporting.spreadsheets import csv_file
@@ -26,12 +27,7 @@ def explained(chosen: Chosen) -> Explanation:
 def _explain(chosen: Chosen) -> Explanation:
     if chosen.run is None:
         return explain_cohort(chosen.model, chosen.model.predictor)
-    data = chosen.run.run().data
-    return explain_cohort(
-        chosen.model,
-        chosen.model.predictor,
-        data.X[:, [data.inputs.names.index(name) for name in chosen.model.inputs.names]],
-    )
+    return explain_patients(chosen.run.run(), chosen.model)
 
 
 def _show_curves(chosen: Chosen, event: int) -> None:

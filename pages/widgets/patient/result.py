@@ -16,7 +16,7 @@ from pages.widgets.controls import variables_named
 from pages.widgets.showing import show, show_all
 from pages.widgets.text import plain
 
-_COLOURS = {"Low": "blue", "Intermediate": "orange", "High": "red"}
+_COLOURS = {"Low": "blue", "Intermediate": "orange", "High": "red", "Very high": "red"}
 _PINNED = """<style>
 div:has(> .st-key-pinned) { display: none; }
 @media (max-width: 640px) {

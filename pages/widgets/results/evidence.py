@@ -1,14 +1,16 @@
 """The tabs that the Models and Validate pages share."""
 
+import re
+
 import streamlit as st
 
 from cardio_core.reporting.exhibits import Exhibit, clinical, performance, survival
 from cardio_core.reporting.exhibits.verdict import verdict
-from cardio_core.statistics.subgroups import usual_subgroups
+from cardio_core.risk.patient import typed_number
 from cardio_core.statistics.usefulness import Thresholds
 from cardio_core.validation.results import RunSummary
-from pages.widgets.controls import named, variables_named
-from pages.widgets.results.view import View, ask_class
+from pages.widgets.controls import bound, named, variables_named
+from pages.widgets.results.view import View
 from pages.widgets.showing import show, show_all, side_by_side
 from pages.widgets.text import plain
 
@@ -36,7 +38,8 @@ def _compared(view: View, key: str, most: int = 7) -> list[str]:
 def overview(view: View, summary: RunSummary | None = None) -> None:
     evidence, scores = view.evidence, view.comparators()[0]
     show(view.made(lambda: performance.metrics_table(evidence, summary, scores), "metrics"))
-    names, event = _compared(view, "roc"), ask_class(evidence.predictions.target)
+    view.ask_class()
+    names, event = _compared(view, "roc"), view.event
 
     def figures() -> list[Exhibit]:
         series = [*performance.series_of(evidence, names, event, ranking=True), *performance.score_series(scores)]
@@ -45,9 +48,12 @@ def overview(view: View, summary: RunSummary | None = None) -> None:
     side_by_side(view.made(figures, "roc", event, *names))
     if not view.has_event:
         show(view.made(lambda: performance.by_class(evidence, view.name), "by class"))
+    if (fold := st.expander("How sure is that?", key="how sure", on_change="rerun")).open:
+        with fold:
+            _uncertainty(view)
 
 
-def uncertainty(view: View) -> None:
+def _uncertainty(view: View) -> None:
     evidence = view.evidence
     if len(evidence.labels) > 1:
         show_all(
@@ -64,7 +70,8 @@ def uncertainty(view: View) -> None:
 
 
 def calibration(view: View, sampled: bool = False) -> None:
-    event = ask_class(view.evidence.predictions.target)
+    view.ask_class()
+    event = view.event
     several = len(view.evidence.labels) + len(view.comparators()[0]) > 1 and st.toggle(
         "Show the other models and scores"
     )
@@ -93,8 +100,19 @@ def _threshold(thresholds: Thresholds, key: str) -> None:
         st.metric("Events missed", counts.missed, border=True)
 
 
-def usefulness(view: View, average: float | None = None) -> None:
-    evidence, event = view.evidence, ask_class(view.evidence.predictions.target)
+def _ask_cut_offs(view: View) -> None:
+    def save(typed: str) -> None:
+        cuts = re.split(r"[;%\s]+|,\s", typed)
+        view.choose(cut_offs=[round(typed_number(cut, "A cut-off") / 100, 10) for cut in cuts if cut])
+
+    shown = "; ".join(f"{100 * cut:.6g}" for cut in view.limits)
+    usual = "Up to three, such as 5; 20. Empty it for half and twice the average odds."
+    bound(st.text_input, "Cut-offs of the risk groups (%)", "cut-offs", shown, save, width=400, help=usual)
+
+
+def usefulness(view: View) -> None:
+    view.ask_class()
+    evidence, event, limits = view.evidence, view.event, view.limits
     _threshold(
         view.made(lambda: Thresholds(evidence.predictions.sample(view.name, event)), "thresholds", event),
         f"threshold {view.key} {event}",
@@ -110,28 +128,25 @@ def usefulness(view: View, average: float | None = None) -> None:
         ]
 
     side_by_side(view.made(figures, "decision", event, *names))
-    show(view.made(lambda: clinical.risk_groups(evidence, view.name, event, average), "groups", event))
+    _ask_cut_offs(view)
+    side_by_side(view.made(lambda: clinical.risk_groups(evidence, view.name, limits, event), "groups", limits))
     if evidence.predictions.target.horizon:
-        show(view.made(lambda: survival.risk_groups_over_time(evidence, view.name, average), "groups over time"))
+        show(view.made(lambda: survival.risk_groups_over_time(evidence, view.name, limits), "groups over time", limits))
     if view.has_event and (others := {name: label for name, label in evidence.labels.items() if name != view.name}):
         second = st.selectbox("Combine with a second model", index=None, width=400, **named(others))
         show(second and clinical.two_models(evidence, view.name, second))
 
 
 def subgroups(view: View) -> None:
-    cohort, event = view.evidence.cohort, ask_class(view.evidence.predictions.target)
-    options = variables_named(
-        one for one in cohort.state.variables.values() if one.usable and one.role not in {"id", "outcome"}
-    )
-    usual = [name for name in usual_subgroups(cohort) if name in options["options"]]
-    if columns := st.multiselect(
-        "Subgroups by", default=usual, key=f"subgroups {view.key}", max_selections=8, **options
-    ):
+    st.subheader("Does it hold in each kind of patient?", anchor=False)
+    view.ask_class()
+    cohort, columns = view.evidence.cohort, view.analysis.subgroup_columns(view.evidence.cohort)
+    usable = (one for one in cohort.state.variables.values() if one.usable and one.role not in {"id", "outcome"})
+    options = variables_named([*usable, *map(cohort.state.variable, columns)])
+    view.ask(st.multiselect, "Subgroups by", "subgroups", columns, max_selections=8, **options)
+    if columns:
         show_all(
             view.made(
-                lambda: clinical.subgroup_exhibits(view.evidence, view.name, columns, event),
-                "subgroups",
-                event,
-                *columns,
+                lambda: clinical.subgroup_exhibits(view.evidence, view.name, columns, view.event), "subgroups", *columns
             )
         )

@@ -1,53 +1,58 @@
 """Odds ratios, in units and against levels that the user chooses."""
 
+from functools import partial
+
 import streamlit as st
 
+from cardio_core.reporting.analysed import Analysed
 from cardio_core.reporting.exhibits import clinical
-from cardio_core.statistics.odds import OddsRatios, odds_ratios, usual_reference, usual_step
-from cardio_core.validation.results import RunSummary
-from pages.widgets.controls import levels_named, variables_named
-from pages.widgets.results.view import View, ask_class
-from pages.widgets.showing import show_all
+from cardio_core.reporting.exhibits.model import predictors_table
+from cardio_core.risk.effects import equal_steps
+from cardio_core.statistics.odds import OddsRatios, ratio_name, usual_reference, usual_step
+from pages.widgets.controls import bound, levels_named, variables_named
+from pages.widgets.model_choice import Chosen
+from pages.widgets.patient.cohort import explained
+from pages.widgets.results.view import View
+from pages.widgets.showing import show, show_all
 from pages.widgets.text import plain
 
-_MOST_AT_FIRST = 25
+
+def ratios_of(analysed: Analysed, view: View) -> OddsRatios:
+    own = view.analysis
+    return view.made(lambda: analysed.ratios, "odds", repr((own.ratios, own.steps, own.references)))
 
 
-def _odds(view: View, names: list[str], steps: dict[str, float], references: dict[str, str], event: int) -> OddsRatios:
-    key = repr((names, steps, references))
-    return view.made(lambda: odds_ratios(view.evidence.cohort, names, steps, references, event), "odds", event, key)
+def _contrasts(analysed: Analysed, view: View) -> None:
+    cohort, own, stepped = analysed.run.patients, view.analysis, equal_steps(analysed.model)
+
+    def save(field: str, name: str, value: object) -> None:
+        others = {key: one for key, one in getattr(own, field).items() if key != name}
+        view.choose(**{field: others | ({name: value} if value else {})})
+
+    for variable in map(cohort.state.variable, analysed.ratio_variables):
+        name, values, key = variable.name, cohort.values(variable.name), f"contrast {variable.name}"
+        if variable.categorical:
+            level = own.references.get(
+                name, None if name in stepped else variable.levels[usual_reference(variable, values)].value
+            )
+            label, keep = plain(f"{variable.label}, against"), partial(save, "references", name)
+            bound(st.selectbox, label, key, level, keep, index=None, placeholder="Per level", **levels_named(variable))
+        else:
+            label, step = plain(f"{variable.title}, per"), own.steps.get(name, usual_step(values))
+            bound(st.number_input, label, key, step, partial(save, "steps", name), min_value=1e-12, format="%g")
 
 
-def _usual_variables(view: View, summary: RunSummary) -> list[str]:
-    return list(summary.variables(view.name)[:_MOST_AT_FIRST])
-
-
-def usual_odds(view: View, summary: RunSummary) -> OddsRatios:
-    """What the tab opens with."""
-    return _odds(view, _usual_variables(view, summary), {}, {}, 1)
-
-
-def show_odds(view: View, summary: RunSummary) -> None:
-    cohort, event = view.evidence.cohort, ask_class(summary.target)
-    own = _usual_variables(view, summary)
-    options = variables_named(cohort.state.variables[name] for name in summary.candidates)
-    names = st.multiselect("Variables", default=own, key=f"odds {view.key} {view.name}", **options)
-    steps, references = dict[str, float](), dict[str, str]()
-    with st.expander("Units and reference levels"), st.grid(4):
-        for variable in map(cohort.state.variable, names):
-            values, key = cohort.values(variable.name), f"contrast {view.key} {variable.name}"
-            if variable.categorical:
-                index = usual_reference(variable, values)
-                level = st.selectbox(
-                    plain(f"{variable.label}, against"), index=index, key=key, **levels_named(variable)
-                )
-                references |= {variable.name: level} if level != variable.levels[index].value else {}
-            else:
-                usual = usual_step(values)
-                step = st.number_input(plain(f"{variable.title}, per"), 1e-12, None, usual, format="%g", key=key)
-                steps |= {variable.name: step} if step != usual else {}
-    selected = bool(set(summary.recipe.selectors) - {"none", "list"})
-    if names:
+def show_odds(analysed: Analysed, view: View, chosen: Chosen) -> None:
+    view.ask_class()
+    model, summary = analysed.model.at(view.analysis.days), analysed.run.summary
+    show(view.made(lambda: predictors_table(model, analysed.run.patients, explained(chosen), view.event), "predictors"))
+    st.subheader(f"{ratio_name(summary.target)}s without shrinkage", anchor=False)
+    options = variables_named(analysed.run.cohort.state.variables[name] for name in summary.candidates)
+    view.ask(st.multiselect, "Variables", "ratios", list(analysed.ratio_variables), **options)
+    if (fold := st.expander("Units and reference levels", key="contrasts", on_change="rerun")).open:
+        with fold, st.grid(4):
+            _contrasts(analysed, view)
+    if analysed.ratio_variables:
         with st.spinner("Fitting…"):
-            odds = _odds(view, names, steps, references, event)
-        show_all(clinical.odds_exhibits(odds, selected))
+            odds = ratios_of(analysed, view)
+        show_all(clinical.odds_exhibits(odds, analysed.ratios_are_selected))

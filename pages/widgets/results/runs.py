@@ -1,16 +1,22 @@
 """Experiments, other runs, and the leakage check."""
 
+from functools import partial
+
 import streamlit as st
 
 from cardio_core.cohort.dataset import target_of
 from cardio_core.events import Event, FoldAuc
+from cardio_core.reporting.analysed import Analysed
 from cardio_core.reporting.exhibits import experiment, performance
+from cardio_core.reporting.exhibits.added_value import changes_table
+from cardio_core.statistics.changes import changes, paired, share_folds
+from cardio_core.statistics.predictions import Predictions
 from cardio_core.study.runs import StoredRun
 from pages.widgets import working
 from pages.widgets.controls import act, bound, named
 from pages.widgets.results.view import View
 from pages.widgets.server import jobs
-from pages.widgets.showing import show, show_all, side_by_side
+from pages.widgets.showing import remember, show, show_all, side_by_side
 from pages.widgets.text import plain
 
 
@@ -24,17 +30,19 @@ def live_table(run: StoredRun, events: list[Event]) -> None:
     )
 
 
+def view_of(run: StoredRun, analysed: Analysed) -> View:
+    key = f"{run.key} {analysed.analysis.days}"
+    evidence = remember(lambda: analysed.evidence, key)
+    return View(evidence, key, analysed.name, analysed.analysis, run.choose, evidence.predictions.target.rates)
+
+
 def pick(run: StoredRun, view: View) -> None:
     """The model to use and, if there are several, the run."""
     study, best = run.study, run.summary.assessment.best
     labels = {
         name: view.evidence.labels[name] + " (best)" * (name == best) for name in performance.ranked(view.evidence)
     }
-
-    def save(name: str) -> None:
-        study.change(lambda state: state.but(models=state.models | {run.id: name}))
-
-    bound(st.selectbox, "Model to use", "model", view.name, save, width=380, **named(labels))
+    view.ask(st.selectbox, "Model to use", "model", view.name, width=380, **named(labels))
     if len(runs := study.run_ids()) > 1:
         titles = named({one: working.run_title(StoredRun(study.run_folder(one))) for one in reversed(runs)})
         bound(st.selectbox, "Run", "run", run.id, lambda one: study.update(run=one), width=380, **titles)
@@ -59,9 +67,33 @@ def show_experiment(run: StoredRun, view: View) -> None:
     show(experiment.class_counts(summary, view.name))
     finished = [one for name in study.run_ids() if (one := StoredRun(study.run_folder(name))).finished()]
     if len(finished) > 1:
-        show(experiment.runs_side_by_side({working.run_title(one): one.summary for one in finished[-12:]}))
+        _other_runs(run, view, finished[-12:])
     with st.popover("Delete this run"):
         act("Delete it for good", _delete, run)
+
+
+def _other_runs(run: StoredRun, view: View, finished: list[StoredRun]) -> None:
+    held, titles = run.run().predictions, {one.id: working.run_title(one) for one in finished}
+    others = {one.id: one for one in finished if one.id != run.id}
+    alike = [name for name, one in others.items() if remember(partial(_share_folds, held, one), run.key, name, "alike")]
+    show(experiment.runs_side_by_side({titles[one.id]: one.summary for one in finished}, len(alike) == len(others)))
+    if not alike:
+        return
+    other = others[
+        st.selectbox("Compare in pairs with", width=500, **named({name: titles[name] for name in reversed(alike)}))
+    ]
+    name, limits = working.picked_model(other), view.analysis.limits(held.target.rates[view.event])
+    found = view.made(
+        lambda: changes(paired(other.predictions(), name, held, view.name), limits), other.id, name, limits
+    )
+    differences = experiment.how_runs_differ(other.summary, run.summary, view.evidence.cohort)
+    before, after = f"Then: {other.summary.cells[name].label}", f"Now: {view.evidence.labels[view.name]}"
+    at = f"At {held.target.horizon:g} days. " if held.target.horizon else ""
+    show(changes_table(found, "From that run to this one", before, after, at + differences))
+
+
+def _share_folds(held: Predictions, other: StoredRun) -> bool:
+    return share_folds(held, other.predictions())
 
 
 def _delete(run: StoredRun) -> None:
@@ -70,6 +102,8 @@ def _delete(run: StoredRun) -> None:
 
 
 def show_leakage(run: StoredRun) -> None:
+    if run.summary.recipe.validation.scheme == "bootstrap":
+        return
     if check := run.leakage():
         show_all(experiment.leakage(check))
     elif working.is_active(run, "leakage"):

@@ -1,7 +1,5 @@
 """Established scores: confirming their inputs, and the comparison."""
 
-from collections.abc import Callable
-
 import streamlit as st
 
 from cardio_core.cohort.cohort import Cohort
@@ -35,24 +33,23 @@ def _ask(item: str, cohort: Cohort, usual: ScoreColumn | None, key: str) -> Scor
     return ScoreColumn(column=column, unit=ITEMS[item].unit)
 
 
-def established_scores(view: View, save: Callable[[dict[str, ScoreColumn]], None]) -> None:
-    cohort = view.evidence.cohort
-    if not view.has_event:
-        st.info("Established scores need a yes/no outcome.")
-        return
-    if view.score_columns:
+def established_scores(view: View) -> None:
+    st.subheader("Is it better than GRACE and TIMI?", anchor=False)
+    cohort, saved = view.evidence.cohort, view.analysis.score_columns
+    if saved:
         show(performance.scores_table(view.evidence, view.name, *view.comparators()))
     else:
-        st.info("These columns were suggested by their names and values. Check them and their units, then confirm.")
+        st.info(
+            "The scores' inputs were suggested by their names and values. Open them, check their units, and confirm."
+        )
     fold = st.expander(
         "Inputs of the scores",
-        expanded=not view.score_columns,
-        key=f"inputs {bool(view.score_columns)}",
+        key=f"inputs {bool(saved)}",
         on_change="rerun",
     )
     if not fold.open:
         return
-    usual = view.score_columns or view.made(lambda: suggest_for(cohort), "suggested")
+    usual = saved or view.made(lambda: suggest_for(cohort), "suggested")
     with fold:
         grid, score_columns = st.grid(4), {}
         for item in ITEMS:
@@ -62,6 +59,6 @@ def established_scores(view: View, save: Callable[[dict[str, ScoreColumn]], None
 
         def confirm() -> None:
             score_inputs(cohort, score_columns)
-            save(score_columns)
+            view.choose(score_columns=score_columns)
 
-        act("Confirm these inputs", confirm, type="primary", disabled=not (score_columns or view.score_columns))
+        act("Confirm these inputs", confirm, type="primary", disabled=not (score_columns or saved))

@@ -1,17 +1,16 @@
-"""The model and class that a page's evidence is about."""
+"""The evidence that a page is about, and the user's choices about it."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Any, TypeVar
 
 import streamlit as st
 
 from cardio_core.cohort.dataset import Target
 from cardio_core.scores.comparison import Comparator, comparators
-from cardio_core.scores.mapping import ScoreColumn
 from cardio_core.statistics.metrics import Evidence
-from cardio_core.study.runs import StoredRun
-from pages.widgets.controls import named
+from cardio_core.validation.analysis import Analysis
+from pages.widgets.controls import bound, named
 from pages.widgets.showing import remember
 
 Made = TypeVar("Made")
@@ -19,50 +18,61 @@ Made = TypeVar("Made")
 
 @dataclass(frozen=True)
 class View:
-    """`key` identifies the evidence. `score_columns` are the confirmed inputs of the established scores."""
+    """`key` identifies the evidence. `choose` saves changes to the `analysis`. `rates` set the usual cut-offs."""
 
     evidence: Evidence
     key: str
     name: str
-    score_columns: dict[str, ScoreColumn]
-
-    @classmethod
-    def of(cls, run: StoredRun, name: str, days: float | None = None) -> Self:
-        key, evidence = f"{run.study.id} {run.id}", run.run().evidence
-        if days and days != run.summary.target.horizon:
-            key = f"{key} {days}"
-            evidence = remember(lambda: run.run().evidence_at(days), key)
-        return cls(evidence, key, name, run.score_columns())
+    analysis: Analysis
+    choose: Callable[..., None]
+    rates: tuple[float, ...]
 
     @property
     def has_event(self) -> bool:
         return self.evidence.predictions.target.kind.has_event
 
+    @property
+    def event(self) -> int:
+        return self.analysis.event
+
+    @property
+    def limits(self) -> tuple[float, ...]:
+        return self.analysis.limits(self.rates[self.event])
+
     def made(self, make: Callable[[], Made], *key: Hashable) -> Made:
-        return remember(make, self.key, self.name, repr(self.score_columns), *key)
+        return remember(make, self.key, self.name, self.event, repr(self.analysis.score_columns), *key)
+
+    def ask(self, widget: Callable[..., Any], label: str, field: str, shown: Any, /, **options: Any) -> None:
+        """A widget for one of the analysis's choices."""
+        bound(widget, label, f"analysis {field}", shown, lambda value: self.choose(**{field: value}), **options)
+
+    def ask_class(self) -> None:
+        if not self.has_event:
+            classes = named(dict(enumerate(self.evidence.predictions.target.classes)))
+            self.ask(st.selectbox, "Class, against all others", "event", self.event, width=400, **classes)
 
     def comparators(self) -> tuple[list[Comparator], dict[str, str]]:
-        return self.made(
-            lambda: (
-                comparators(self.evidence, self.name, self.score_columns)
-                if self.has_event and self.score_columns
-                else ([], {})
-            ),
-            "comparators",
-        )
+        if not (self.has_event and self.analysis.score_columns):
+            return [], {}
+        return self.made(lambda: comparators(self.evidence, self.name, self.analysis.score_columns), "comparators")
 
 
-def ask_class(target: Target, key: str = "class") -> int:
+def times_named(times: list[float]) -> dict[str, Any]:
+    return named({days: f"{days:g} days" for days in times})
+
+
+def ask_class(target: Target) -> int:
     if target.kind.has_event:
         return 1
-    return int(
-        st.selectbox("Class, against all others", index=1, width=400, key=key, **named(dict(enumerate(target.classes))))
-    )
+    classes = named(dict(enumerate(target.classes)))
+    return int(st.selectbox("Class, against all others", index=1, width=400, key="class", **classes))
 
 
 def ask_time(times: list[float], horizon: float | None, label: str, key: str) -> float | None:
     """One of the times of a time to an event; None for any other outcome."""
     if len(times) < 2:
         return None
-    options = named({days: f"{days:g} days" for days in times})
-    return st.segmented_control(label, default=horizon, required=True, key=f"{key} {times}", **options)
+    options = times_named(times)
+    return st.segmented_control(
+        label, default=horizon, required=True, key=f"{key} {times}", persist_state="session", **options
+    )

@@ -1,0 +1,169 @@
+"""A run with the user's choices about it: the one source of what the pages, the command line and the report say."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from cardio_core.errors import not_found
+from cardio_core.recipe import POINTS
+from cardio_core.reporting.take_away import TakeAway
+from cardio_core.risk.effects import equal_steps
+from cardio_core.risk.explanation import Explanation, explain_cohort
+from cardio_core.risk.model import RiskModel
+from cardio_core.scores import SCORES
+from cardio_core.statistics.centres import Centres, by_centre
+from cardio_core.statistics.changes import Changes, changes
+from cardio_core.statistics.markers import MarkerTests
+from cardio_core.statistics.metrics import Evidence
+from cardio_core.statistics.odds import OddsRatios, odds_ratios
+from cardio_core.validation.analysis import Analysis
+from cardio_core.validation.results import LeakageCheck
+from cardio_core.validation.side_analyses import AddedValue, CentresLeftOut, SideAnalysis, SideResult
+
+if TYPE_CHECKING:
+    from cardio_core.validation.run import Run
+
+_MOST_USUAL_RATIOS = 25
+
+
+@dataclass(frozen=True)
+class Added:
+    """What the `markers` add to the `base`. Both are in words."""
+
+    markers: str
+    base: str
+    tests: MarkerTests
+    changes: Changes
+
+
+@dataclass(frozen=True, eq=False)
+class Analysed:
+    """`fitted` gives any of the run's models, and `side` the result of further fits. A study keeps both."""
+
+    run: "Run"
+    analysis: Analysis
+    fitted: Callable[[str], RiskModel]
+    side: Callable[[SideAnalysis], SideResult]
+    leakage: LeakageCheck | None = None
+
+    @property
+    def name(self) -> str:
+        return self.analysis.model or self.run.best
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return self.run.evidence_at(self.analysis.days)
+
+    @cached_property
+    def model(self) -> RiskModel:
+        return self.analysis.applied_to(self.fitted(self.name))
+
+    @cached_property
+    def take_away(self) -> TakeAway:
+        return TakeAway(self.model, self.fitted, POINTS in self.run.predictions.risks)
+
+    @property
+    def limits(self) -> tuple[float, ...]:
+        return self.analysis.limits(self.evidence.predictions.target.rates[self.analysis.event])
+
+    @cached_property
+    def explanation(self) -> Explanation:
+        return explain_patients(self.run, self.model)
+
+    @property
+    def ratio_variables(self) -> tuple[str, ...]:
+        usual = self.run.summary.variables(self.name)[:_MOST_USUAL_RATIOS]
+        return usual if self.analysis.ratios is None else self.analysis.ratios
+
+    @property
+    def ratios_are_selected(self) -> bool:
+        """Whether any of those variables was picked for its tie with the outcome, in these same patients."""
+        summary = self.run.summary
+        picked = summary.cells[self.name].selector not in {"none", "list"}
+        return picked and bool(set(self.ratio_variables) & set(summary.variables(self.name)))
+
+    @cached_property
+    def ratios(self) -> OddsRatios:
+        own, steps = self.analysis, equal_steps(self.model)
+        return odds_ratios(self.run.patients, self.ratio_variables, own.steps, own.references, own.event, 0, steps)
+
+    @property
+    def added_request(self) -> AddedValue | None:
+        return AddedValue.of(self.analysis, self.name)
+
+    @cached_property
+    def added_value(self) -> Added | None:
+        if (request := self.added_request) is None:
+            return None
+        result, variables = self.side(request), self.run.cohort.state.variables
+        assert result.tests
+        listed = [variables[name].label for name in request.variables if name not in request.markers]
+        base = SCORES[request.score].label if request.score else in_series(listed) or "the model's other variables"
+        held = result.predictions.at(self.analysis.days) if self.analysis.days else result.predictions
+        markers = in_series([variables[name].label for name in request.markers])
+        return Added(markers, base, result.tests, changes(held, self.limits))
+
+    @property
+    def centre(self) -> str | None:
+        validation = self.run.summary.recipe.validation
+        by_column = validation.scheme == "column" and self.run.summary.target.kind.has_event
+        return self.analysis.centre or (validation.column if by_column else None)
+
+    @property
+    def centres_request(self) -> CentresLeftOut | None:
+        """None if there is no centre, or if the run's own folds are its centres."""
+        validation = self.run.summary.recipe.validation
+        if self.centre is None or (validation.scheme, validation.column) == ("column", self.centre):
+            return None
+        return CentresLeftOut(model=self.name, column=self.centre)
+
+    @cached_property
+    def centres(self) -> Centres | None:
+        if self.centre is None:
+            return None
+        held, name = self.run.predictions, self.name
+        if request := self.centres_request:
+            held = self.side(request).predictions
+            (name,) = held.risks
+        return by_centre(
+            held.at(self.analysis.days) if self.analysis.days else held, name, self.run.cohort, self.centre
+        )
+
+
+def in_series(words: list[str]) -> str:
+    """ "A, B and C"."""
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def explain_patients(run: "Run", model: RiskModel) -> Explanation:
+    """The SHAP values of a sample of the run's own patients."""
+    columns = [run.data.inputs.names.index(name) for name in model.inputs.names]
+    return explain_cohort(model, model.predictor, run.data.X[:, columns])
+
+
+def analyse(
+    run: "Run", analysis: Analysis | None = None, leakage: LeakageCheck | None = None, workers: int | None = None
+) -> Analysed:
+    """A run with choices about it. Whatever those need is fitted when it is first read.
+
+    Parameters
+    ----------
+    run, analysis
+        The result of `run_recipe`, and the choices; by default the usual ones.
+    leakage
+        A leakage check to report.
+    workers
+        How many processors to use.
+
+    Returns
+    -------
+    Analysed
+        It has the chosen `model`, its `ratios`, and any `added_value` and `centres`.
+    """
+    analysis = analysis or Analysis()
+    analysis.check(run.cohort)
+    if analysis.model and analysis.model not in run.predictions.risks:
+        raise not_found("fitted model", analysis.model, list(run.predictions.risks))
+    fitted = cache(lambda name: run.model(name, workers))
+    return Analysed(run, analysis, fitted, lambda request: request.fit(run, workers=workers), leakage)
