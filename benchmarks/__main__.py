@@ -17,7 +17,7 @@ BENCHMARKS: dict[str, Callable[..., selection.Rows]] = {
             waiting.first_page,
             waiting.example,
             waiting.clicks,
-            waiting.twenty_browsers,
+            waiting.twenty_phones,
         ),
         *(waiting.command_line, scale.reading, scale.registry, scale.bedside, scale.reports),
         *(default.default_accuracy, default.compact_ebm, default.points_fasterrisk, default.directions),

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.cohorts import load
-from benchmarks.driving import ROOT, STREAMLIT, chromium, enter, go, open_page, press, serving, settle
+from benchmarks.driving import ROOT, STREAMLIT, chromium, go, open_page, press, serving, settle
 from benchmarks.measuring import timed
 from benchmarks.selection import Rows
 from cardio_core.cohort.simulated import simulate_patients
@@ -39,6 +39,13 @@ _STOPWATCH = """() => {
         if (app.dataset.testScriptState === "notRunning") lap.seconds ??= (performance.now() - lap.from) / 1000;
     }).observe(app, {attributeFilter: ["data-test-script-state"]});
 }"""
+
+
+_ENTER_AN_AGE = """addEventListener("DOMContentLoaded", () => {
+    document.querySelector("[name=age]").value = 80;
+    document.body.dispatchEvent(new Event("input", {bubbles: true}));
+    if (document.querySelector("output").textContent.includes("%")) window.shown = Date.now();
+})"""
 
 
 def _lap(page: Any, action: Callable[[], object], pause: int = 500) -> float:
@@ -124,40 +131,40 @@ def _tour(page: Any, patient: str) -> dict[str, float]:
     }
 
 
-def twenty_browsers() -> Rows:
-    """Twenty browsers each score five patients while GUSTO runs. They share the server's cores."""
+def twenty_phones() -> Rows:
+    """Seconds until each of twenty phones, opening a shared link at once while GUSTO runs, shows a patient's risk."""
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         home, cohort = Path(folder) / "home", load("gusto")
-        with serving(home) as server:
+        with serving(home, CARDIO_SHARED="1") as server:
             owner = open_page(browser, server.url)
             press(owner, "worked example")
             owner.get_by_role("button", name="Compare the models").wait_for()
-            pages = []
-            for _ in range(20):
-                pages.append(page := open_page(browser, f"{server.url}/patient"))
-                press(page, "Low risk")
-                page.get_by_text("Why this risk").wait_for()
-                page.evaluate(_STOPWATCH)
-            study = Study.create(Store(home / "studies"), cohort, confirmed=timing_of(cohort))
+            go(owner, "Report")
+            press(owner, "Share as a calculator")
+            link = owner.locator("pre code").inner_text()
+            phones = [open_page(browser, "about:blank", is_mobile=True) for _ in range(20)]
+            study = Study.create(Store(next(home.glob("visitors/*"))), cohort, confirmed=timing_of(cohort))
             study.update(recipe=study.state.recipe.with_value(("validation", "scheme"), "repeated"))
-            owner.reload()
-            go(owner, "Recipe")
+            owner.goto(f"{server.url}/recipe?study={study.id}")
             owner.get_by_role("button", name="Run").last.click()
             owner.get_by_text("Running").wait_for()
-            owner.close()
-            laps = []
-            for turn in range(5):
-                for at, page in enumerate(pages):
-                    enter(page, "Age", 40.25 + 5 * turn + at)
-                    page.wait_for_timeout(250)
-                laps += [page.wait_for_function("lap.seconds").json_value() for page in pages]
-            faults = "[data-testid=stAlertContentError], [data-testid=stException]"
+            together, alone = _waits(phones, link), _waits([open_page(browser, "about:blank", is_mobile=True)], link)
+            served = "(({requestStart, responseEnd}) => responseEnd - requestStart)(performance.getEntries()[0])"
             yield {
-                "Median (s)": f"{np.median(laps):.2f}",
-                "95th centile (s)": f"{np.quantile(laps, 0.95):.2f}",
-                "Errors": sum(page.locator(faults).count() for page in pages),
+                "Serving, slowest": f"{max(phone.evaluate(served) for phone in phones) / 1000:.2f}",
+                "One phone alone": f"{alone[0]:.2f}",
+                "Twenty on these cores, slowest": f"{max(together):.2f}",
                 "Run still going": not any(study.folder.glob("runs/*/run.json")),
             }
+
+
+def _waits(phones: list[Any], link: str) -> list[float]:
+    moment = 1000 * time.time() + 3000
+    for phone in phones:
+        phone.add_init_script(_ENTER_AN_AGE)
+        phone.evaluate("([link, at]) => { setTimeout(() => location = link, at - Date.now()); }", [link, moment])
+    time.sleep(6)
+    return [(phone.wait_for_function("window.shown").json_value() - moment) / 1000 for phone in phones]
 
 
 def command_line() -> Rows:

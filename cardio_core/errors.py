@@ -1,6 +1,7 @@
 """Errors whose message is written for the user."""
 
 import logging
+import traceback
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
@@ -68,3 +69,8 @@ def reason_for(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "It ran out of memory. Use fewer variables or a simpler model."
     return f"It could not be fitted to these patients ({type(error).__name__})."
+
+
+def whereabouts(error: Exception) -> str:
+    """An unforeseen error for the log. Its message may quote a patient's value, so this is only where it happened."""
+    return f"{type(error).__name__} in\n{''.join(traceback.format_tb(error.__traceback__))}"

@@ -59,8 +59,8 @@ def data_home() -> Path:
 
 @cache
 def _prepared(folder: str | Path) -> Path:
-    """Readable by its owner alone, even if it was there before."""
+    """Readable by its owner alone. Windows honours that only for a new folder, and from Python 3.11.10 or 3.12.4."""
     with storing():
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
         Path(folder).chmod(0o700)
     return Path(folder).resolve()

@@ -1,9 +1,11 @@
 """What is this patient's risk, and why?"""
 
+import os
+
 import streamlit as st
 
 from cardio_core.risk.card import DISCLAIMER
-from pages.widgets import take_away, visit
+from pages.widgets import serving, sharing, take_away, visit
 from pages.widgets.ahead import prepare_model
 from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import guarded, heading
@@ -17,6 +19,8 @@ top = heading("Patient")
 chosen = need_model(top)
 with top:
     take_away.downloads(take_away.take_away_of(chosen), only="calculator.html")
+    if os.environ.get("CARDIO_CALCULATOR"):
+        sharing.code_button(sharing.addresses("calculator" if "/calculator" in serving.routes else "./"), "code")
 title = st.empty()
 model = chosen.model
 model = model.at(ask_time(model.target.usual_times, model.target.horizon, "Risk by", "risk by"))

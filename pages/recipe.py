@@ -6,6 +6,7 @@ from pages.widgets import working
 from pages.widgets.data.checks import serious_questions
 from pages.widgets.frame import go_first, heading
 from pages.widgets.recipe.editor import Editor
+from pages.widgets.recipe.expert import expert_choices
 from pages.widgets.recipe.launch import launch
 from pages.widgets.recipe.presets import choose_preset
 from pages.widgets.showing import preload_plots
@@ -29,6 +30,6 @@ editor = Editor(study, cohort)
 editor.main_choices(rare, several)
 if (expert := st.expander("Expert settings", key="expert", on_change="rerun")).open:
     with expert:
-        editor.expert_choices()
-launch(study, cohort)
+        expert_choices(editor)
+launch(study, cohort, editor.emptied)
 preload_plots()

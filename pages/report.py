@@ -6,34 +6,48 @@ from functools import partial
 import streamlit as st
 
 from cardio_core.cohort.steps import STEP_LIST
+from cardio_core.reporting.calculator import calculator_html
 from cardio_core.reporting.document import Document
 from cardio_core.reporting.html import report_html
 from cardio_core.reporting.manuscript import run_document
 from cardio_core.reporting.methods import methods
 from cardio_core.reporting.pack import manuscript, manuscript_pack, tables_workbook
 from cardio_core.reporting.spreadsheets import csv_file
-from cardio_core.study import access
-from pages.widgets import showing, visit, working
-from pages.widgets.controls import act
+from cardio_core.study import links
+from cardio_core.study.archive import pack_study
+from cardio_core.study.store import STUDY_FILE
+from pages.widgets import controls, sharing, visit, working
 from pages.widgets.frame import heading
 from pages.widgets.labels import ask_labels
 from pages.widgets.take_away import downloads
 from pages.widgets.text import plain
 
 heading("Report")
+if not ((current := working.current_run(working.current_study())) and current.finished()):
+    sharing.show_links()
 study = working.need_study()
 stored = working.need_result(study)
 analysed = working.analysed(stored)
 with st.spinner("Preparing this model…"):
     run, model, take_away = analysed.run, analysed.model, analysed.take_away
 ask_labels(study, analysed)
-download = partial(showing.download, width="stretch")
+download = partial(controls.download, width="stretch")
 
 
 def written(write: Callable[[Document], bytes | str]) -> Callable[[], bytes | str]:
     return lambda: write(run_document(analysed))
 
 
+def publish(hours: float, token: str) -> None:
+    served = take_away.additive if take_away.has_calculator else model
+    page = calculator_html(served, take_away.note) if take_away.has_calculator else None
+    links.publish(study.folder, served_title, served.export(), page, hours, token)
+
+
+served_label = "Compact model" if take_away.note and take_away.has_calculator else model.label
+served_title = f"{served_label} · {model.target.name} · {run.cohort.source.name}, run {study.run_numbers()[stored.id]}"
+can_share = visit.is_shared() and (take_away.has_calculator or not model.export_refusal)
+offer = (served_title, publish) if can_share else None
 journal, colleague, again = st.columns(3)
 with journal, st.card("For a journal", icon=":material/article:"):
     st.markdown(
@@ -59,27 +73,20 @@ with colleague, st.card("For a colleague", icon=":material/share:"):
     else:
         st.markdown(plain(f"{model.label}, with its variables and validated performance. No patient's row is in it."))
         download("Model file", lambda: model.export(), "model.cardio", type="primary")
-        if not visit.is_shared():
-            st.caption("To show it on the audience's phones, start with `cardio model.cardio --calculator --share`.")
-        elif token := access.published_token(study.folder):
-            st.code(
-                f"{str(st.context.url or '').removesuffix('report')}?calculator={token}", language=None, wrap_lines=True
-            )
-            act("Stop sharing", access.withdraw_calculator, study.folder, width="stretch")
-        else:
-            act(
-                "Share as a calculator",
-                lambda: access.publish_calculator(study.folder, model.export()),
-                width="stretch",
-            )
+    if offer:
+        sharing.share(offer)
+    elif not model.export_refusal:
+        st.caption("To show it on the audience's phones, start with `cardio model.cardio --calculator --share`.")
 with again, st.card("To run it again", icon=":material/replay:"):
     st.markdown("With the same file, the recipe and the cohort's steps give the same numbers.")
     download("Recipe", run.summary.recipe.to_toml(), "recipe.toml")
     download("Choices on Models", analysed.analysis.to_json(), "analysis.json")
     download("Cohort's steps", STEP_LIST.dump_json(run.cohort.steps, indent=1), "steps.json")
     download("Held-out predictions", lambda: csv_file(run.predictions.table()), "predictions.csv")
-    st.caption("The predictions have a row for each patient, and the steps hold any cell that you corrected.")
+    download("The whole study, with patients", lambda: pack_study(study), STUDY_FILE, icon=":material/warning:")
+    st.caption("The last two have a row for each patient, and the steps hold any cell that you corrected.")
 
+sharing.show_links(offer)
 st.subheader("Methods, as run", anchor=False)
 with st.spinner("Fitting what you asked for on Models…"):
     for title, paragraph in methods(analysed).items():

@@ -13,6 +13,7 @@ from pages.widgets.ahead import prepare_run
 from pages.widgets.controls import named
 from pages.widgets.frame import heading, next_page
 from pages.widgets.showing import remember, show, side_by_side
+from pages.widgets.text import plain
 
 
 def live(run: StoredRun, events: list[Event]) -> None:
@@ -58,6 +59,7 @@ for name in shown:
         users = [cell.label for cell in summary.cells.values() if cell.selection == name]
         st.subheader(selection_label(name), anchor=False)
         st.caption(f"For: {', '.join(users)}." if len(users) < 8 else f"For {len(users)} models.")
+    st.markdown(f"**Chosen:** {plain('; '.join(variables[one].label for one in selections[name].chosen))}.")
     side_by_side(remember(partial(exhibits, name), run.key, name, "selection"), name)
 if len(selections) > 1:
     show(selection.side_by_side(summary.final.selections, variables))

@@ -1,10 +1,13 @@
 """What is this, and can I see it work now?"""
 
+from pathlib import Path
+
 import streamlit as st
 
 from pages.widgets import server
 from pages.widgets.frame import guarded, heading, path_of
-from pages.widgets.studies import show_studies
+from pages.widgets.sharing import show_links
+from pages.widgets.studies import open_study_file, show_studies
 
 heading("Cardio Workbench")
 st.markdown(
@@ -22,7 +25,7 @@ with example, st.card("See it work", icon=":material/play_circle:"):
     wants_follow_up = st.button("Or one with years of follow-up", type="tertiary", width="stretch")
     wants_example |= wants_follow_up
 with own, st.card("Use your own", icon=":material/upload_file:"):
-    st.markdown("Upload a cohort as your hospital saved it, or open a model file that a colleague sent you.")
+    st.markdown("Upload a cohort as your hospital saved it, or open a model or a study that a colleague sent you.")
     st.space("stretch")
     with st.container(horizontal=True):
         if st.button("Upload a cohort", width="stretch"):
@@ -30,6 +33,7 @@ with own, st.card("Use your own", icon=":material/upload_file:"):
             st.switch_page(path_of("Data"))
         if st.button("Open a model", width="stretch"):
             st.switch_page(path_of("Patient"))
+        open_study_file()
 with public, st.card("Explore a real cohort", icon=":material/public:"):
     st.markdown(
         "1,700 infarctions from the UCI repository, or 2,702 patients after PCI in Fujian. Each is downloaded once."
@@ -51,3 +55,18 @@ if wants_example or wanted:
         st.switch_page(path_of("Selection" if wants_example else "Data"))
 
 show_studies()
+show_links()
+st.subheader("From data to patient", anchor=False)
+way, picture = st.columns([2, 3], gap="large")
+way.markdown(
+    """
+1. **Data.** Choose the outcome. Whatever looks wrong in your file is put to you as a question.
+2. **Recipe.** Keep the defaults or choose your own, and press Run. Most cohorts take seconds.
+3. **Selection and Models.** Watch variables being chosen, and see how well each model does in patients it had not seen.
+4. **Patient.** Enter what you know, and get a risk with its reasons, as in the picture.
+5. **Validate and Report.** Test it in another hospital. Take away a paper, a nomogram and a calculator for phones.
+"""
+)
+picture.container(border=True).image(
+    Path(__file__).parents[1] / "assets" / "patient.png", alt="A patient's risk, explained"
+)

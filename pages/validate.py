@@ -9,22 +9,20 @@ from cardio_core.reporting.validation_report import external_centres, external_d
 from cardio_core.risk.external import MODEL, needed_fields, validate_file
 from cardio_core.statistics.centres import likely_centre
 from cardio_core.validation.analysis import Analysis
-from pages.widgets.controls import lazy_tabs
+from pages.widgets.controls import download, lazy_tabs
 from pages.widgets.frame import guarded, heading
 from pages.widgets.mapping import ask_matches
 from pages.widgets.model_choice import need_model
-from pages.widgets.reading import FORMATS, kept
+from pages.widgets.reading import kept, kept_upload
 from pages.widgets.results import evidence, questions, scores
 from pages.widgets.results.view import View, ask_time
-from pages.widgets.showing import download, show
+from pages.widgets.showing import show
 from pages.widgets.text import plain
 
 chosen = need_model(heading("Validate"))
 model = chosen.model
 st.markdown(plain(model.description))
-upload = st.file_uploader(
-    f"Other patients, with their outcomes: {FORMATS}. The file is not stored.", key="validation file"
-)
+upload = kept_upload("Other patients, with their outcomes", "validation file")
 if not upload or not (matched := ask_matches(model, needed_fields(model), upload, f"validate {chosen.key}")):
     st.stop()
 file, matches, key = matched
@@ -38,6 +36,8 @@ if model.target.kind.has_event:
         None,
         format="%g",
         width=480,
+        key=f"rate {upload.file_id}",
+        persist_state="session",
     )
 
 key = f"{upload.file_id} {key} {rate} {model.target.horizon}"

@@ -10,16 +10,16 @@ import numpy as np
 
 from cardio_core.cli.findings import finding_lines, options_for
 from cardio_core.cli.output import emit, say
-from cardio_core.cohort.audit import audit, audited
+from cardio_core.cohort.audit import audit
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import outcome_sentence
 from cardio_core.cohort.dictionary import apply_dictionary
-from cardio_core.cohort.editing import answered, choose_outcome, edited, keeping, require_event
+from cardio_core.cohort.editing import answered, choose_outcome, edited, keeping, require_event, with_saved_steps
 from cardio_core.cohort.opening import cohort_from
 from cardio_core.cohort.outcome import Outcome
 from cardio_core.cohort.reading import ReadOptions, file_content, read_table
 from cardio_core.cohort.spelling import as_number
-from cardio_core.cohort.steps import STEP_LIST, ChooseMoment, leave_out
+from cardio_core.cohort.steps import ChooseMoment, leave_out
 from cardio_core.errors import InputError, UnsettledError
 
 
@@ -47,7 +47,7 @@ class Definition:
         if self.outcome in (*self.drop, *self.keep):
             raise InputError(f'"{self.outcome}" is the outcome, so it can be neither dropped nor kept as a predictor.')
         cohort = cohort_from(read_table(file, reading), file.name)
-        cohort = audited(cohort, STEP_LIST.validate_json(file_content(self.steps)) if self.steps else cohort.steps)
+        cohort = with_saved_steps(cohort, file_content(self.steps)) if self.steps else edited(cohort)
         answers = dict(map(_answer, self.answers))
         # An answer may settle the outcome's own codes, and the outcome raises questions that others answer.
         cohort = answered(cohort, answers, strict=False)

@@ -1,27 +1,20 @@
 """Starting the dashboard."""
 
 import os
-import runpy
-import socket
 import sys
+from importlib import import_module
 from pathlib import Path
 
-import psutil
-
+from cardio_core.cli.output import say
 from cardio_core.errors import InputError
 from cardio_core.study.access import LOOPBACK
+from cardio_core.study.network import live_addresses, own_names
 
 
 def app_script() -> Path:
     """A checkout's own app, which an editable install would otherwise shadow with a copy; else the wheel's."""
     package = Path(__file__).parents[1]
     return package / "dashboard" / "app.py" if (package / "dashboard").exists() else package.parent / "app.py"
-
-
-def _own_names() -> list[str]:
-    addresses = [one.address for own in psutil.net_if_addrs().values() for one in own if one.family == socket.AF_INET]
-    name = socket.gethostname().lower()
-    return [*(address for address in addresses if not address.startswith("127.")), name, f"{name}.local"]
 
 
 def launch(
@@ -35,17 +28,26 @@ def launch(
 ) -> None:
     if calculator and not model:
         raise InputError("A calculator needs a model file: cardio model.cardio --calculator.")
+    page = None
     if model:
+        from cardio_core.reporting.calculator import calculator_html, refusal
         from cardio_core.risk.model import RiskModel
 
-        RiskModel.load(model)
+        loaded = RiskModel.load(model)
+        page = calculator_html(loaded) if calculator and not refusal(loaded) else None
     wishes = {"CARDIO_MODEL": model and model.resolve(), "CARDIO_CALCULATOR": calculator, "CARDIO_SCHEDULER": scheduler}
     os.environ.update({name: str(value) for name, value in wishes.items() if value})
-    names = [*hosts, *(_own_names() if share else [])]
-    settings = [f"--server.headless={not browser}", *([f"--server.port={port}"] if port else [])]
-    settings += [f"--server.allowedHosts={name}" for name in (*LOOPBACK, *names) if names]
+    names = [*hosts, *(own_names() if share else [])]
+    settings: dict[str, object] = {"server.headless": not browser} | ({"server.port": port} if port else {})
+    settings |= {"server.allowedHosts": [*LOOPBACK, *names]} if names else {}
     if share:
-        # Told no address to show, Streamlit would ask an outside service for this machine's.
-        settings += ["--server.address=0.0.0.0", f"--browser.serverAddress={names[0]}"]
-    sys.argv = ["streamlit", "run", str(app_script()), *settings]
-    runpy.run_module("streamlit", run_name="__main__")
+        settings |= {"server.address": "0.0.0.0", "browser.serverAddress": names[0]}
+        live = ", ".join(live_addresses())
+        say(
+            f"Others reach this machine at {live}."
+            if live
+            else "This machine is on no network, so nobody else can reach it."
+        )
+    sys.argv = [str(app_script())]  # Streamlit takes its settings from beside this
+    sys.path.insert(0, str(app_script().parent))
+    import_module("pages.widgets.serving").serve(app_script(), settings, page)

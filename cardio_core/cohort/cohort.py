@@ -89,8 +89,15 @@ class Cohort:
         return self.in_labels(sentence)
 
     def in_labels(self, sentence: str) -> str:
-        """A sentence with each quoted column's label in place of its name."""
-        labels = {f'"{name}"': f'"{one.label}"' for name, one in self.state.variables.items()}
+        """A sentence with labels in place of its quoted columns, and of their quoted levels."""
+        named = [one for name, one in self.state.variables.items() if f'"{name}"' in sentence]
+        labels = {
+            f'"{level.value}"': f'"{level.label}"'
+            for one in named
+            if len(named) == 1 or one.role == "outcome"
+            for level in one.levels
+        }
+        labels |= {f'"{one.name}"': f'"{one.label}"' for one in named}
         return re.sub(r'"[^"]*"', lambda quoted: labels.get(quoted[0], quoted[0]), sentence)
 
     def differs_from(self, other: "Cohort") -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cardio_core.cohort.cohort import Cohort
@@ -211,6 +212,37 @@ def _differences(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
         for field, names in changed.items()
         if names
     ]
+
+
+def largest_changes(cohort: Cohort) -> list[str]:
+    """What the dictionaries that were applied did to the most values, in sentences."""
+    steps = [one for one in cohort.own_steps if isinstance(one, EditVariables) and "dictionary" in one.summary]
+    names = {
+        name
+        for step in steps
+        for name, fields in step.changes.items()
+        if fields.keys() & {"add_codes", "prefilled", "low", "high"}
+    }
+    before, after = cohort.with_steps(()).state, cohort.editable
+    counts = {
+        after.variables[name].label: int(
+            (np.isnan(after.encoded(name).values) & ~np.isnan(before.encoded(name).values)).sum()
+        )
+        for name in sorted(names & before.variables.keys())
+        if after.variables[name].usable
+    }
+    most = sorted((item for item in counts.items() if item[1]), key=lambda item: -item[1])
+    offered = {one.name for one in after.predictors}
+    timed = (after.variables[name] for step in steps for name, fields in step.changes.items() if "known_at" in fields)
+    later = [one.label for one in timed if one.role == "predictor" and one.usable and one.name not in offered]
+    sentences = []
+    if most:
+        largest = ", ".join(f"{label} ({count:,})" for label, count in most[:6])
+        total = counted(sum(counts.values()), "value")
+        sentences.append(
+            f"It takes {total} of {counted(len(most), 'variable')} as not recorded. Most are of {largest}."
+        )
+    return sentences + ([f"It leaves out {listing(later)}, as not known at {after.moment}."] if later else [])
 
 
 def shipped_dictionary(name: str) -> list[Entry]:

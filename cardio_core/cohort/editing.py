@@ -1,14 +1,17 @@
 """A user's changes to a cohort. After each, the audit's own steps are worked out again."""
 
+import codecs
 from collections.abc import Mapping, Sequence
+
+from pydantic import ValidationError
 
 from cardio_core.cohort.audit import audit, audited
 from cardio_core.cohort.audit.leaks import LEAKS, is_a_stay
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.encoding import encode
 from cardio_core.cohort.outcome import Outcome, certain_event
-from cardio_core.cohort.steps import ChooseMoment, ChooseOutcome, CorrectCell, EditVariables, Step
-from cardio_core.errors import InputError, UnsettledError, listing, not_found
+from cardio_core.cohort.steps import STEP_LIST, ChooseMoment, ChooseOutcome, CorrectCell, EditVariables, Step
+from cardio_core.errors import InputError, UnsettledError, first_problem, listing, not_found
 
 
 def edited(cohort: Cohort, *steps: Step) -> Cohort:
@@ -117,3 +120,12 @@ def likely_follow_up(cohort: Cohort) -> list[str]:
     return sorted(
         (name for name in names if not is_a_stay(cohort.state.variables[name])), key=lambda name: -cohort.median(name)
     )
+
+
+def with_saved_steps(cohort: Cohort, content: bytes) -> Cohort:
+    """The cohort that a steps file defines, in place of its own steps."""
+    try:
+        steps = STEP_LIST.validate_json(content.removeprefix(codecs.BOM_UTF8))
+    except ValidationError as error:
+        raise InputError(f"That is not a file of steps. {first_problem(error)}") from error
+    return audited(cohort, steps)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from cardio_core.catalogue import Method
-from cardio_core.cohort.dataset import Dataset, event_words
+from cardio_core.cohort.dataset import Dataset
 from cardio_core.errors import counted
 from cardio_core.models import MODELS, STRATEGIES
 from cardio_core.preprocessing import CAPPINGS, SCALINGS
@@ -105,7 +105,6 @@ def _patients(analysed: Analysed) -> str:
         "Identical records were counted as one patient's."
         if len(np.unique(run.data.patients)) < len(run.data.y) and not run.cohort.state.identifiers
         else "",
-        f"{event_words(run.cohort)}.".replace("The event is", "The event was") if target.kind.has_event else "",
         f"Models were fitted for that horizon, and are judged here at {judged:g} days."
         if judged != target.horizon
         else "",

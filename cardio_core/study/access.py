@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from cardio_core.files import data_home, storing, write_atomically
+from cardio_core.files import data_home
 from cardio_core.study.store import Store
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -75,26 +75,3 @@ def sweep_stores() -> None:
     """A crash during an upload leaves patients in a hidden folder, which no user could find to delete."""
     for folder in (owner_store().folder, *data_home().glob("users/*"), *data_home().glob("visitors/*")):
         Store(folder).sweep()
-
-
-def publish_calculator(study: Path, model: bytes) -> str:
-    """A token that opens this model, and nothing else. It lives in its study's folder, and ends with it."""
-    token = new_token()
-    withdraw_calculator(study)
-    write_atomically(study / f".calculator-{token}", model)
-    return token
-
-
-def published_token(study: Path) -> str | None:
-    return next((path.name.rpartition("-")[2] for path in study.glob(".calculator-*")), None)
-
-
-def withdraw_calculator(study: Path) -> None:
-    with storing():
-        for path in study.glob(".calculator-*"):
-            path.unlink()
-
-
-def find_calculator(token: str) -> Path | None:
-    places = ("studies/[!.]*", "users/*/[!.]*", "visitors/*/[!.]*") if is_token(token) else ()
-    return next((path for place in places for path in data_home().glob(f"{place}/.calculator-{token}")), None)

@@ -13,6 +13,7 @@ from cardio_core.errors import InputError
 from cardio_core.files import move, storing, write_atomically
 
 FORMAT = 2
+STUDY_FILE = "study-HOLDS-PATIENT-DATA.zip"
 _ABANDONED_AFTER = 3600
 
 

@@ -5,7 +5,7 @@ import json
 import shutil
 import time
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from filelock import FileLock
 from pydantic import AliasChoices, Field, ValidationError, model_validator
 
 from cardio_core.cohort.cohort import Cohort, Source
+from cardio_core.cohort.editing import edited, undone
 from cardio_core.cohort.reading import ReadOptions
 from cardio_core.cohort.steps import STEP_LIST, Step
 from cardio_core.errors import InputError
@@ -23,6 +24,8 @@ from cardio_core.records import Record
 from cardio_core.scores.mapping import ScoreColumn
 from cardio_core.study.store import FORMAT, Store
 from cardio_core.validation.analysis import Analysis
+
+_MOST_UNDONE = 20
 
 
 class State(Record):
@@ -34,6 +37,10 @@ class State(Record):
         The predictors, outcome and moment for which the user confirmed that all are known in time.
     run, analyses
         The run on show, and the choices about each run.
+    run_numbers, run_names
+        What each run is called. A deleted run's number is not used again.
+    undone
+        The steps that can be redone, the latest last.
     score_columns
         The confirmed inputs of the established scores.
     """
@@ -46,6 +53,9 @@ class State(Record):
     confirmed: tuple[str, ...] = ()
     run: str | None = None
     analyses: dict[str, Analysis] = {}  # noqa: RUF012
+    run_numbers: dict[str, int] = {}  # noqa: RUF012
+    run_names: dict[str, str] = {}  # noqa: RUF012
+    undone: tuple[Step, ...] = ()
     score_columns: dict[str, ScoreColumn] = Field({}, validation_alias=AliasChoices("score_columns", "supplies"))
 
     @model_validator(mode="before")
@@ -75,9 +85,11 @@ class Study:
         self.folder, self.id = folder, folder.name
 
     @classmethod
-    def create(cls, store: Store, cohort: Cohort, original: bytes | None = None, **state: Any) -> "Study":
+    def create(
+        cls, store: Store, cohort: Cohort, original: bytes | None = None, name: str = "", **state: Any
+    ) -> "Study":
         """The `original` file is kept so that it can be read again in another way."""
-        with store.creating(cohort.source.name, len(cohort.cells)) as (study, draft):
+        with store.creating(name or cohort.source.name, len(cohort.cells)) as (study, draft):
             write_atomically(draft / "cells.parquet", cohort.cells.to_parquet(index=False))
             write_atomically(draft / "source.json", cohort.source.model_dump_json())
             write_atomically(draft / "state.json", State(steps=cohort.steps, **state).model_dump_json())
@@ -111,11 +123,36 @@ class Study:
     def change_cohort(self, change: Callable[[Cohort], Cohort]) -> None:
         self.change(lambda state: state.but(steps=change(self.cohort(state.steps)).steps))
 
-    def change_seen(self, seen: Cohort, change: Callable[[Cohort], Cohort]) -> None:
-        """For a change that answers what the user saw, which another tab may have changed."""
-        if self.state.steps != seen.steps:
-            raise InputError("The cohort was changed in another tab. Look again, and repeat that if you still want it.")
-        self.change_cohort(change)
+    def change_seen(self, seen: Cohort, change: Callable[[Cohort], Cohort], **fields: Any) -> None:
+        """For a change that answers what the user saw. A second click finds it done; another tab's edit refuses it."""
+        steps = change(seen).steps
+
+        def changed(state: State) -> State:
+            if state.steps not in (seen.steps, steps):
+                raise InputError(
+                    "The cohort was changed in another tab. Look again, and repeat that if you still want it."
+                )
+            return state.but(steps=steps, **fields) if state.steps == seen.steps else state
+
+        self.change(changed)
+
+    def undo(self, seen: Cohort, step: Step) -> None:
+        stack = (*self.state.undone, step)[-_MOST_UNDONE:] if step in seen.own_steps else self.state.undone
+        self.change_seen(seen, partial(undone, step=step), undone=stack)
+
+    def redo(self, seen: Cohort, step: Step) -> None:
+        self.change_seen(
+            seen, lambda cohort: edited(cohort, step), undone=[one for one in self.state.undone if one != step]
+        )
+
+    def run_numbers(self) -> dict[str, int]:
+        numbers = dict(self.state.run_numbers)
+        for run in self.run_ids():
+            numbers.setdefault(run, max(numbers.values(), default=0) + 1)
+        return numbers
+
+    def name_run(self, run: str, name: str) -> None:
+        self.change(lambda state: state.but(run_names=state.run_names | {run: " ".join(name.split())}))
 
     def run_ids(self) -> list[str]:
         """Oldest first."""
@@ -135,7 +172,10 @@ class Study:
         return folder
 
     def delete_run(self, run: str) -> None:
-        self.update(run=next((other for other in reversed(self.run_ids()) if other != run), None))
+        if run not in self.run_ids():
+            return
+        latest = next((other for other in reversed(self.run_ids()) if other != run), None)
+        self.update(run=latest, run_numbers=self.run_numbers())
         with storing():
             move(self.run_folder(run), doomed := self.run_folder(f".{run}"))
         shutil.rmtree(doomed, ignore_errors=True)

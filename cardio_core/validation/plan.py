@@ -1,5 +1,6 @@
 """A recipe applied to a cohort: the rows to analyse and the folds to validate in."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,14 @@ import pandas as pd
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import FEWEST_EVENTS, Dataset, dataset_of
 from cardio_core.cohort.dates import as_days
+from cardio_core.cohort.spelling import words_of
+from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, listing
 from cardio_core.outcomes.survival import longest_supported
 from cardio_core.recipe import Recipe, Validation
 from cardio_core.records import Array
 from cardio_core.splits import stratified_folds, stratified_split
+from cardio_core.statistics.centres import likely_centre
 
 MOST_FOLDS = 5000
 _TIMES_OUT_OF_BAG = 3
@@ -35,6 +39,8 @@ class Fold:
 def checked_dataset(cohort: Cohort, recipe: Recipe) -> Dataset:
     for name in (*recipe.force_in, *recipe.force_out, *recipe.preprocessing.limits):
         cohort.state.variable(name)
+    if both := [name for name in recipe.listed_variables if name in recipe.force_out]:
+        raise InputError(f"{listing(both)} is on the list of variables, and also among those never to include.")
     data = dataset_of(cohort, recipe.force_out, recipe.directions)
     if absent := [name for name in recipe.force_in if name not in data.inputs.names]:
         raise InputError(
@@ -131,12 +137,25 @@ def likely_split(cohort: Cohort, scheme: str) -> str | None:
     """A column to offer first for validation by site or by time."""
     if scheme not in {"column", "time"}:
         return None
-    variables = [one for one in cohort.state.variables.values() if one.role != "outcome" and one.kind != "text"]
-    kind = "date" if scheme == "time" else "nominal"
-    return max(
-        variables,
-        key=lambda one: (one.role == "centre" and scheme == "column", one.kind == kind, one.role == "excluded"),
-    ).name
+    if scheme == "column" and (centre := likely_centre(cohort)):
+        return centre
+
+    def fitness(variable: Variable) -> tuple[object, ...]:
+        values = as_days(variable, cohort.state.table) if variable.kind == "date" else cohort.values(variable.name)
+        whole, is_year = not np.isnan(values).any(), bool(re.search(r"\b(year|yr|date)\b", words_of(variable.label)))
+        if scheme == "column":
+            return variable.kind == "nominal", whole, len(variable.levels)
+        # Of several dates, the earliest is the admission's.
+        return (
+            variable.kind == "date",
+            is_year or variable.kind == "date",
+            whole,
+            -np.nansum(values) * (variable.kind == "date"),
+            variable.role == "id",
+        )
+
+    offered = (one for one in cohort.state.variables.values() if one.role != "outcome" and one.kind != "text")
+    return max(offered, key=fitness).name
 
 
 def _groups(labels: Array) -> dict[object, Array]:

@@ -41,7 +41,7 @@ def prepare_run(run: StoredRun) -> None:
     def work() -> None:
         prepare_model(chosen := Chosen.of(run, name))
         explained(chosen)
-        analysed = working.analysed(run)
+        analysed = working.analysed(run, name)
         ratios_of(analysed, view_of(run, analysed))
 
     if run.finished(model_task(name)):

@@ -1,11 +1,14 @@
 """Widgets that change what is stored."""
 
+import mimetypes
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import streamlit as st
 
+from pages.widgets import place
 from pages.widgets.frame import explained
+from pages.widgets.mending import deferred
 
 
 def attempt(action: Callable[..., object], *arguments: Any) -> None:
@@ -31,7 +34,9 @@ def bound(
 def clearable(widget: Callable[..., Any], label: str, key: str, value: Any, **options: Any) -> Any:
     """A choice or number that starts at `value`. Given that as its default, Streamlit would not let it be emptied."""
     st.session_state.setdefault(key, value)
-    return widget(label, key=key, **{"index" if "options" in options else "value": None}, **options)
+    return widget(
+        label, key=key, persist_state="session", **{"index" if "options" in options else "value": None}, **options
+    )
 
 
 def named(labels: Mapping[Any, str]) -> dict[str, Any]:
@@ -53,8 +58,20 @@ def levels_named(variable: Any) -> dict[str, Any]:
 
 
 def lazy_tabs(key: str, bodies: Mapping[str, Callable[[], object]]) -> None:
-    """Only the open tab is computed."""
-    for tab, body in zip(st.tabs(list(bodies), key=key, on_change="rerun"), bodies.values(), strict=True):
+    """Only the open tab is computed. It is open again after another page or a reload."""
+    last = st.session_state.setdefault("last tabs", {})
+    if st.session_state.get(key) not in bodies:
+        st.session_state[key] = next(one for one in (place.here().tab, last.get(key), *bodies) if one in bodies)
+    last[key] = st.session_state[key]
+    tabs = st.tabs(list(bodies), key=key, on_change=lambda: place.move(tab=st.session_state[key]))
+    for tab, body in zip(tabs, bodies.values(), strict=True):
         if tab.open:
             with tab:
                 body()
+
+
+def download(label: str, content: bytes | str | Callable[[], bytes | str], name: str, **options: Any) -> None:
+    mime = mimetypes.guess_type(name)[0] or "application/octet-stream"
+    data = deferred(content, mime, name) if callable(content) else content
+    options.setdefault("icon", ":material/download:")
+    st.download_button(label, data, name, mime, on_click="ignore", **options)

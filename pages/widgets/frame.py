@@ -2,21 +2,28 @@
 
 import logging
 import runpy
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
 import streamlit as st
 from pydantic import ValidationError
 
-from cardio_core.errors import InputError, first_problem
-from pages.widgets import server, visit
+from cardio_core.errors import InputError, first_problem, whereabouts
+from pages.widgets import mending, place, server, visit
 from pages.widgets.text import plain
 
 _TITLES = ("Start", "Data", "Recipe", "Selection", "Models", "Patient", "Validate", "Report")
+# The second click of a double click is dropped, wherever the first has moved the buttons to.
+_ONE_CLICK = """window.oneClick ??= !addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button[data-testid^=stBaseButton]")) {
+    event.stopPropagation();
+    event.preventDefault();
+  }
+}, true);"""
 _framed = ContextVar("framed", default=False)
 
 log = logging.getLogger(__name__)
@@ -46,12 +53,11 @@ def heading(title: str) -> Any:
 
 
 def explained(error: Exception) -> str:
-    """An unforeseen error's message may quote a patient's value, so only where it happened is logged."""
     if isinstance(error, InputError):
-        return str(error)
+        return str(st.session_state.get("wording", str)(str(error)))
     if isinstance(error, ValidationError):
         return first_problem(error)
-    log.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    log.error("%s", whereabouts(error))
     return f"Something went wrong here ({type(error).__name__}). Your work is saved."
 
 
@@ -63,15 +69,28 @@ def guarded() -> Iterator[None]:
         st.error(plain(explained(error)))
 
 
+def _settle(title: str) -> None:
+    """Load what the page needs, and fix which study and run it is about."""
+    st.session_state["wording"] = str
+    if title != "Start":
+        if not visit.calculator_only():
+            server.jobs.warm()
+        server.wait_until_loaded()
+    if not visit.calculator_only():
+        place.follow_address()
+        if title != "Start":
+            st.session_state.pop("starting", None)
+            import_module("pages.widgets.working").settle(in_labels=title not in {"Patient", "Validate"})
+
+
 def show(page: Any) -> None:
+    mending.mend()
     with guarded():
-        if page.title != "Start":
-            if not visit.calculator_only():
-                server.jobs.warm()
-            server.wait_until_loaded()
+        _settle(page.title)
         # Always there, so that a message does not shift, and so reset, the rest of the page.
         with st.container():
-            visit.remember_visitor()
+            scripts = () if visit.calculator_only() else (visit.cookie_script(), place.address_script(page.title))
+            st.html(f"<script>{_ONE_CLICK}{''.join(scripts)}</script>", unsafe_allow_javascript=True)
             if problem := st.session_state.pop("problem", None):
                 st.error(plain(problem), title="Nothing was changed")
                 st.toast(plain(problem), duration="long")
@@ -94,4 +113,5 @@ def go_first(message: str, title: str) -> NoReturn:
 
 def next_page(title: str, label: str) -> None:
     if st.button(label, type="primary", icon=":material/arrow_forward:", icon_position="right"):
+        place.move(file="", tab="")
         st.switch_page(path_of(title))

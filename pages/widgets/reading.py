@@ -32,12 +32,14 @@ def reading_options(key: str, now: ReadOptions, sheets: tuple[str, ...] = ()) ->
         )
         separator = choice("Separator", _SEPARATORS, now.separator)
         decimal = choice("Decimal mark", {"point": "Point", "comma": "Comma"}, now.decimal)
-        encoding = st.text_input("Encoding", now.encoding or "", placeholder="Automatic", key=f"{key} encoding")
+        encoding = st.text_input(
+            "Encoding", now.encoding or "", placeholder="Automatic", key=f"{key} encoding", persist_state="session"
+        )
     return ReadOptions(sheet=sheet, header_row=header, separator=separator, decimal=decimal, encoding=encoding or None)
 
 
 def read_upload(upload: Any) -> tuple[Table, ReadOptions] | None:
-    """Nothing until the file has been read. Only the last reading is kept, and only in this session."""
+    """Nothing until the file has been read. Readings are kept only in this session."""
     notice, options = st.container(), ReadOptions()
     with st.expander("Reading options"):
         options = reading_options(upload.file_id, options)
@@ -49,11 +51,30 @@ def read_upload(upload: Any) -> tuple[Table, ReadOptions] | None:
             notice.error(plain(result))
             return None
         answer = notice.selectbox(
-            plain(result), index=None, key=f"asked {upload.file_id} {result.option}", **named(result.choices)
+            plain(result),
+            index=None,
+            key=f"asked {upload.file_id} {result.option}",
+            persist_state="session",
+            **named(result.choices),
         )
         if answer is None:
             return None
         options = options.but(**{result.option: answer})
+
+
+def kept_upload(label: str, slot: str) -> Any:
+    """A file that stays in this session's memory through other tabs and pages, until it is removed or replaced."""
+    uploads = st.session_state.setdefault("kept uploads", {})
+
+    def changed() -> None:
+        uploads[slot] = st.session_state[slot]
+
+    fresh = st.file_uploader(f"{label}: {FORMATS}. The file is not stored.", key=slot, on_change=changed)
+    if fresh is None and (earlier := uploads.get(slot)):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"Using **{plain(earlier.name)}**", width="content")
+            st.button("Remove", on_click=uploads.pop, args=(slot, None), key=f"remove {slot}", type="tertiary")
+    return fresh or uploads.get(slot)
 
 
 def kept(slot: str, key: str, make: Callable[[], Made]) -> Made:
@@ -65,8 +86,9 @@ def kept(slot: str, key: str, make: Callable[[], Made]) -> Made:
 
 
 def _reading(upload: Any, options: ReadOptions) -> Table | InputError:
+    wanted = {one.file_id for one in (upload, *st.session_state.get("kept uploads", {}).values()) if one}
     earlier = st.session_state.get("readings", {})
-    st.session_state["readings"] = readings = {key: one for key, one in earlier.items() if key[0] == upload.file_id}
+    st.session_state["readings"] = readings = {key: one for key, one in earlier.items() if key[0] in wanted}
     if (key := (upload.file_id, options)) not in readings:
         try:
             with st.spinner("Reading the file…"):

@@ -9,8 +9,10 @@ from functools import cache
 
 import streamlit as st
 
+from cardio_core.errors import InputError
 from cardio_core.study.access import expire_visitors, expiry_hours, sweep_stores
 from cardio_core.study.jobs import Jobs
+from cardio_core.study.links import sweep_links
 from cardio_core.warm_up import load_pages
 
 jobs = Jobs()
@@ -45,11 +47,13 @@ def _background() -> None:
 
 def _load_then_expire() -> None:
     try:
-        load_pages()
+        with suppress(Exception):  # the page that needs a broken library says so, and studies must still expire
+            load_pages()
     finally:
         _loaded.set()
     while True:
-        with suppress(OSError):
+        with suppress(OSError, InputError):
+            sweep_links()
             sweep_stores()
             if expire_visitors(jobs.cancel):
                 forget()

@@ -1,7 +1,6 @@
 """Exhibits on a page."""
 
 from collections.abc import Callable, Hashable, Iterable
-from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -9,11 +8,11 @@ import streamlit as st
 from cardio_core.reporting.exhibits import Exhibit
 from cardio_core.reporting.plots.style import GREY, figure, line
 from cardio_core.reporting.spreadsheets import csv_file, workbook
+from pages.widgets.controls import download
 from pages.widgets.text import plain
 
 Made = TypeVar("Made")
-_ROW_HEIGHT, _MOST_ROWS_UNSCROLLED, _WIDEST_CELL = 35, 16, 60
-download = partial(st.download_button, on_click="ignore", icon=":material/download:")
+_ROW_HEIGHT, _MOST_ROWS_UNSCROLLED, _WIDEST_CELL = 35, 30, 60
 
 
 @st.cache_resource(max_entries=300, show_spinner=False)
@@ -96,7 +95,8 @@ def show(exhibit: Exhibit | None, key: str = "") -> None:
         }
         height = _ROW_HEIGHT * (min(len(table), _MOST_ROWS_UNSCROLLED) + 1) + 3
         st.dataframe(shown, hide_index=True, column_config=columns, height=height, placeholder="–", alt=exhibit.title)
-    st.caption(plain(exhibit.caption))
+    scrolls = table is not None and len(table) > _MOST_ROWS_UNSCROLLED
+    st.caption(plain(exhibit.caption) + (f" Scroll the table for all its {len(table):,} rows." if scrolls else ""))  # type: ignore[arg-type]
 
 
 def show_all(exhibits: Iterable[Exhibit | None], key: str = "") -> None:

@@ -10,8 +10,9 @@ from cardio_core.reporting.exhibits import model as exhibits
 from cardio_core.reporting.nomogram import nomogram_svg
 from cardio_core.reporting.take_away import TakeAway
 from pages.widgets import working
+from pages.widgets.controls import download
 from pages.widgets.model_choice import Chosen
-from pages.widgets.showing import download, remember, side_by_side
+from pages.widgets.showing import remember, side_by_side
 from pages.widgets.text import plain
 
 _LABELS = {"calculator.html": "Offline calculator", "nomogram.svg": "Nomogram", "points.html": "Point score card"}

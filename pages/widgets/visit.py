@@ -6,7 +6,9 @@ from pathlib import Path
 import streamlit as st
 
 from cardio_core.study import access
+from cardio_core.study.links import LIFETIMES
 from cardio_core.study.store import Card, Store
+from pages.widgets.place import here, move
 
 _COOKIE = "cardio_visitor"
 
@@ -32,33 +34,33 @@ def _token() -> str:
     return str(st.session_state["visitor"])
 
 
-def remember_visitor() -> None:
-    """A cookie, unlike an address, is not shown on a projector or passed on in a link."""
-    if is_anonymous() and not calculator_only():
-        secure = 'location.protocol === "https:" ? "; Secure" : ""'
-        script = f'document.cookie = "{_COOKIE}={_token()}; Path=/; SameSite=Strict" + ({secure})'
-        st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
+def cookie_script() -> str:
+    """A cookie, unlike an address, is not shown on a projector. It lasts while there may be something to delete."""
+    if not is_anonymous():
+        return ""
+    seconds = round(3600 * (access.expiry_hours() + max(LIFETIMES)))
+    secure = 'location.protocol === "https:" ? "; Secure" : ""'
+    return f'document.cookie = "{_COOKIE}={_token()}; Path=/; SameSite=Strict; Max-Age={seconds}" + ({secure});'
 
 
 def card() -> Card | None:
-    """The study open in this tab; after a refresh, the one opened last."""
+    """The study of this tab. A tab that has none yet takes the one opened last."""
     own = store()
-    found = own.card(st.session_state["study"]) if "study" in st.session_state else next(iter(own.cards()), None)
-    if found:
-        st.session_state["study"] = found.id
+    found = own.card(here().study) if here().study else next(iter(own.cards()), None)
+    if found and not here().study and not launched_model():
+        move(study=found.id)
     return found
 
 
 def open_study(study: str) -> None:
-    st.session_state["study"], st.session_state["chose_study"] = study, True
+    move(study=study, run="", model="", file="", tab="")
     st.session_state.pop("uploading", None)
     store().touch(study)
-    opened_model().unlink(missing_ok=True)
 
 
-def opened_model() -> Path:
-    """Where a model file that this visitor opened is kept, so that it survives a refresh."""
-    return store().folder / ".opened"
+def opened_models() -> Path:
+    """Where the model files that this visitor opened are kept, so that they survive a reload."""
+    return store().folder / ".models"
 
 
 def launched_model() -> Path | None:

@@ -1,29 +1,27 @@
 """The open study and its run: starting it, following it, and saying what it was made from."""
 
+import threading
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
-from datetime import datetime
+from contextlib import nullcontext, suppress
 from functools import partial
 
 import streamlit as st
 
 from cardio_core.cohort.opening import open_example, open_public
-from cardio_core.errors import InputError
+from cardio_core.errors import InputError, counted
 from cardio_core.events import Event, Progress
-from cardio_core.recipe import Recipe
 from cardio_core.reporting.analysed import Analysed
 from cardio_core.risk.card import BIASED
 from cardio_core.risk.model import RiskModel
-from cardio_core.sampling import SAMPLERS
 from cardio_core.scores.mapping import suggest_for
-from cardio_core.selection import SELECTORS
 from cardio_core.study.runs import StoredRun, Task, model_task
 from cardio_core.study.study import Study, timing_of
 from cardio_core.validation.side_analyses import SideAnalysis, SideResult
-from pages.widgets import visit
+from pages.widgets import place, visit
 from pages.widgets.controls import act
 from pages.widgets.frame import go_first, guarded
+from pages.widgets.run_choice import ask_to_delete, choose_run, run_title
 from pages.widgets.server import jobs
 from pages.widgets.showing import remember
 from pages.widgets.text import plain
@@ -35,40 +33,78 @@ def current_study() -> Study | None:
 
 
 def need_study() -> Study:
-    return current_study() or go_first("Open the worked example, or upload a cohort, first.", "Start")
+    gone = "That study is no longer here. " if place.here().study else ""
+    return current_study() or go_first(f"{gone}Open the worked example, or upload a cohort, first.", "Start")
+
+
+def settle(in_labels: bool) -> None:
+    """Fix this tab's run and model, so that another tab's choices do not move it."""
+    if (study := current_study()) is None or not place.here().study:
+        return
+
+    def wording(message: str) -> str:
+        with suppress(InputError):
+            return study.cohort().in_labels(message)
+        return message
+
+    st.session_state["wording"] = wording if in_labels else str
+    with suppress(InputError):  # a damaged study's own page says so
+        if (run := current_run(study)) and run.id != place.here().run:
+            place.move(run=run.id, model="")
+        if run and run.finished():
+            place.move(model=picked_model(run))
+
+
+def _once(what: str, create: Callable[[], Study]) -> Study:
+    """An impatient second click interrupts the script that the first began, and finds its study here."""
+    made = st.session_state.setdefault("starting", {"lock": threading.Lock()})
+    with made["lock"]:
+        if what not in made or not made[what].folder.exists():
+            made[what] = create()
+    visit.open_study(made[what].id)
+    study: Study = made[what]
+    return study
 
 
 def start_example(follow_up: bool = False) -> None:
-    cohort = open_example(follow_up=follow_up)
-    study = Study.create(visit.store(), cohort, confirmed=timing_of(cohort), score_columns=suggest_for(cohort))
-    visit.open_study(study.id)
-    jobs.submit(study.new_run())
+    store = visit.store()
+
+    def create() -> Study:
+        cohort = open_example(follow_up=follow_up)
+        study = Study.create(store, cohort, confirmed=timing_of(cohort), score_columns=suggest_for(cohort))
+        jobs.submit(study.new_run())
+        return study
+
+    _once(f"example {follow_up}", create)
 
 
 def start_public(name: str) -> None:
-    visit.open_study(Study.create(visit.store(), open_public(name)).id)
+    store = visit.store()
+    _once(name, lambda: Study.create(store, open_public(name)))
+
+
+def start_run(study: Study, memory: float = 0) -> None:
+    """Unless one is under way."""
+    if (run := active_run(study)) is None:
+        jobs.submit((run := StoredRun(study.new_run())).folder, memory=memory)
+    place.move(study=study.id, run=run.id, model="", file="")
 
 
 def current_run(study: Study | None) -> StoredRun | None:
-    run = study.state.run if study else None
-    return StoredRun(study.run_folder(run)) if study and run else None
+    """This tab's or, if that is gone, the one chosen last."""
+    if study is None:
+        return None
+    runs = study.run_ids()
+    run = next((one for one in (place.here().run, study.state.run, *runs[-1:]) if one in runs), None)
+    return StoredRun(study.run_folder(run)) if run else None
+
+
+def active_run(study: Study) -> StoredRun | None:
+    return next(filter(is_active, (StoredRun(study.run_folder(one)) for one in study.run_ids())), None)
 
 
 def is_active(run: StoredRun, task: Task = "run") -> bool:
     return not run.finished(task) and (jobs.place(run.folder, task) is not None or run.being_worked_on(task))
-
-
-def run_title(run: StoredRun) -> str:
-    recipe: Recipe = run.request.recipe
-    methods = [
-        *(SELECTORS[name].label for name in recipe.selectors),
-        *(SAMPLERS[name].label for name in recipe.samplers),
-    ]
-    what = ", ".join(methods) if len(methods) <= 3 else f"{len(recipe.cells)} cells"
-    return (
-        f"Run {run.study.run_ids().index(run.id) + 1} ({what}; "
-        f"{datetime.fromtimestamp(int(run.id) / 1e9):%d %b, %H:%M})"
-    )
 
 
 def follow(run: StoredRun, task: Task = "run", draw: Callable[[list[Event]], None] | None = None) -> None:
@@ -79,43 +115,49 @@ def follow(run: StoredRun, task: Task = "run", draw: Callable[[list[Event]], Non
         if not is_active(run, task):
             st.rerun()
         with guarded():
-            events, place = run.events(task), jobs.place(run.folder, task)
+            events, turn = run.events(task), jobs.place(run.folder, task)
             share = max((event.share for event in events if isinstance(event, Progress)), default=0)
             doing = "Finishing" if share == 1 else f"Running: {share:.0%}"
             with st.container(horizontal=True, vertical_alignment="bottom"):
-                st.progress(
-                    min(share, 1), f"Waiting for the processors: number {place} in the queue" if place else doing
-                )
-                act("Cancel", jobs.cancel, run.folder, key=f"cancel {task}", disabled=place is None)
+                st.progress(min(share, 1), f"Waiting for the processors: number {turn} in the queue" if turn else doing)
+                act("Cancel", jobs.cancel, run.folder, key=f"cancel {task}", disabled=turn is None)
             if draw:
                 draw(events)
 
     refresh()
 
 
-def show_progress(study: Study | None) -> None:
-    if (run := current_run(study)) and is_active(run):
+def show_progress(study: Study) -> None:
+    if run := active_run(study):
         follow(run)
 
 
 def need_result(study: Study, draw: Callable[[StoredRun, list[Event]], None] | None = None) -> StoredRun:
     """The finished run. Until there is one, the page ends here."""
     run = current_run(study) or go_first("Nothing has been run yet. Choose a recipe and press Run.", "Recipe")
+    card, outcome = visit.card(), f" · {run.summary.target.name}" if run.finished() else ""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        title = f" · {run_title(run)}" if len(study.run_ids()) == 1 else ""
+        st.caption(plain(f"{card.name if card else ''}{outcome}{title}"), width="content")
+        choose_run(run)
     if is_active(run):
         follow(run, draw=(lambda events: draw(run, events)) if draw else None)
         st.stop()
     if not run.finished():
         reason = jobs.problems.get((run.folder, "run"), "It was interrupted.")
-        st.warning(plain(f"{reason} {run.finished_fits()} finished fits are kept."), title="This run did not finish")
+        st.warning(
+            plain(f"{reason} {counted(run.finished_fits(), 'finished fit is', 'finished fits are')} kept."),
+            title="This run did not finish",
+        )
         with st.container(horizontal=True):
             act("Resume", jobs.submit, run.folder, type="primary")
-            act("Discard this run", study.delete_run, run.id)
+            with st.popover("Discard this run"):
+                ask_to_delete(run, "discard")
         st.stop()
-    card, changed = visit.card(), []
+    changed = []
     now = study.cohort()
     changed += ["data"] * remember(lambda: now.differs_from(study.cohort(run.request.steps)), run.key, now.fingerprint)
     changed += ["recipe"] * (run.request.recipe != study.state.recipe)
-    st.caption(plain(f"{card.name if card else ''} · {run.summary.target.name} · {run_title(run)}"))
     if run.summary.target.dropped_the_censored:
         st.warning(f"{BIASED} Running again uses every patient.", title="This run is from an earlier release")
         act("Run again", _run_again, study, run, type="primary")
@@ -129,11 +171,12 @@ def need_result(study: Study, draw: Callable[[StoredRun, list[Event]], None] | N
 
 def _run_again(study: Study, run: StoredRun) -> None:
     study.update(recipe=run.request.recipe)
-    jobs.submit(study.new_run())
+    start_run(study)
 
 
 def picked_model(run: StoredRun) -> str:
-    return run.analysis.model or run.summary.assessment.best
+    own = place.here().model if place.here().run == run.id else ""
+    return own if own in run.summary.assessment.performance else run.analysis.model or run.summary.assessment.best
 
 
 def _wait_for(run: StoredRun, task: Task) -> None:
@@ -151,12 +194,16 @@ def wait_for_model(run: StoredRun, name: str) -> RiskModel:
     return run.model(name)
 
 
-def analysed(run: StoredRun) -> Analysed:
+def analysed(run: StoredRun, name: str = "") -> Analysed:
+    """With this tab's model, unless another is named."""
+
     def side(request: SideAnalysis) -> SideResult:
         _wait_for(run, task := run.side_task(request))
         return run.side_result(task)
 
-    return Analysed(run.run(), run.analysis, partial(wait_for_model, run), side, run.leakage())
+    return Analysed(
+        run.run(), run.analysis.but(model=name or picked_model(run)), partial(wait_for_model, run), side, run.leakage()
+    )
 
 
 def model_of(run: StoredRun, name: str) -> RiskModel:

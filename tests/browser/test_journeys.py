@@ -115,33 +115,6 @@ def test_streamlit_run_keeps_the_safe_settings(browser, home):
         assert not stranger.get_by_text("See it work").count()
 
 
-def test_on_a_shared_server_each_sees_their_own_and_a_calculator_is_for_all(browser, home):
-    Study.create(owner_store(), mixed_cohort())
-    with serving(home, "--host", "cardio.example.org") as server:
-        presenter = open_page(browser, server.url)
-        expect(presenter.get_by_text("This server is shared")).to_be_visible()
-        settle(presenter)
-        assert not presenter.get_by_role("heading", name="Your studies").count()
-        press(presenter, "worked example")
-        presenter.get_by_role("button", name="Compare the models").wait_for()
-        presenter.reload()
-        go(presenter, "Report")
-        press(presenter, "Share as a calculator")
-        link = presenter.locator("pre code").inner_text()
-
-        visitor = open_page(browser, f"{server.url}/models")
-        expect(visitor.get_by_text("upload a cohort, first")).to_be_visible()
-        phone = open_page(browser, link, viewport={"width": 390, "height": 800}, is_mobile=True)
-        press(phone, "High risk")
-        expect(risk_shown(phone)).to_contain_text("%")
-        assert not phone.get_by_role("link", name="Data").count()
-        assert phone.evaluate("document.querySelector('[data-testid=stMain]').scrollWidth") <= 390
-        press(presenter, "Stop sharing")
-        settle(presenter)
-        phone.reload()
-        expect(phone.get_by_text("no longer shared")).to_be_visible()
-
-
 def test_the_command_starts_straight_into_a_model(browser, home, model, tmp_path):
     model.save(tmp_path / "model.cardio")
     with serving(home, tmp_path / "model.cardio") as server:

@@ -1,11 +1,15 @@
 """The Start, Data and Recipe pages."""
 
+import re
+
 import pytest
 
 from cardio_core import Outcome, open_cohort
-from cardio_core.cohort.steps import EditVariables
+from cardio_core.cohort.editing import edited
+from cardio_core.cohort.steps import STEP_LIST, EditVariables, KeepEligible
 from cardio_core.study.access import owner_store
 from cardio_core.study.study import Study
+from cardio_core.validation.plan import likely_split
 from pages.widgets.text import plain
 from tests.making import TIMED, mixed_cohort, mixed_table, quick, timed_table
 
@@ -65,7 +69,9 @@ def test_the_sheet_is_asked_for_and_can_be_changed(visit, as_saved):
     page = visit().go("data").upload("table", "trial.xlsx", (as_saved / "tb_trial.xlsx").read_bytes())
     other = next(one for one in page.find("selectbox", "Several sheets").options if one != "A participants")
     assert "107 rows" in page.set("selectbox", "Several sheets", "A participants").text
+    owner_store().touch(only_study().id, "My trial")
     page.set("selectbox", "Sheet", other).press("Read again")
+    assert owner_store().cards()[0].name == "My trial"
     assert only_study().state.options.sheet == other
 
 
@@ -181,9 +187,51 @@ def test_a_run_waits_for_the_timing_to_be_confirmed(uploaded):
     assert "ranks a patient" in page.text
 
 
-def test_a_refused_choice_leaves_the_recipe_as_it_was(uploaded):
-    page = uploaded.go("recipe").set("multiselect", "Models", [], error="at least one model")
-    assert len(page.find("multiselect", "Models").value) == 7
+def test_clearing_all_models_is_no_error_and_holds_the_run_back(uploaded):
+    page = uploaded.go("recipe").set("multiselect", "Models", [])
+    assert (page.find("multiselect", "Models").value, "at least one model" in page.text) == ([], True)
+    assert "1 model to compare" in page.set("multiselect", "Models", ["logistic"]).text
+
+
+def test_a_preset_keeps_the_users_variables_and_a_listed_one_cannot_be_excluded(uploaded):
+    page = uploaded.go("recipe").set("multiselect", "Always include", ["marker"]).set("multiselect", "Never", ["noise"])
+    page.set("selectbox", "Preset", "all-variables")
+    assert (only_study().state.recipe.force_in, only_study().state.recipe.force_out) == (("marker",), ("noise",))
+    page.set("selectbox", "Selector", "list").set("multiselect", "Variables", ["noise"], error="never to include")
+
+
+def test_saved_steps_are_opened_on_the_data_page(uploaded):
+    saved = STEP_LIST.dump_json(edited(only_study().cohort(), KeepEligible(column="marker", low=10)).steps)
+    page = uploaded.go("data", data_tab="Define the cohort").upload(
+        "saved steps", "steps.json", b"{", error="not a file"
+    )
+    page.upload("saved steps", "steps.json", saved)
+    assert only_study().cohort().analysed.sum() == (mixed_table()["marker"] >= 10).sum()
+
+
+def test_fujian_is_spoken_of_in_labels_with_what_its_dictionary_changed(visit, cohorts):
+    page = visit().go("start").press("Fujian")
+    assert "as not recorded. Most are of" in page.go("data", data_tab="Checks").text
+    for tab in ("Checks", "Define the cohort"):
+        assert not re.search(r"[\u4e00-\u9fff]", page.go("data", data_tab=tab).text.replace('"是" (died)', "")), tab
+
+
+def test_rows_show_the_labels_of_spss_codes(visit, as_saved):
+    cohort = open_cohort(next(path for path in sorted(as_saved.glob("*.sav"))))
+    Study.create(owner_store(), cohort)
+    coded = next(
+        one for one in cohort.state.variables.values() if any(level.label != level.value for level in one.levels)
+    )
+    shown = visit().go("data").app.dataframe[0].value[coded.name]
+    assert set(shown) & {level.label for level in coded.levels if level.label != level.value}
+
+
+@pytest.mark.parametrize(
+    ("file", "outcome", "scheme", "column"),
+    [("whas500.csv", "fstat", "time", "admitdate"), ("gusto.csv", "day30", "column", "regl")],
+)
+def test_validation_by_site_or_time_starts_on_a_sensible_column(cohorts, file, outcome, scheme, column):
+    assert likely_split(open_cohort(cohorts / file, Outcome(column=outcome, events=["1"])), scheme) == column
 
 
 def test_every_preset_and_its_expert_settings_show(uploaded):

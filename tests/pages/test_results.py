@@ -9,7 +9,11 @@ from cardio_core import Outcome, open_cohort, run_recipe
 from cardio_core.cohort.editing import edited
 from cardio_core.cohort.simulated import simulate_patients
 from cardio_core.cohort.steps import EditVariables, KeepEligible
+from cardio_core.cohort.variable import Variable
+from cardio_core.events import Selected
+from cardio_core.reporting.exhibits.selection import ranking
 from cardio_core.reporting.manuscript import run_document
+from cardio_core.reporting.plots.style import BLUE
 from cardio_core.risk.bedside import percent
 from cardio_core.study.runs import StoredRun, model_task
 from pages.widgets import server, working
@@ -228,8 +232,21 @@ def test_two_runs_are_compared_in_pairs_only_on_the_same_folds(visit, finished):
 
 def test_labels_given_after_a_run_reach_its_pages_without_a_new_run(visit, finished):
     study = finished("classes")
-    assert "have no label yet" in visit().go("report").app.status[0].label
+    assert "have no label yet" in str(visit().go("report").app.main)
     study.change_cohort(lambda cohort: edited(cohort, EditVariables(changes={"marker": {"label": "Blood marker"}})))
     page = visit().go("patient")
     assert page.find("text_input", "Blood marker")
     assert not page.app.warning
+
+
+def test_a_chart_draws_every_chosen_variable_or_says_how_many():
+    variables = {f"v{at}": Variable(name=f"v{at}", label=f"v{at}", kind="continuous") for at in range(60)}
+    ranked = dict.fromkeys(variables, 1.0)
+    for chosen, drawn, words in (
+        (list(ranked)[10:35], 25, "30 others are not drawn"),
+        (list(ranked)[:40], 30, "30 of 40"),
+    ):
+        exhibit = ranking(
+            Selected(selection="hybrid", chosen=chosen, ranking=ranked, verdicts={}, seconds=0), variables
+        )
+        assert (list(exhibit.figure.data[0].marker.color).count(BLUE), words in exhibit.caption) == (drawn, True)

@@ -141,11 +141,8 @@ def test_an_upload_that_a_crash_cut_off_is_swept_away(study):
 
 def test_only_idle_visitors_expire(study):
     idle, active = (Study.create(access.visitor_store(access.new_token()), mixed_cohort()) for _ in range(2))
-    token, stopped = access.publish_calculator(idle.folder, b"model"), []
-    assert access.find_calculator(token).read_bytes() == b"model"
-    assert access.find_calculator("*") is None
+    stopped = []
     os.utime(idle.folder.parent, (0, 0))
     access.expire_visitors(stopped.append)
     assert [one.folder.exists() for one in (idle, active, study)] == [False, True, True]
     assert stopped == [idle.folder.parent]
-    assert access.find_calculator(token) is None

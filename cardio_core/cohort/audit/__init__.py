@@ -16,6 +16,7 @@ from cardio_core.cohort.steps import ChooseOutcome, EditVariables, KeepEligible,
 from cardio_core.cohort.steps.base import Phase, Severity
 from cardio_core.cohort.steps.columns import usual_stand_in
 from cardio_core.cohort.variable import MOMENTS
+from cardio_core.errors import counted
 
 Check = Callable[[Subject], Iterator[Question]]
 
@@ -29,7 +30,7 @@ def which_event(subject: Subject) -> Iterator[Question]:
         choices = [
             Choice(
                 level.value,
-                f"{level.label} ({(column.values == at).sum():,} patients)",
+                f"{level.label} ({counted(int((column.values == at).sum()), 'patient')})",
                 ChooseOutcome(outcome=outcome.but(events=[level.value])),
             )
             for at, level in enumerate(column.variable.levels)

@@ -10,8 +10,8 @@ from cardio_core.cohort.audit.questions import by_kind
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import outcome_names
 from cardio_core.cohort.variable import Variable
-from cardio_core.errors import listing
-from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.errors import counted, listing
+from cardio_core.reporting.exhibits import Exhibit, left_out
 from cardio_core.reporting.plots import charts
 from cardio_core.reporting.plots import cohort as plots
 
@@ -62,7 +62,7 @@ def findings(cohort: Cohort, predictors: list[Variable]) -> Exhibit:
             message = question.finding.message if quotable else "Found when the study was made."
             message += f" The same goes for {listing(others, len(others))}." if others else ""
             action = cohort.for_export(question.action or "No change.")
-            rows.append((question.finding.severity.capitalize(), message, action))
+            rows.append((question.finding.severity.capitalize(), cohort.in_labels(message), action))
     table = pd.DataFrame(rows, columns=["Weight", "Finding", "What was done"])
     return Exhibit("Checks of the data", "Open questions first." if rows else "The checks found nothing.", table=table)
 
@@ -98,7 +98,9 @@ def distribution(cohort: Cohort, name: str) -> Exhibit:
         figure = charts.grouped_bars([level.label for level in variable.levels], shares, "Share of each outcome", ".0%")
     else:
         figure = plots.distributions(variable, values, y, classes)
-    caption = f"The less the outcomes overlap, the more it tells. It is blank for {(~known).sum():,} patients."
+    caption = (
+        f"The less the outcomes overlap, the more it tells. It is blank for {counted(int((~known).sum()), 'patient')}."
+    )
     return Exhibit(f"{variable.label} within each outcome", caption, figure)
 
 
@@ -112,6 +114,9 @@ def correlations(cohort: Cohort) -> Exhibit | None:
         f"Spearman's correlations. The closest pair is {labels[first]} "
         f"and {labels[second]} ({matrix[first, second]:.2f})."
     )
+    caption += left_out(
+        len(variables), sum(one.kind != "nominal" for one in cohort.state.predictors), "most correlated"
+    )
     return Exhibit("Correlations", caption, charts.heatmap(matrix.round(2), labels, labels, limits=(-1, 1)))
 
 
@@ -120,4 +125,9 @@ def blanks(cohort: Cohort) -> Exhibit | None:
     if not variables:
         return None
     caption = f"Darker stretches of the file have more blanks. {variables[0].label} has most ({shares[0].mean():.0%})."
-    return Exhibit("Map of blanks", caption, plots.blanks(variables, shares, first_rows))
+    with_blanks = sum(bool(np.isnan(cohort.values(one.name)).any()) for one in cohort.state.predictors)
+    return Exhibit(
+        "Map of blanks",
+        caption + left_out(len(variables), with_blanks, "blankest"),
+        plots.blanks(variables, shares, first_rows),
+    )

@@ -12,11 +12,13 @@ from cardio_core.events import FoldAuc
 from cardio_core.models import MODELS
 from cardio_core.outcomes import OutcomeKind
 from cardio_core.recipe import Recipe
-from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.exhibits import Exhibit, left_out
 from cardio_core.reporting.exhibits.performance import METRICS
 from cardio_core.reporting.plots import charts, style
 from cardio_core.sampling import SAMPLERS
 from cardio_core.validation.results import LeakageCheck, RunSummary
+
+_MOST_LEAKS_DRAWN = 24
 
 
 def grid(recipe: Recipe, kind: OutcomeKind, values: Mapping[str, float]) -> pd.DataFrame:
@@ -88,7 +90,7 @@ def class_counts(summary: RunSummary, name: str) -> Exhibit:
     table = pd.DataFrame(rows, columns=["Fold", "Training", "After sampling", "Held out"])
     caption = (
         f"Counts of {' / '.join(summary.target.classes)}, with {SAMPLERS[summary.cells[name].sampler].label}. "
-        "Held-out rows are never sampled."
+        f"Held-out rows are never sampled.{left_out(len(rows), len(summary.folds))}"
     )
     return Exhibit("Classes in each split", caption, table=table)
 
@@ -163,7 +165,15 @@ def leakage(check: LeakageCheck) -> list[Exhibit]:
             title, caption, table=pd.DataFrame({"Model": labels} | figures), formats=dict.fromkeys(parts, form)
         )
 
-    figure = charts.grouped_bars(labels, aucs, "AUC", colours=(style.BLUE, style.RED, style.SKY, style.ORANGE))
+    worst = np.argsort(-np.nan_to_num(np.subtract(aucs["Before the split"], aucs["Honest"])), kind="stable")
+    drawn = np.sort(worst[:_MOST_LEAKS_DRAWN])
+    caption += left_out(len(drawn), len(labels), "most flattered")
+    figure = charts.grouped_bars(
+        [labels[at] for at in drawn],
+        {key: np.take(own, drawn) for key, own in aucs.items()},
+        "AUC",
+        colours=(style.BLUE, style.RED, style.SKY, style.ORANGE),
+    )
     return [
         Exhibit("Leakage check", caption, figure),
         table("Leakage check: AUC", "The figures of the chart.", aucs, ".3f"),

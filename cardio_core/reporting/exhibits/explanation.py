@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from cardio_core.cohort.variable import Variable
-from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.exhibits import Exhibit, left_out
 from cardio_core.reporting.plots import charts, style
 from cardio_core.reporting.plots import patient as plots
 from cardio_core.risk import bedside
@@ -60,21 +60,27 @@ def gains(
         style.colour_of(model),
     )
     return Exhibit(
-        f"Gain importance: {label}", f"Splits on {variables[names[0]].label} improve the trees most.", figure
+        f"Gain importance: {label}",
+        f"Splits on {variables[names[0]].label} improve the trees most.{left_out(len(names), len(shares))}",
+        figure,
     )
 
 
 def shap_summary(explanation: Explanation, event: int, whose: str) -> list[Exhibit]:
     order, sizes = explanation.by_size(event)[:_MOST_BARS], 100 * np.abs(explanation.effects[..., event]).mean(axis=0)
-    bar = charts.bars(
-        [explanation.labels[at] for at in order], sizes[order].tolist(), "Mean effect on the risk (percentage points)"
-    )
+    bar = charts.bars([explanation.labels[at] for at in order], sizes[order].tolist(), "Mean effect on risk (points)")
     count = len(explanation.values)
     return [
-        Exhibit("SHAP importance", f"Among {count} {whose}, {explanation.labels[order[0]]} moves the risk most.", bar),
+        Exhibit(
+            "SHAP importance",
+            f"Among {count} {whose}, {explanation.labels[order[0]]} moves the risk "
+            f"most.{left_out(len(order), len(sizes))}",
+            bar,
+        ),
         Exhibit(
             "SHAP beeswarm",
-            f"Each dot is one of {count} {whose}; to the right, that value raised the risk.",
+            f"Each dot is one of {count} {whose}; to the right, that value raised the "
+            f"risk.{left_out(plots.MOST_BEES, len(sizes))}",
             plots.beeswarm(explanation, event),
         ),
     ]

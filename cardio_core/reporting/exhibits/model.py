@@ -8,6 +8,7 @@ import pandas as pd
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.directions import WORDS
 from cardio_core.cohort.variable import Direction, Variable
+from cardio_core.errors import counted
 from cardio_core.outcomes.calibration import Hazards
 from cardio_core.reporting import nomogram as drawing
 from cardio_core.reporting.exhibits import Exhibit, left_out
@@ -159,7 +160,9 @@ def point_tables(model: RiskModel) -> list[Exhibit]:
     rows = [(item.title * (not at), *band) for item in card.items for at, band in enumerate(item.bands)]
     items = pd.DataFrame(rows, columns=["Item", "Value", "Points"])
     auc = model.performance.metrics["auc"].text()
-    caption = f"Add the points of all {len(card.items)} items. Built afresh in each fold, it had an AUC of {auc}."
+    caption = (
+        f"Add the points of its {counted(len(card.items), 'item')}. Built afresh in each fold, it had an AUC of {auc}."
+    )
     return [
         Exhibit("The point score", caption, table=items),
         Exhibit("Risk at each total of points", "It holds for a patient with every item.", table=totals_table(card)),

@@ -8,7 +8,7 @@ from cardio_core.cohort.variable import Variable
 from cardio_core.errors import counted
 from cardio_core.events import Point, SearchPoint, Selected
 from cardio_core.recipe import selection_label
-from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.exhibits import Exhibit, left_out
 from cardio_core.reporting.plots import charts, style
 from cardio_core.reporting.plots.selection import search_curve
 from cardio_core.validation.results import RunSummary
@@ -35,7 +35,10 @@ def curves(points: Sequence[SearchPoint], selection: str) -> list[Exhibit]:
 def _caption(points: Sequence[Point]) -> str:
     last = points[-1]
     if last.stage == "round":
-        return f"{last.variables} variables are not rejected after {len(points)} rounds."
+        return (
+            f"{counted(last.variables, 'variable is', 'variables are')} not rejected after "
+            f"{counted(len(points), 'round')}."
+        )
     kept = f"{counted(last.variables, 'variable is', 'variables are')} kept" if last.chosen else ""
     if last.stage == "projection":
         signal = "The signal is how far a model of all variables tells patients apart; it is not performance."
@@ -44,23 +47,40 @@ def _caption(points: Sequence[Point]) -> str:
 
 
 def ranking(selected: Selected, variables: Mapping[str, Variable]) -> Exhibit:
-    title, caption = "Ranking of variables", f"{len(selected.chosen)} variables were chosen on all patients"
+    title, caption = (
+        "Ranking of variables",
+        f"{counted(len(selected.chosen), 'variable was', 'variables were')} chosen on all patients",
+    )
     if not selected.ranking:
         return Exhibit(
             "Chosen variables",
             f"{caption}.",
             table=pd.DataFrame({"Variable": [variables[n].title for n in selected.chosen]}),
         )
-    names = list(selected.ranking)[:_MOST_BARS]
+    names = _chosen_first(list(selected.ranking | dict.fromkeys(selected.chosen)), selected)
     labels = [variables[name].label + (f" ({selected.verdicts[name]})" if selected.verdicts else "") for name in names]
     colours = [style.BLUE if name in selected.chosen else style.PALE for name in names]
-    figure = charts.bars(labels, [selected.ranking[name] for name in names], "Selector's score", colours=colours)
-    return Exhibit(title, f"{caption}; they are in blue.", figure)
+    figure = charts.bars(labels, [selected.ranking.get(name, 0) for name in names], "Selector's score", colours=colours)
+    return Exhibit(title, f"{caption}, in blue.{_left_out(names, selected, len(selected.ranking))}", figure)
+
+
+def _chosen_first(names: list[str], selected: Selected) -> list[str]:
+    """As many as a chart holds, in their order, with room made for those that were chosen."""
+    kept = set(sorted(names, key=lambda name: name not in selected.chosen)[:_MOST_BARS])
+    return [name for name in names if name in kept]
+
+
+def _left_out(names: list[str], selected: Selected, total: int) -> str:
+    drawn = len(set(names) & set(selected.chosen))
+    if drawn < len(selected.chosen):
+        return left_out(drawn, len(selected.chosen))
+    return f" {counted(total - len(names), 'other is', 'others are')} not drawn." if total > len(names) else ""
 
 
 def stability(summary: RunSummary, selected: Selected, variables: Mapping[str, Variable]) -> Exhibit:
     times, folds = summary.times_chosen(selected.selection), len(summary.folds)
-    names = sorted(dict.fromkeys((*selected.chosen, *times)), key=lambda name: -times[name])[:_MOST_BARS]
+    ever = sorted(dict.fromkeys((*selected.chosen, *times)), key=lambda name: -times[name])
+    names = _chosen_first(ever, selected)
     colours = [style.BLUE if name in selected.chosen else style.PALE for name in names]
     figure = charts.bars(
         [variables[name].label for name in names],
@@ -71,8 +91,9 @@ def stability(summary: RunSummary, selected: Selected, variables: Mapping[str, V
     )
     always = sum(count == folds for count in times.values())
     caption = (
-        f"Selection was repeated in each of {folds} folds: "
-        f"{always} variables were chosen every time, and {len(times)} at least once."
+        f"Selection was repeated in {counted(folds, 'fold')}: "
+        f"{counted(always, 'variable was', 'variables were')} chosen "
+        f"every time, and {len(times)} at least once.{_left_out(names, selected, len(ever))}"
     )
     return Exhibit("How often each was chosen", caption, figure)
 

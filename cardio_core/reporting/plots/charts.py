@@ -11,6 +11,8 @@ from cardio_core.reporting.plots import style
 from cardio_core.reporting.plots.style import axis, columns_axis, figure, plain, rows_axis, rows_height
 from cardio_core.statistics.intervals import Estimate
 
+_MOST_UPRIGHT = 5
+
 
 def bars(
     labels: Sequence[str],
@@ -28,7 +30,7 @@ def bars(
         "hovertext": [plain(label, 200) for label in labels],
         "hoverinfo": "x+text",
     }
-    return figure([trace], axis(title, form), rows_axis(labels), rows_height(len(labels), 24))
+    return figure([trace], axis(title, form), rows_axis(labels), rows_height(labels, 24))
 
 
 def grouped_bars(
@@ -38,17 +40,22 @@ def grouped_bars(
     form: str = "",
     colours: Sequence[str] = style.SERIES,
 ) -> Figure:
+    """Upright, unless there are too many to label so."""
+    upright = len(groups) <= _MOST_UPRIGHT
     traces = [
         {
             "type": "bar",
-            "x": list(range(len(groups))),
-            "y": list(values),
+            "orientation": "v" if upright else "h",
+            "x" if upright else "y": list(range(len(groups))),
+            "y" if upright else "x": list(values),
             "name": plain(name),
             "marker": {"color": colours[at % len(colours)]},
         }
         for at, (name, values) in enumerate(series.items())
     ]
-    return figure(traces, columns_axis(groups), axis(title, form), 380, barmode="group", showlegend=len(series) > 1)
+    axes = (columns_axis(groups), axis(title, form)) if upright else (axis(title, form), rows_axis(groups))
+    height = 380 if upright else rows_height(groups, 10 + 9 * len(series))
+    return figure(traces, *axes, height, barmode="group", showlegend=len(series) > 1)
 
 
 def forest(
@@ -91,7 +98,7 @@ def forest(
         values = [one.value for estimates in series.values() for one in estimates]
         x["range"] = [np.nanmin([limits[0], *values]) - 0.02, np.nanmax([limits[1], *values]) + 0.02]
     return figure(
-        traces, x, rows_axis(labels), rows_height(len(labels), 18 + 12 * len(series)), shapes=[style.upright(reference)]
+        traces, x, rows_axis(labels), rows_height(labels, 18 + 12 * len(series)), shapes=[style.upright(reference)]
     )
 
 
@@ -141,5 +148,5 @@ def heatmap(
             "textfont": {"color": "#1c2430", "size": 18 if len(rows) < 4 else 13},
             "hoverinfo": "skip",
         }
-    height = rows_height(len(rows), 20) + 130 if not texts else rows_height(len(rows), 60 if len(rows) < 4 else 34) + 20
+    height = rows_height(rows, 20) + 130 if not texts else rows_height(rows, 60 if len(rows) < 4 else 34) + 20
     return figure([trace], columns_axis(columns, titles[0]), rows_axis(rows, title={"text": titles[1]}), height)

@@ -1,5 +1,6 @@
 """Plots of a cohort."""
 
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ from plotly.graph_objects import Figure
 
 from cardio_core.cohort.cohort import FlowStage
 from cardio_core.cohort.variable import Variable
+from cardio_core.errors import counted
 from cardio_core.records import Array
 from cardio_core.reporting.plots import style
 from cardio_core.reporting.plots.style import axis, figure, plain, rows_axis, rows_height
@@ -15,7 +17,7 @@ from cardio_core.reporting.plots.style import axis, figure, plain, rows_axis, ro
 def flow_chart(stages: Sequence[FlowStage]) -> Figure:
     notes = []
     for at, stage in enumerate(stages):
-        events = "" if stage.events is None else f", {stage.events:,} events"
+        events = "" if stage.events is None else f", {counted(stage.events, 'event')}"
         title = "In the file" if at == 0 else "Analysed" if at == len(stages) - 1 else "Left"
         box = {
             "x": 0.2,
@@ -25,11 +27,14 @@ def flow_chart(stages: Sequence[FlowStage]) -> Figure:
             "bordercolor": style.BLUE,
             "bgcolor": style.translucent(style.BLUE, 0.1),
         }
-        notes.append(box | {"text": f"<b>{title}</b><br>{stage.patients:,} rows{events}"})
+        notes.append(box | {"text": f"<b>{title}</b><br>{counted(stage.patients, 'row')}{events}"})
         if at:
             arrow = {"x": 0.2, "y": at - 0.3, "ax": 0.2, "ay": at - 0.7, "axref": "x", "ayref": "y", "arrowhead": 2}
             notes.append(arrow | {"text": "", "arrowcolor": style.GREY})
-            text = f"{plain(stage.reason, 64)}<br>{stage.removed:,} left out"
+            text = (
+                f"{'<br>'.join(map(plain, textwrap.wrap(style.shortened(stage.reason, 96), 32)))}<br>{stage.removed:,} "
+                "left out"
+            )
             notes.append(
                 {"x": 0.25, "y": at - 0.5, "xanchor": "left", "align": "left", "showarrow": False, "text": text}
             )
@@ -38,7 +43,7 @@ def flow_chart(stages: Sequence[FlowStage]) -> Figure:
         [],
         hidden | {"range": [0, 1]},
         hidden | {"range": [len(stages) - 0.6, -0.4]},
-        130 * len(stages),
+        150 * len(stages),
         annotations=notes,
     )
 
@@ -72,5 +77,8 @@ def blanks(variables: Sequence[Variable], shares: Array, first_rows: Array) -> F
         "ygap": 1,
     }
     return figure(
-        [trace], axis("Row of the file"), rows_axis(one.label for one in variables), rows_height(len(variables), 19)
+        [trace],
+        axis("Row of the file"),
+        rows_axis(one.label for one in variables),
+        rows_height([one.label for one in variables], 19),
     )

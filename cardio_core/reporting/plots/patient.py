@@ -12,7 +12,15 @@ from cardio_core.reporting.plots.charts import bars
 from cardio_core.reporting.plots.style import axis, columns_axis, figure, rows_axis, rows_height
 from cardio_core.risk.explanation import Explanation
 
-_MOST_BEES = 15
+MOST_BEES = 15
+_KEY = {
+    "orientation": "h",
+    "thickness": 8,
+    "len": 0.7,
+    "y": 1,
+    "tickvals": [0, 1],
+    "ticktext": ["Low, no", "High, yes"],
+}
 
 
 def waterfall(start: str, base: float, terms: Sequence[tuple[str, float]]) -> Figure:
@@ -33,10 +41,9 @@ def waterfall(start: str, base: float, terms: Sequence[tuple[str, float]]) -> Fi
         "totals": {"marker": {"color": style.GREY}},
         "connector": {"line": {"color": style.PALE, "width": 1}},
     }
-    x = axis("Risk (%)", range=[min(ends.min() - 0.1 * ends.max(), 0), 1.18 * ends.max()])
-    return figure(
-        [trace], x, rows_axis([start, *(text for text, _ in terms), "This patient"]), rows_height(len(terms) + 2, 27)
-    )
+    x = axis("Risk (%)", range=[min(ends.min() - 0.2 * ends.max(), 0), 1.35 * ends.max()])
+    labels = [start, *(text for text, _ in terms), "This patient"]
+    return figure([trace], x, rows_axis(labels), rows_height(labels, 27))
 
 
 def icon_array(risk: float) -> str:
@@ -66,7 +73,7 @@ def what_if(
 
 
 def beeswarm(explanation: Explanation, event: int) -> Figure:
-    order, traces = explanation.by_size(event)[:_MOST_BEES], []
+    order, traces = explanation.by_size(event)[:MOST_BEES], []
     for row, at in enumerate(order):
         known = ~np.isnan(explanation.values[:, at])
         values, effects = explanation.values[known, at], 100 * explanation.effects[known, at, event]
@@ -80,7 +87,7 @@ def beeswarm(explanation: Explanation, event: int) -> Figure:
             "showscale": row == 0,
         }
         marker |= {"colorscale": [[0, style.BLUE], [0.5, "#b9b3c4"], [1, style.RED]]}
-        marker |= {"colorbar": {"thickness": 10, "tickvals": [0, 1], "ticktext": ["Low or no", "High or yes"]}}
+        marker |= {"colorbar": _KEY}
         if getattr(explanation.variables[at], "kind", "nominal") == "nominal":
             marker = {"color": style.GREY, "size": 7, "opacity": 0.7}
         spread = np.random.default_rng(row).uniform(-0.28, 0.28, len(values))
@@ -88,9 +95,9 @@ def beeswarm(explanation: Explanation, event: int) -> Figure:
     labels = [explanation.labels[at] for at in order]
     return figure(
         traces,
-        axis("Effect on the risk (percentage points)"),
+        axis("Effect on risk (points)"),
         rows_axis(labels),
-        rows_height(len(order), 30),
+        rows_height(labels, 30) + 40,
         shapes=[style.upright(0)],
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from plotly.graph_objects import Figure
 
+from cardio_core.errors import counted
 from cardio_core.events import Point
 from cardio_core.reporting.plots import style
 from cardio_core.reporting.plots.style import axis, figure
@@ -34,7 +35,7 @@ def search_curve(points: Sequence[Point]) -> Figure:
             style.line(
                 [point.x],
                 [point.score],
-                f"Chosen: {point.variables} variables",
+                f"Chosen: {counted(point.variables, 'variable')}",
                 style.RED,
                 mode="markers",
                 marker=marker,

@@ -1,8 +1,9 @@
 """One colour-blind-safe look, which reads on light and dark backgrounds."""
 
 import html
+import textwrap
 from collections.abc import Iterable, Sequence
-from itertools import cycle
+from itertools import cycle, pairwise
 from typing import Any
 
 from plotly.graph_objects import Figure
@@ -41,6 +42,7 @@ _MODEL_COLOURS = dict(
     zip(MODELS, cycle((BLUE, SERIES[11], SKY, GREEN, ORANGE, PURPLE, RED, *SERIES[6:])), strict=False)
 ) | {"risk": BLUE}
 
+_LINE, _MOST_LINES = 26, 3
 Trace = dict[str, Any]
 
 
@@ -99,14 +101,20 @@ def axis(title: str, form: str = "", **more: Any) -> dict[str, Any]:
     } | more
 
 
+def _lines(label: str) -> list[str]:
+    """A label wrapped narrowly enough for a phone. One that is too long even so loses its middle."""
+    return textwrap.wrap(shortened(CONTROL_CHARACTERS.sub(" ", str(label)), _MOST_LINES * _LINE), _LINE) or [""]
+
+
 def rows_axis(labels: Iterable[str], **more: Any) -> dict[str, Any]:
     """Rows from the top down. They are numbered, since two labels may be the same."""
-    texts = [plain(label) for label in labels]
+    texts = ["<br>".join(map(plain, _lines(label))) for label in labels]
     ticks = {
         "tickmode": "array",
         "tickvals": list(range(len(texts))),
         "ticktext": texts,
         "range": [len(texts) - 0.4, -0.6],
+        "tickfont": {"size": 12},
     }
     return axis("", showgrid=False) | ticks | more
 
@@ -116,8 +124,11 @@ def columns_axis(labels: Iterable[str], title: str = "") -> dict[str, Any]:
     return ticks | {"title": {"text": plain(title)}, "range": ticks["range"][::-1], "ticklabeloverflow": "allow"}
 
 
-def rows_height(rows: int, each: int = 26) -> int:
-    return 110 + each * max(rows, 3)
+def rows_height(labels: Sequence[str], each: int = 26) -> int:
+    """Room for any two neighbours' labels."""
+    lines = [len(_lines(label)) for label in labels]
+    needed = max((8 * (upper + lower) for upper, lower in pairwise(lines)), default=0)
+    return 110 + max(each, needed) * max(len(labels), 3)
 
 
 def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], height: int = 400, **layout: Any) -> Figure:

@@ -8,7 +8,8 @@ import streamlit as st
 from cardio_core.cohort.audit import audit
 from cardio_core.cohort.audit.questions import Question, by_kind
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.cohort.editing import answered, undone
+from cardio_core.cohort.dictionary import largest_changes
+from cardio_core.cohort.editing import answered
 from cardio_core.errors import counted, listing
 from cardio_core.study.study import Study
 from pages.widgets.controls import act
@@ -60,6 +61,8 @@ def show_checks(study: Study, cohort: Cohort) -> None:
         st.info("Leaks are looked for once the outcome is chosen.")
     if not questions:
         st.success("The checks found nothing wrong.")
+    if changes := remember(lambda: largest_changes(cohort), study.id, cohort.fingerprint, "dictionary"):
+        st.info(plain(" ".join(changes)), title="What the dictionary changed")
     first = [question for group in _first(study, cohort) for question in group]
     sections: dict[str, list[Question]] = {"Questions": [], "Changed unasked": [], "Your answers": [], "Remarks": []}
     for one in (one for one in questions if one not in first):
@@ -82,9 +85,9 @@ def _card(study: Study, cohort: Cohort, group: Sequence[Question], place: str) -
     key = f"{place} {question.finding.name} {question.finding.code} {taken}"
     with st.container(border=True, gap="xsmall"):
         example = f" For example: {question.example}." if question.example else ""
-        action = f"  \n:gray[{plain(question.action)}]" if question.action else ""
+        action = f"  \n:gray[{plain(cohort.in_labels(question.action))}]" if question.action else ""
         badge = _BADGES[question.finding.severity] if question.open else ""
-        st.markdown(f"{badge} {plain(question.finding.message + example)}{action}")
+        st.markdown(f"{badge} {plain(cohort.in_labels(question.finding.message) + example)}{action}")
         if others:
             labels = [cohort.state.variables[one.finding.columns[0]].label for one in others]
             st.caption(plain(f"The same goes for {listing(labels, 8)}."))
@@ -100,7 +103,7 @@ def _buttons(study: Study, cohort: Cohort, group: Sequence[Question], key: str) 
     question = group[0]
     button = partial(act, size="small")
     if question.answered and question.taken and question.taken.active and len(group) == 1:
-        button("Undo", study.change_seen, cohort, partial(undone, step=question.taken), key=f"undo {key}")
+        button("Undo", study.undo, cohort, question.taken, key=f"undo {key}")
     for choice in question.alternatives:
         if all(choice.key in {own.key for own in one.choices} for one in group):
             answers = dict.fromkeys((one.finding.name for one in group), choice.key)

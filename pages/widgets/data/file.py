@@ -1,23 +1,31 @@
 """Uploading a cohort, and seeing how it was read."""
 
+import pandas as pd
 import streamlit as st
 
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.cohort.editing import edited
+from cardio_core.cohort.editing import edited, with_saved_steps
+from cardio_core.cohort.encoding import encode
 from cardio_core.cohort.opening import cohort_from
 from cardio_core.cohort.reading import ReadOptions, Table, read_table
+from cardio_core.cohort.spelling import as_text
+from cardio_core.cohort.steps import STEP_LIST
+from cardio_core.errors import counted
 from cardio_core.study.study import Study
 from pages.widgets import studies, visit
-from pages.widgets.controls import act
+from pages.widgets.controls import act, attempt, download
 from pages.widgets.reading import FORMATS, read_upload, reading_options
+from pages.widgets.showing import remember
 from pages.widgets.text import plain
 
 _MOST_CELLS_SHOWN = 40_000
 
 
-def _create(table: Table, name: str, content: bytes, options: ReadOptions) -> None:
+def _create(table: Table, name: str, content: bytes, options: ReadOptions, title: str = "") -> None:
     cohort = edited(cohort_from(table, name))
-    study = Study.create(visit.store(), cohort, content, options=options.but(sheet=table.sheet), sheets=table.sheets)
+    study = Study.create(
+        visit.store(), cohort, content, title, options=options.but(sheet=table.sheet), sheets=table.sheets
+    )
     visit.open_study(study.id)
 
 
@@ -37,19 +45,49 @@ def _read_again(study: Study, options: ReadOptions) -> None:
         study.original.read_bytes(),
         all(step.automatic for step in study.state.steps) and not study.run_ids(),
     )
-    _create(read_table(content, options), study.cohort().source.name, content, options)
+    card = visit.card()
+    _create(read_table(content, options), study.cohort().source.name, content, options, card.name if card else "")
     if untouched:
         studies.delete(visit.store(), study.id)
 
 
+def steps_file(study: Study, cohort: Cohort) -> None:
+    key = f"steps file {cohort.fingerprint}"
+
+    def apply() -> None:
+        if upload := st.session_state[key]:
+            study.change_cohort(lambda now: with_saved_steps(now, upload.getvalue()))
+
+    with st.popover("Steps file", icon=":material/description:"):
+        download("Save these steps", lambda: STEP_LIST.dump_json(cohort.steps, indent=1), "steps.json")
+        st.file_uploader("Open saved steps, in place of these", key=key, on_change=attempt, args=(apply,))
+
+
+def _with_labels(cells: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
+    """Codes as the labels that they stand for."""
+    labelled = {}
+    for variable in cohort.editable.variables.values():
+        if any(level.label != level.value for level in variable.levels):
+            places = pd.Series(encode(variable, cells).values, cells.index)
+            labels = places.map(dict(enumerate(level.label for level in variable.levels)))
+            labelled[variable.name] = labels.fillna(cells[variable.name].dropna().map(as_text).astype(object))
+    return cells.assign(**labelled)
+
+
 def preview(study: Study, cohort: Cohort) -> None:
     table = cohort.editable.table
-    shown = table.head(max(_MOST_CELLS_SHOWN // table.shape[1], 20))
+    first = table.head(max(_MOST_CELLS_SHOWN // table.shape[1], 20))
+    shown = remember(lambda: _with_labels(first, cohort), study.id, cohort.fingerprint, "rows")
     headings = {name: st.column_config.Column(variable.title) for name, variable in cohort.state.variables.items()}
     st.dataframe(
         shown.set_axis(shown.index + 1), column_config=headings, height=390, placeholder="", alt="The file's rows"
     )
-    st.caption(plain(f"Cells as read, for {len(shown):,} of {len(table):,} rows. {cohort.source.credit}"))
+    st.caption(
+        plain(
+            f"Cells as read, with labels for codes: {len(shown):,} of {counted(len(table), 'row')}. "
+            f"{cohort.source.credit}"
+        )
+    )
     if notes := cohort.source.notes:
         with st.expander(
             f"What the reader did ({len(notes)})", expanded=any(note.lost or not note.column for note in notes)

@@ -9,8 +9,8 @@ from cardio_core.cohort.dataset import outcome_sentence, target_of
 from cardio_core.cohort.editing import choose_outcome, edited
 from cardio_core.cohort.outcome import MOST_CLASSES, Outcome
 from cardio_core.cohort.steps import ChooseMoment
-from cardio_core.cohort.variable import MOMENTS
-from cardio_core.errors import InputError
+from cardio_core.cohort.variable import MOMENTS, distinct_labels
+from cardio_core.errors import InputError, counted
 from cardio_core.study.study import Study
 from pages.widgets.controls import act, bound, clearable, levels_named, named
 from pages.widgets.data import follow_up
@@ -32,13 +32,7 @@ def choose(study: Study, cohort: Cohort) -> bool:
     few = remember(
         lambda: (state.table.head(5000).nunique() <= MOST_CLASSES).to_dict(), study.id, cohort.fingerprint, "few values"
     )
-    choices = named(
-        {
-            one.name: one.label if one.label == one.name else f"{one.label} ({one.name})"
-            for one in state.variables.values()
-            if few[one.name]
-        }
-    )
+    choices = named(distinct_labels([one for one in state.variables.values() if few[one.name]]))
     first, second, third = st.columns([3, 4, 2])
     with first:
         bound(
@@ -99,10 +93,10 @@ def _say_ready(study: Study, cohort: Cohort) -> bool:
         st.warning(plain(error))
         return False
     sentences = [
-        f"{cohort.analysed.sum():,} patients and {len(cohort.state.predictors):,} predictors.",
+        f"{cohort.analysed.sum():,} patients and {counted(len(cohort.state.predictors), 'predictor')}.",
         outcome_sentence(cohort),
     ]
     if target.prevalence_weighted:
-        sentences.append(f"Risks are anchored to a rate of {target.rates[1]:.1%}.")
+        sentences.append(f"Risks are weighted to a population rate of {target.rates[1]:.1%}.")
     st.markdown(f"**{plain(target.name)}**: {plain(' '.join(sentences))}")
     return True

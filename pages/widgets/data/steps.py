@@ -10,13 +10,14 @@ from cardio_core.cohort import steps
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.derivations import FORMULAS, Derivation
 from cardio_core.cohort.draft import Draft
-from cardio_core.cohort.editing import choose_outcome, edited, undone
+from cardio_core.cohort.editing import choose_outcome, edited
 from cardio_core.cohort.measurements import CREATININE_UMOL_PER_MG
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError
 from cardio_core.reporting.exhibits import cohort as exhibits
 from cardio_core.study.study import Study
 from pages.widgets.controls import act, levels_named, named, variables_named
+from pages.widgets.data.file import steps_file
 from pages.widgets.showing import remember, show
 from pages.widgets.text import plain
 
@@ -144,8 +145,12 @@ def _add(cohort: Cohort, step: Any) -> Cohort:
 def _list_steps(study: Study, cohort: Cohort) -> None:
     for at, step in enumerate(cohort.own_steps):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(plain(step.describe()), width="stretch")
-            act("Undo", study.change_seen, cohort, partial(undone, step=step), key=f"undo {at} {cohort.fingerprint}")
+            st.markdown(plain(cohort.in_labels(step.describe())), width="stretch")
+            act("Undo", study.undo, cohort, step, key=f"undo {at} {cohort.fingerprint}")
+    for step in study.state.undone[-1:]:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f":gray[Undone: {plain(cohort.in_labels(step.describe()))}]", width="stretch")
+            act("Redo", study.redo, cohort, step, key=f"redo {cohort.fingerprint}")
 
 
 def stop_if_broken(study: Study, cohort: Cohort) -> None:
@@ -167,12 +172,14 @@ def define_cohort(study: Study, cohort: Cohort) -> None:
                 step = _FORMS[kind](cohort.editable)
                 act(
                     "Add this step",
-                    study.change_cohort,
+                    study.change_seen,
+                    cohort,
                     partial(_add, step=step),
                     type="primary",
                     disabled=step is None,
                 )
         _list_steps(study, cohort)
+        steps_file(study, cohort)
         st.caption(
             "Whatever order they were added in, filters see every correction and code. Answers are under Checks. "
             "Capping and scaling are learnt "

@@ -1,5 +1,7 @@
 """The editable table of variables."""
 
+import copy
+
 import numpy as np
 import streamlit as st
 
@@ -9,9 +11,9 @@ from cardio_core.cohort.editing import edited
 from cardio_core.cohort.variable import DIRECTIONS, KINDS, MOMENTS, ROLES
 from cardio_core.reporting.spreadsheets import csv_file
 from cardio_core.study.study import Study
-from pages.widgets.controls import attempt
+from pages.widgets.controls import attempt, download
 from pages.widgets.data.directions import suggest_directions
-from pages.widgets.showing import download, remember
+from pages.widgets.showing import remember
 from pages.widgets.text import plain
 
 _COLUMNS = {
@@ -32,8 +34,12 @@ _COLUMNS = {
 }
 
 
+def _forget_edits() -> None:
+    st.session_state["refused"] = st.session_state.get("refused", 0) + 1
+
+
 def edit_variables(study: Study, cohort: Cohort) -> None:
-    state, key = cohort.state, f"variables {st.session_state.get('edits', 0)}"
+    state, key = cohort.state, f"variables {study.id} {st.session_state.get('refused', 0)}"
     table = variables_table(cohort)
     blanks = remember(
         lambda: [int(np.isnan(state.encoded(name).values).sum()) for name in state.variables],
@@ -43,12 +49,20 @@ def edit_variables(study: Study, cohort: Cohort) -> None:
     )
 
     def save() -> None:
-        # A fresh editor forgets the edit, whether it was taken or refused.
-        st.session_state["edits"] = st.session_state.get("edits", 0) + 1
-        rows = st.session_state[key]["edited_rows"].items()
-        entries = [{"column": table["column"][int(row)]} | cells for row, cells in rows]
-        if (step := edits_from(entries, cohort.editable, clearing=True)).changes:
-            study.change_cohort(lambda now: edited(now, step))
+        # The editor keeps its place only while it keeps its key, and then it reports all its edits so far.
+        rows, done = st.session_state[key]["edited_rows"], st.session_state.get(f"saved {key}", {})
+        st.session_state[f"saved {key}"] = copy.deepcopy(rows)
+        new = {
+            row: {field: cell for field, cell in cells.items() if (field, cell) not in done.get(row, {}).items()}
+            for row, cells in rows.items()
+        }
+        entries = [{"column": table["column"][int(row)]} | cells for row, cells in new.items() if cells]
+        try:
+            if (step := edits_from(entries, cohort.editable, clearing=True)).changes:
+                study.change_cohort(lambda now: edited(now, step))
+        except ValueError:
+            _forget_edits()
+            raise
 
     def with_dictionary(now: Cohort) -> Cohort:
         applied = apply_dictionary(now, st.session_state["dictionary"].getvalue())
@@ -57,8 +71,11 @@ def edit_variables(study: Study, cohort: Cohort) -> None:
 
     def apply_file() -> None:
         if st.session_state["dictionary"]:
+            _forget_edits()
             study.change_cohort(with_dictionary)
 
+    if key not in st.session_state:
+        st.session_state.pop(f"saved {key}", None)
     if remarks := st.session_state.pop("dictionary did", None):
         st.info("\n".join(f"- {plain(remark)}" for remark in remarks))
     st.data_editor(

@@ -10,11 +10,11 @@ from cardio_core.reporting.spreadsheets import csv_file
 from cardio_core.risk.batch import score_file
 from cardio_core.risk.explanation import Explanation, explain_cohort
 from cardio_core.risk.model import RiskModel
-from pages.widgets.controls import variables_named
+from pages.widgets.controls import download, variables_named
 from pages.widgets.mapping import ask_matches
 from pages.widgets.model_choice import Chosen
-from pages.widgets.reading import FORMATS, kept
-from pages.widgets.showing import download, plot, remember, show, show_all, side_by_side
+from pages.widgets.reading import kept, kept_upload
+from pages.widgets.showing import plot, remember, show, show_all, side_by_side
 from pages.widgets.text import plain
 
 _MOST_ROWS_SHOWN = 2000
@@ -61,7 +61,7 @@ def show_cohort(chosen: Chosen, event: int) -> None:
 
 def score_a_file(chosen: Chosen, model: RiskModel) -> None:
     """`model` is the chosen one, at the chosen time."""
-    upload = st.file_uploader(f"Patients to score: {FORMATS}. The file is not stored.", key="batch file")
+    upload = kept_upload("Patients to score", "batch file")
     if not upload or not (matched := ask_matches(model, model.fields, upload, f"batch {chosen.key}")):
         return
     file, matches, key = matched

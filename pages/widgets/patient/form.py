@@ -7,6 +7,7 @@ import streamlit as st
 
 from cardio_core.cohort.spelling import as_text
 from cardio_core.cohort.variable import Variable
+from cardio_core.errors import counted
 from cardio_core.risk.bedside import example_patients
 from pages.widgets.controls import levels_named
 from pages.widgets.model_choice import Chosen
@@ -76,7 +77,7 @@ def ask_patient(chosen: Chosen, event: int) -> tuple[dict[str, str | None], dict
         patient |= {field.name: _ask(chosen, field, units) for field in first}
     if rest:
         with (
-            st.expander(f"{len(rest)} more fields", expanded=not model.allows_unknown),
+            st.expander(counted(len(rest), "more field"), expanded=not model.allows_unknown),
             st.grid(2, min_column_width=200, vertical_alignment="bottom"),
         ):
             patient |= {field.name: _ask(chosen, field, units) for field in rest}

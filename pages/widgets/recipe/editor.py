@@ -10,18 +10,18 @@ from cardio_core.catalogue import CLASSES, TIMES, Catalogue, Method, Parameter
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.models import MODELS, STRATEGIES
 from cardio_core.preprocessing import BLANKS, CAPPINGS, SCALINGS
-from cardio_core.recipe import COMPACT, DECISIONS, SCHEMES
+from cardio_core.recipe import COMPACT, SCHEMES
 from cardio_core.sampling import SAMPLERS
 from cardio_core.selection import SELECTORS
 from cardio_core.study.study import Study
 from cardio_core.validation.plan import likely_split
-from pages.widgets.controls import act, bound, named
-from pages.widgets.text import plain
+from pages.widgets.controls import bound, named
 
 
 class Editor:
     def __init__(self, study: Study, cohort: Cohort) -> None:
         self.study, self.cohort, self.recipe = study, cohort, study.state.recipe
+        self.emptied: list[str] = []
 
     def save(self, path: tuple[str, ...], value: Any) -> None:
         self.study.change(lambda state: state.but(recipe=state.recipe.with_value(path, value)))
@@ -37,9 +37,24 @@ class Editor:
             **options,
         )
 
+    def _some(self, label: str, field: str, noun: str, **options: Any) -> None:
+        """A recipe needs at least one, but the user may clear them all on the way to another choice."""
+        chosen, key = getattr(self.recipe, field), f"emptied {field}"
+        empty = st.session_state.get(key) == (self.study.id, chosen)
+
+        def save(names: list[str]) -> None:
+            st.session_state[key] = None if names else (self.study.id, chosen)
+            self.save((field,), names or chosen)
+
+        bound(st.multiselect, label, field, [] if empty else list(chosen), save, **options)
+        self.emptied += [noun] if empty else []
+
     def predictors(self, also: Any = ()) -> dict[str, Any]:
         """A name stays on offer while the recipe uses it, even if it is no longer a predictor."""
-        return named({name: name for name in also} | {one.name: one.label for one in self.cohort.state.predictors})
+        return named(
+            {name: getattr(self.cohort.state.variables.get(name), "label", name) for name in also}
+            | {one.name: one.label for one in self.cohort.state.predictors}
+        )
 
     def methods(self, field: str, label: str, catalogue: Catalogue, rare: bool, several: bool) -> None:
         chosen = getattr(self.recipe, field)
@@ -51,7 +66,7 @@ class Editor:
         in_order = sorted(offered, key=lambda one: one.name not in usual)
         options = named({one.name: (one.counterpart if timed else "") or one.label for one in in_order})
         if several or len(chosen) > 1:
-            self.field(st.multiselect, f"{label}s", field, **options)
+            self._some(f"{label}s", field, label.lower(), **options)
         else:
             bound(st.selectbox, label, field + " one", chosen[0], lambda name: self.save((field,), [name]), **options)
         if len(chosen) == 1:
@@ -82,7 +97,7 @@ class Editor:
             if COMPACT in self.recipe.models or "projection" in self.recipe.selectors:
                 self._most_variables()
             self.methods("selectors", "Selector", SELECTORS, rare, several)
-            for method, parameter in self._settings(main=True):
+            for method, parameter in self.settings(main=True):
                 self.setting(method, parameter)
             self.field(
                 st.multiselect,
@@ -103,7 +118,7 @@ class Editor:
             if self.cohort.state.outcome and (
                 not self.cohort.state.outcome.events or self.recipe.strategies != ("ordinary",)
             ):
-                self.field(st.multiselect, "Ways to combine classes", "strategies", **named(STRATEGIES))
+                self._some("Ways to combine classes", "strategies", "way to combine classes", **named(STRATEGIES))
             self.methods("samplers", "Sampler", SAMPLERS, rare, several)
             self._validation()
         with third, st.card("Preprocessing"):
@@ -130,7 +145,7 @@ class Editor:
             value=None,
         )
 
-    def _settings(self, main: bool) -> list[tuple[Method, Parameter]]:
+    def settings(self, main: bool) -> list[tuple[Method, Parameter]]:
         recipe = self.recipe
         models = dict.fromkeys(one for name in recipe.models for one in MODELS[name].members or (name,))
         methods = [
@@ -171,44 +186,11 @@ class Editor:
             )
         if validation.scheme in {"k-fold", "repeated"}:
             self.field(st.number_input, "Folds", "validation", "folds", min_value=2, max_value=50)
+        if validation.scheme == "bootstrap":
+            self.field(st.number_input, "Resamples", "validation", "resamples", min_value=20, max_value=1000)
         if validation.scheme == "repeated":
             self.field(st.number_input, "Repeats", "validation", "repeats", min_value=1, max_value=50)
         if validation.scheme in {"split", "time"}:
             self.field(
                 st.number_input, "Share held out", "validation", "test_share", min_value=0.05, max_value=0.9, step=0.05
-            )
-
-    def expert_choices(self) -> None:
-        with st.grid(2, min_column_width=320):
-            self.field(st.number_input, "Seed", "seed", min_value=0, max_value=2**31 - 1)
-            self.field(st.selectbox, "Rule for sensitivity and accuracy", "decision", **named(DECISIONS))
-            self.field(st.checkbox, "Tune each model within the folds", "tune")
-            self.field(st.checkbox, "Keep to the variables' directions", "directions")
-            self.field(st.checkbox, "Sample before selecting, within each fold", "sample_first")
-        shown = None
-        for method, parameter in self._settings(main=False):
-            if method is not shown:
-                st.markdown(f"**{method.label}**")
-                shown, grid = method, st.grid(4, min_column_width=270, vertical_alignment="bottom")
-            with grid:
-                self.setting(method, parameter)
-        self._limits()
-
-    def _limits(self) -> None:
-        st.markdown("**Cap a variable at set limits**")
-        limits, path = self.recipe.preprocessing.limits, ("preprocessing", "limits")
-        measurements = {one.name: one.title for one in self.cohort.state.predictors if not one.categorical}
-        with st.grid(4, vertical_alignment="bottom"):
-            name = st.selectbox("Variable to cap", index=None, **named(measurements))
-            pair = [st.number_input(label, value=None, format="%g") for label in ("Lower limit", "Upper limit")]
-            act("Cap it", self.save, (*path, name), pair, disabled=name is None or None in pair)
-        for name, (low, high) in limits.items():
-            others = {other: own for other, own in limits.items() if other != name}
-            act(
-                plain(f"{measurements.get(name, name)}: {low:g} to {high:g}"),
-                self.save,
-                path,
-                others,
-                key=f"limit {name}",
-                icon=":material/close:",
             )

@@ -14,12 +14,11 @@ from cardio_core.statistics.sample_size import SampleSize, sample_size
 from cardio_core.study.study import Study, timing_of
 from cardio_core.validation.cost import Cost, estimate_cost
 from cardio_core.validation.plan import checked_dataset, plan_folds, refusals
-from pages.widgets import visit, working
+from pages.widgets import working
 from pages.widgets.controls import act, bound, variables_named
 from pages.widgets.data.checks import serious_questions
 from pages.widgets.data.directions import suggest_directions
 from pages.widgets.frame import path_of
-from pages.widgets.server import jobs
 from pages.widgets.showing import remember
 from pages.widgets.text import plain
 
@@ -55,7 +54,8 @@ def _confirm(study: Study, cohort: Cohort) -> bool:
             )
             names = st.multiselect(question, default=options["options"], **options)
             act("Leave these out", known_later, names, disabled=not names)
-    label = f"All {len(predictors):,} predictors are known at {cohort.state.moment}, before the outcome."
+    subject = f"All {len(predictors):,} predictors are" if len(predictors) > 1 else "The one predictor is"
+    label = f"{subject} known at {cohort.state.moment}, before the outcome."
     bound(st.checkbox, label, "confirmed", confirmed, lambda yes: study.update(confirmed=timing * yes))
     return confirmed
 
@@ -68,8 +68,15 @@ def _point_to_questions(study: Study, cohort: Cohort) -> None:
         st.page_link(path_of("Data"), label="Answer on the Data page", icon=":material/arrow_back:")
 
 
-def launch(study: Study, cohort: Cohort) -> None:
-    recipe, run = study.state.recipe.suited_to(target_of(cohort).kind), working.current_run(study)
+def launch(study: Study, cohort: Cohort, emptied: list[str]) -> None:
+    recipe = study.state.recipe.suited_to(target_of(cohort).kind)
+    lacking = [
+        *emptied,
+        *(["variable for the list"] if recipe.selectors == ("list",) and not recipe.listed_variables else []),
+    ]
+    if lacking:
+        st.info(f"Choose at least one {lacking[0]}, and then you can run.")
+        return
     size, cost, refused = remember(
         lambda: _outlook(cohort, recipe), study.id, cohort.fingerprint, recipe.model_dump_json()
     )
@@ -83,11 +90,10 @@ def launch(study: Study, cohort: Cohort) -> None:
     if recipe.directions:
         suggest_directions(study, cohort)
     _point_to_questions(study, cohort)
-    confirmed, busy = _confirm(study, cohort), run is not None and working.is_active(run)
+    confirmed, busy = _confirm(study, cohort), working.active_run(study) is not None
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Run", type="primary", icon=":material/play_arrow:", disabled=busy or not confirmed, width=160):
-            jobs.submit(study.new_run(), memory=cost.memory)
-            visit.open_study(study.id)
+            working.start_run(study, cost.memory)
             st.switch_page(path_of("Models" if recipe.selectors == ("none",) else "Selection"))
         waiting = "A run is under way." if busy else "" if confirmed else "Tick the box first."
-        st.markdown(f"{len(recipe.cells)} models to compare, in {cost.duration}. {waiting}")
+        st.markdown(f"{counted(len(recipe.cells), 'model')} to compare, in {cost.duration}. {waiting}")

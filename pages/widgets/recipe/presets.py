@@ -4,10 +4,9 @@ from typing import Any
 
 import streamlit as st
 
-from cardio_core.recipe import load_recipe, parse_recipe, preset_names
+from cardio_core.recipe import Recipe, load_recipe, parse_recipe, preset_names
 from cardio_core.study.study import Study
-from pages.widgets.controls import attempt, bound, named
-from pages.widgets.showing import download
+from pages.widgets.controls import attempt, bound, download, named
 
 _TITLES = {
     "default": "Default",
@@ -27,8 +26,11 @@ def choose_preset(study: Study) -> None:
         if upload:
             study.update(recipe=parse_recipe(upload.getvalue()))
 
+    def with_own_variables(name: str) -> Recipe:
+        return load_recipe(name).but(force_in=recipe.force_in, force_out=recipe.force_out)
+
     same = next(
-        (name for name in preset_names() if load_recipe(name).but(description=recipe.description) == recipe), None
+        (one for one in preset_names() if with_own_variables(one).but(description=recipe.description) == recipe), None
     )
     presets = named({name: _TITLES.get(name, name) for name in preset_names()})
     bound(
@@ -36,7 +38,7 @@ def choose_preset(study: Study) -> None:
         "Preset",
         "preset",
         same,
-        lambda name: study.update(recipe=load_recipe(name)),
+        lambda name: study.update(recipe=with_own_variables(name)),
         placeholder="Your own",
         width=290,
         **presets,

@@ -12,9 +12,10 @@ from cardio_core.reporting.exhibits.added_value import changes_table
 from cardio_core.statistics.changes import changes, paired, share_folds
 from cardio_core.statistics.predictions import Predictions
 from cardio_core.study.runs import StoredRun
-from pages.widgets import working
+from pages.widgets import place, working
 from pages.widgets.controls import act, bound, named
 from pages.widgets.results.view import View
+from pages.widgets.run_choice import run_title
 from pages.widgets.server import jobs
 from pages.widgets.showing import remember, show, show_all, side_by_side
 from pages.widgets.text import plain
@@ -37,15 +38,16 @@ def view_of(run: StoredRun, analysed: Analysed) -> View:
 
 
 def pick(run: StoredRun, view: View) -> None:
-    """The model to use and, if there are several, the run."""
-    study, best = run.study, run.summary.assessment.best
+    best = run.summary.assessment.best
     labels = {
         name: view.evidence.labels[name] + " (best)" * (name == best) for name in performance.ranked(view.evidence)
     }
-    view.ask(st.selectbox, "Model to use", "model", view.name, width=380, **named(labels))
-    if len(runs := study.run_ids()) > 1:
-        titles = named({one: working.run_title(StoredRun(study.run_folder(one))) for one in reversed(runs)})
-        bound(st.selectbox, "Run", "run", run.id, lambda one: study.update(run=one), width=380, **titles)
+
+    def save(name: str) -> None:
+        place.move(model=name, file="")
+        run.choose(model=name)
+
+    bound(st.selectbox, "Model to use", "model", view.name, save, width=380, **named(labels))
 
 
 def show_experiment(run: StoredRun, view: View) -> None:
@@ -68,12 +70,10 @@ def show_experiment(run: StoredRun, view: View) -> None:
     finished = [one for name in study.run_ids() if (one := StoredRun(study.run_folder(name))).finished()]
     if len(finished) > 1:
         _other_runs(run, view, finished[-12:])
-    with st.popover("Delete this run"):
-        act("Delete it for good", _delete, run)
 
 
 def _other_runs(run: StoredRun, view: View, finished: list[StoredRun]) -> None:
-    held, titles = run.run().predictions, {one.id: working.run_title(one) for one in finished}
+    held, titles = run.run().predictions, {one.id: run_title(one) for one in finished}
     others = {one.id: one for one in finished if one.id != run.id}
     alike = [name for name, one in others.items() if remember(partial(_share_folds, held, one), run.key, name, "alike")]
     show(experiment.runs_side_by_side({titles[one.id]: one.summary for one in finished}, len(alike) == len(others)))
@@ -94,11 +94,6 @@ def _other_runs(run: StoredRun, view: View, finished: list[StoredRun]) -> None:
 
 def _share_folds(held: Predictions, other: StoredRun) -> bool:
     return share_folds(held, other.predictions())
-
-
-def _delete(run: StoredRun) -> None:
-    jobs.cancel(run.folder)
-    run.study.delete_run(run.id)
 
 
 def show_leakage(run: StoredRun) -> None:

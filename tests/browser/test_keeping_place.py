@@ -1,0 +1,179 @@
+"""A hurried user: two tabs, reloads, Back, double clicks, and changes of mind."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.driving import choose, download, go, open_page, press, serving, settle
+from cardio_core import open_cohort, open_example
+from cardio_core.cohort.editing import edited
+from cardio_core.cohort.steps import KeepEligible
+from cardio_core.study.runs import StoredRun
+from cardio_core.study.store import Store
+from cardio_core.study.study import Study, timing_of
+from tests.making import mixed_cohort, mixed_table, quick
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory, cohorts):
+    home = tmp_path_factory.mktemp("place") / "home"
+    with serving(home) as server:
+        yield server, Store(home / "studies")
+    assert not re.search("Traceback|Error", server.log.read_text(encoding="utf-8"))
+
+
+@pytest.fixture
+def open_study(browser, served):
+    pages = []
+
+    def opened(cohort, path, runs=0, **state):
+        study = Study.create(served[1], cohort, **{"recipe": quick(), "confirmed": timing_of(cohort)} | state)
+        for _ in range(runs):
+            StoredRun(study.new_run()).execute("run")
+        pages.append(open_page(browser, f"{served[0].url}/{path}"))
+        pages[-1].wait_for_url(re.compile(study.id))
+        settle(pages[-1])
+        return study, pages[-1]
+
+    yield opened
+    for page in pages:
+        page.context.close()
+
+
+def tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    settle(page)
+
+
+def test_each_tab_keeps_its_study_through_a_reload_and_back(open_study):
+    first, page = open_study(mixed_cohort(), "data", name="Ward A")
+    second, _ = open_study(mixed_cohort(seed=1), "data", name="Ward B")
+    tab(page, "Explore")
+    page.reload()
+    expect(page.get_by_text("Ward A ·")).to_be_visible()
+    expect(page.get_by_role("tab", name="Explore")).to_have_attribute("aria-selected", "true")
+    choose(page, "Predict from", "day 1")
+    assert (first.cohort().state.moment, second.cohort().state.moment) == ("day 1", "admission")
+    page.get_by_role("link", name="Start").click()
+    page.locator(f".st-key-open-{second.id} button").click()
+    expect(page.get_by_text("Ward B ·")).to_be_visible()
+    for _ in range(2):
+        page.go_back()
+        settle(page)
+    expect(page.get_by_text("Ward A ·")).to_be_visible()
+
+
+def test_a_model_file_stays_in_its_tab_and_gives_way_to_a_chosen_model(open_study, model, tmp_path):
+    model.save(tmp_path / "other.cardio")
+    _, page = open_study(mixed_cohort(), "patient", runs=1)
+    beside = page.context.new_page()
+    beside.goto(page.url)
+    press(page, "Open a model file")
+    page.locator("input[type=file]").set_input_files(tmp_path / "other.cardio")
+    expect(page.get_by_text("Blend, developed on")).to_be_visible()
+    for one, shown in ((page, "Blend"), (beside, "Logistic regression")):
+        one.reload()
+        expect(one.get_by_text(f"{shown}, developed on")).to_be_visible()
+    go(page, "Models")
+    choose(page, "Model to use", "Ridge")
+    press(page, "Score a patient")
+    expect(page.get_by_text("Ridge on all variables, developed on")).to_be_visible()
+    beside.reload()
+    expect(beside.get_by_text("Logistic regression, developed on")).to_be_visible()
+
+
+def test_finished_runs_stay_in_reach_and_keep_their_numbers(open_study):
+    study, page = open_study(mixed_cohort(), "recipe", runs=2)
+    study.update(recipe=quick(selectors=("hybrid",), validation={"scheme": "leave-one-out"}))
+    page.reload()
+    page.get_by_role("button", name=re.compile(r"Run$")).dblclick()
+    press(page, "Cancel")
+    choose(page, "Run", "Run 1")
+    go(page, "Models")
+    expect(page.get_by_text("In patients it had not seen")).to_be_visible()
+    press(page, "This run")
+    press(page, "Delete it for good")
+    press(page, "Discard this run")
+    assert len(study.run_ids()) == 2
+    page.locator("[class*=st-key-discard] button").click()
+    expect(page.get_by_text(re.compile(r"Run 2 \("))).to_be_visible()
+
+
+def test_a_file_to_score_and_its_matching_survive_other_pages(open_study, tmp_path):
+    mixed_table(seed=3).rename(columns={"marker": "zz"}).to_csv(tmp_path / "new.csv", index=False)
+    _, page = open_study(mixed_cohort(), "patient", runs=1)
+    tab(page, "Score a file")
+    page.locator("[class*=st-key-batch] input[type=file]").set_input_files(tmp_path / "new.csv")
+    choose(page, "marker", "zz")
+    tab(page, "One patient")
+    tab(page, "Score a file")
+    go(page, "Models")
+    go(page, "Patient")
+    assert len(download(page, "Download 240 risks", tmp_path / "risks.csv").read_bytes().splitlines()) == 241
+
+
+def test_labels_are_typed_one_after_another_far_down_the_table(open_study):
+    table = mixed_table(blanks=0)
+    table = table.assign(**{f"v{at}": table["level"].sample(frac=1, random_state=at).to_numpy() for at in range(40)})
+    study, page = open_study(open_cohort(table, "result"), "data")
+    tab(page, "Variables")
+    grid = page.locator("[data-testid=stDataFrame] .dvn-scroller")
+    grid.scroll_into_view_if_needed()
+    grid.evaluate("grid => grid.scrollTop = 35 * 20")
+    page.wait_for_timeout(300)
+    grid.click(position={"x": 180, "y": 35 + 17})
+    for label in ("First", "Second", "Third"):
+        page.wait_for_timeout(300)
+        page.keyboard.press("Enter")
+        page.locator(".gdg-input").fill(label)
+        page.keyboard.press("Enter")
+    page.wait_for_timeout(500)
+    settle(page)
+    assert [one.label for one in study.cohort().state.variables.values()][20:23] == ["First", "Second", "Third"]
+    assert grid.evaluate("grid => grid.scrollTop") == 35 * 20
+
+
+def test_a_double_click_acts_once_and_an_undo_is_redone(open_study, served):
+    steps = KeepEligible(column="marker", low=8), KeepEligible(column="level", low=40)
+    study, page = open_study(edited(mixed_cohort(), *steps), "data")
+    tab(page, "Define the cohort")
+    page.get_by_role("button", name="Undo").nth(1).dblclick(delay=150)
+    expect(page.get_by_text("Undone: Kept")).to_be_visible()
+    assert study.cohort().own_steps[1:] == [steps[1]]
+    press(page, "Redo")
+    choose(page, "Add a step", "Drop rows with many")
+    page.get_by_role("button", name="Add this step").dblclick(delay=150)
+    expect(page.get_by_role("button", name="Undo")).to_have_count(4)
+    page.get_by_role("link", name="Start").click()
+    for _ in range(2):  # too far apart to be a double click
+        page.get_by_role("button", name="Fujian").click(no_wait_after=True)
+        page.mouse.move(0, 0)
+    expect(page.get_by_text("2,702 rows")).to_be_visible()
+    assert sum("Fujian" in card.name for card in served[1].cards()) == 1
+
+
+def test_a_study_moves_to_another_machine_as_one_file(open_study, browser, tmp_path):
+    _, page = open_study(mixed_cohort(), "report", runs=1, name="To send")
+    file = download(page, "The whole study", tmp_path / "study.zip")
+    with serving(tmp_path / "colleague") as other:
+        theirs = open_page(browser, other.url)
+        press(theirs, "Open a study")
+        theirs.locator("input[type=file]").set_input_files(file)
+        expect(theirs.get_by_text("To send ·")).to_be_visible()
+        go(theirs, "Models")
+        expect(theirs.get_by_text("In patients it had not seen")).to_be_visible()
+
+
+def test_on_a_phone_the_plots_have_room_and_nothing_runs_off_the_side(open_study):
+    _, page = open_study(open_example(600), "patient", runs=1)
+    page.set_viewport_size({"width": 390, "height": 800})
+    press(page, "High risk")
+    for name in ("One patient", "What drives the model"):
+        tab(page, name)
+        page.wait_for_timeout(1500)
+        widths = page.evaluate(
+            "[...document.querySelectorAll('[role=tabpanel] .js-plotly-plot')].map(plot => plot._fullLayout._size.w)"
+        )
+        assert min(widths) > 150
+        assert page.evaluate("document.querySelector('[data-testid=stMain]').scrollWidth") <= 390
