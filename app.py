@@ -1,6 +1,12 @@
-"""Navigation and the page frame."""
+"""Navigation and the page frame. Run with plain Python, it installs what it needs and starts `cardio`."""
 
+import sys
 from pathlib import Path
+
+if "streamlit" not in sys.modules:
+    from cardio_core.bootstrap import run_installed
+
+    sys.exit(run_installed(["-m", "cardio_core", *sys.argv[1:]]))
 
 import streamlit as st
 

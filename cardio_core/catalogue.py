@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from cardio_core.errors import InputError, listing, not_found
@@ -69,6 +70,14 @@ class Method:
     projected: bool = False
     directed: bool = False
     account: str = ""
+    needs: str = ""
+
+    @property
+    def absence(self) -> str:
+        """Why it cannot run here, if the library that it `needs` is missing."""
+        if not self.needs or find_spec(self.needs):
+            return ""
+        return f'{self.label} needs the library "{self.needs}", which is not made for Intel Macs or Windows on ARM.'
 
     def strategy_for(self, strategy: str) -> str:
         return "ordinary" if self.fits_pairs and strategy == "one-vs-one" else strategy
@@ -84,6 +93,8 @@ class Method:
         }
 
     def build(self, seed: int = 0, **given: Setting) -> Any:
+        if self.absence:
+            raise InputError(self.absence)
         module, name = self.source.split(":")
         return getattr(import_module(f"cardio_core.{module}"), name)(**self.settings(given), random_state=seed)
 

@@ -61,10 +61,22 @@ def first_problem(error: ValidationError) -> str:
     return f"{place}: {message}." if place else f"{message}."
 
 
+def missing_library(error: Exception) -> str:
+    """What to install, if this is XGBoost failing to load."""
+    if type(error).__name__ != "XGBoostError" or "could not be loaded" not in str(error):
+        return ""
+    return (
+        'XGBoost could not be loaded, since it needs OpenMP. On a Mac, run "brew install libomp"; on Windows, install '
+        "the Visual C++ Redistributable; on Linux, libgomp. Then start again."
+    )
+
+
 def reason_for(error: Exception) -> str:
     """Why a fit failed, in words. A library's message may quote patients' values, so only its kind is passed on."""
     if isinstance(error, InputError):
         return str(error)
+    if missing := missing_library(error):
+        return missing
     logging.getLogger(__name__).warning("A fit failed with %s", type(error).__name__)
     if isinstance(error, MemoryError):
         return "It ran out of memory. Use fewer variables or a simpler model."

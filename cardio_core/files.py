@@ -1,7 +1,7 @@
 """The user's folder, and writing that leaves either the old file or the whole new one."""
 
 import os
-import tempfile
+import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,15 +29,16 @@ def storing() -> Iterator[None]:
 
 def write_atomically(path: Path, content: bytes | str) -> None:
     with storing():
-        handle, name = tempfile.mkstemp(dir=path.parent, prefix=".writing-")
+        # Not mkstemp: its files are private, and on Windows it tries for hours in a folder that refuses them.
+        draft = path.with_name(f".writing-{secrets.token_hex(8)}")
         try:
-            with os.fdopen(handle, "wb") as file:
+            with draft.open("xb") as file:
                 file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
-            move(Path(name), path)
+            move(draft, path)
         finally:
-            Path(name).unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
 
 
 def move(source: Path, target: Path) -> None:

@@ -84,6 +84,8 @@ class Candidate(Record):
     def check(self, kind: OutcomeKind, y: Array) -> None:
         """Refuse a method that cannot take these outcomes. Follow-up without early censoring also gives classes."""
         for method in reversed(self.methods):
+            if method.absence:
+                raise InputError(method.absence)
             if method.projected and not kind.has_event:
                 raise InputError(f"{method.label} needs an outcome with one event, not several classes.")
             if kind.name not in method.outcomes:

@@ -1,5 +1,6 @@
 """Imports that take seconds, done before the user waits for them."""
 
+from contextlib import suppress
 from importlib import import_module
 
 _FITTING = (
@@ -22,9 +23,14 @@ _PAGES = (
 )
 
 
+def _load(*modules: str) -> None:
+    for module in modules:
+        with suppress(ImportError, OSError, ValueError):  # whatever needs a broken library then says so
+            import_module(module)
+
+
 def load_fitting() -> None:
-    for module in _FITTING:
-        import_module(module)
+    _load(*_FITTING)
 
 
 def rehearse() -> None:
@@ -35,11 +41,4 @@ def rehearse() -> None:
 
 
 def load_pages() -> None:
-    for module in (
-        *_PAGES,
-        "cardio_core.reporting.manuscript",
-        "scipy.stats",
-        "sklearn.model_selection",
-        "xgboost",
-    ):
-        import_module(module)
+    _load(*_PAGES, "cardio_core.reporting.manuscript", "scipy.stats", "sklearn.model_selection", "xgboost")

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from typer import Argument, Option
 
 from cardio_core.cli.output import ResultsFolder, emit, say
-from cardio_core.errors import InputError, UnsettledError, first_problem
+from cardio_core.errors import InputError, UnsettledError, first_problem, missing_library
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -295,6 +295,10 @@ def main(arguments: list[str] | None = None) -> None:
         _refuse(str(error))
     except ValidationError as error:
         _refuse(first_problem(error))
+    except ValueError as error:
+        if not missing_library(error):
+            raise
+        _refuse(missing_library(error))
     except OSError as error:  # as when the help meets a full disk
         _refuse(f"The command could not go on: {error.strerror}.")
 

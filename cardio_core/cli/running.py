@@ -193,4 +193,5 @@ def _summary(run: Run) -> dict[str, Any]:
         "failures": summary.failures,
         "folds": summary.fold_labels,
         "seconds": summary.seconds,
+        "versions": summary.versions,
     }

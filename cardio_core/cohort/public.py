@@ -13,6 +13,8 @@ from cardio_core.errors import InputError
 from cardio_core.files import data_home
 from cardio_core.records import Record
 
+_PATIENCE = 15.0  # seconds of silence from the server
+
 
 class PublicCohort(Record):
     title: str
@@ -31,7 +33,8 @@ class PublicCohort(Record):
         import pooch
 
         try:
-            return Path(pooch.retrieve(self.url, f"sha256:{self.sha256}", self.file, data_home() / "downloads"))
+            downloader, folder = pooch.HTTPDownloader(timeout=_PATIENCE), str(data_home() / "downloads")
+            return Path(pooch.retrieve(self.url, f"sha256:{self.sha256}", self.file, folder, downloader=downloader))
         except ValueError as error:
             raise InputError(f"The download of {self.file} is not the published file, so it was not used.") from error
         except OSError as error:

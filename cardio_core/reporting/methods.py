@@ -220,7 +220,7 @@ def other_models(analysed: Analysed) -> str:
 def _software(analysed: Analysed) -> str:
     recipe = analysed.run.summary.recipe
     unused = {
-        "jax": "cnn" not in recipe.models and "mlp" not in recipe.models,
+        "jax": "cnn" not in recipe.models,
         "imbalanced-learn": recipe.samplers == ("none",),
     }
     used = (f"{name} {number}" for name, number in analysed.model.origin.versions.items() if not unused.get(name))

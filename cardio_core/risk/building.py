@@ -1,7 +1,7 @@
 """From a run's candidate to a model that stands alone."""
 
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
@@ -31,6 +31,7 @@ _FOR_GAINS = Candidate(name="", label="", model="xgboost")
 _LIBRARIES = (
     "cardio-workbench",
     "numpy",
+    "scipy",
     "pandas",
     "scikit-learn",
     "imbalanced-learn",
@@ -56,11 +57,9 @@ def build_model(
 
     def refit(candidate: Candidate, rows: Array | slice, _: object) -> tuple[DecisionFunction, Fit] | None:
         part = data.take(rows)
-        cache = FitCache(
-            part.X, part.y, part.patients, data.inputs.predictors, kind, settled, False, predictor.encoding
-        )
+        fits = FitCache(part.X, part.y, part.patients, data.inputs.predictors, kind, settled, False, predictor.encoding)
         try:
-            return cache.fit(cache.everything, specifications(candidate, settled)[0])
+            return fits.fit(fits.everything, specifications(candidate, settled)[0])
         except ValueError:  # half of a small cohort may be too few
             return None
 
@@ -125,11 +124,12 @@ def _never_negative(variable: Variable, profile: Profile) -> bool:
     return amount and not variable.categorical and variable.low is None and profile.low >= 0
 
 
+@cache
 def library_versions() -> dict[str, str]:
     versions = {}
     for name in _LIBRARIES:
         try:
-            versions[name] = version(name)
+            versions[name.removesuffix("-cpu")] = version(name)
         except PackageNotFoundError:
             continue
     return versions

@@ -37,6 +37,14 @@ def _stop(worker: "subprocess.Popen[str]") -> None:
     worker.wait()
 
 
+def _why_it_stopped(worker: "subprocess.Popen[str]") -> str:
+    """A process that the system kills has a negative code, and that is most often for memory."""
+    code = worker.wait()
+    return (
+        "Its worker was stopped, perhaps for lack of memory." if code < 0 else f"Its worker stopped with code {code}."
+    )
+
+
 class Jobs:
     """Jobs start in order, as cores and memory allow. `problems` says why a job ended unfinished."""
 
@@ -113,7 +121,7 @@ class Jobs:
             if job not in self._jobs:
                 return
             self._jobs.remove(job)
-            if problem := json.loads(answer) if answer else "Its worker stopped, perhaps for lack of memory.":
+            if problem := json.loads(answer) if answer else _why_it_stopped(worker):
                 self.problems[job.folder, job.task] = problem
             if answer and self._spare is None and job.memory < _KEPT_UP_TO_BYTES:
                 self._spare = worker

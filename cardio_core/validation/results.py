@@ -1,6 +1,7 @@
 """What is kept of a run, and of a leakage check."""
 
 from collections import Counter
+from collections.abc import Mapping
 from datetime import datetime
 from functools import cached_property
 from typing import Literal
@@ -80,6 +81,7 @@ class RunSummary(Record):
     format: Literal[2] = 2
     created: datetime
     seconds: float
+    versions: dict[str, str] = {}  # noqa: RUF012
     recipe: Recipe
     fingerprint: str
     target: Target
@@ -97,6 +99,15 @@ class RunSummary(Record):
     @cached_property
     def cells(self) -> dict[str, Candidate]:
         return {candidate.name: candidate.labelled(self.target.kind) for candidate in self.recipe.candidates()}
+
+    def upgrades(self, installed: Mapping[str, str]) -> str:
+        """A sentence about the libraries that have changed since it ran, if any has."""
+        changed = [
+            f"{name} {was} (now {installed[name]})"
+            for name, was in self.versions.items()
+            if installed.get(name, was) != was
+        ]
+        return f"It ran with {', '.join(changed)}, so running it again may give other numbers." if changed else ""
 
     def variables(self, name: str) -> tuple[str, ...]:
         """What a candidate uses when it is fitted to all patients."""

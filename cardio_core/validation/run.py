@@ -20,7 +20,7 @@ from cardio_core.parallel import one_thread_each
 from cardio_core.pipeline import RiskPipeline
 from cardio_core.predictors import Predictor
 from cardio_core.recipe import COMPACT, REFERENCE, Recipe
-from cardio_core.risk.building import build_model
+from cardio_core.risk.building import build_model, library_versions
 from cardio_core.risk.model import RiskModel
 from cardio_core.statistics.metrics import Evidence, assess
 from cardio_core.statistics.optimism import corrected
@@ -168,6 +168,7 @@ def run_recipe(
         raise InputError(f"No model could be fitted. {failures[recipe.cells[0].name]}")
     summary = RunSummary(
         created=datetime.now(UTC),
+        versions=library_versions(),
         recipe=recipe,
         fingerprint=cohort.fingerprint,
         target=data.target,

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import streamlit as st
 from pydantic import ValidationError
 
-from cardio_core.errors import InputError, first_problem, whereabouts
+from cardio_core.errors import InputError, first_problem, missing_library, whereabouts
 from pages.widgets import mending, place, server, visit
 from pages.widgets.text import plain
 
@@ -57,6 +57,8 @@ def explained(error: Exception) -> str:
         return str(st.session_state.get("wording", str)(str(error)))
     if isinstance(error, ValidationError):
         return first_problem(error)
+    if missing := missing_library(error):
+        return missing
     log.error("%s", whereabouts(error))
     return f"Something went wrong here ({type(error).__name__}). Your work is saved."
 

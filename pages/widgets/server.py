@@ -47,8 +47,7 @@ def _background() -> None:
 
 def _load_then_expire() -> None:
     try:
-        with suppress(Exception):  # the page that needs a broken library says so, and studies must still expire
-            load_pages()
+        load_pages()
     finally:
         _loaded.set()
     while True:

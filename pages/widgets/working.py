@@ -12,6 +12,7 @@ from cardio_core.cohort.opening import open_example, open_public
 from cardio_core.errors import InputError, counted
 from cardio_core.events import Event, Progress
 from cardio_core.reporting.analysed import Analysed
+from cardio_core.risk.building import library_versions
 from cardio_core.risk.card import BIASED
 from cardio_core.risk.model import RiskModel
 from cardio_core.scores.mapping import suggest_for
@@ -158,6 +159,8 @@ def need_result(study: Study, draw: Callable[[StoredRun, list[Event]], None] | N
     now = study.cohort()
     changed += ["data"] * remember(lambda: now.differs_from(study.cohort(run.request.steps)), run.key, now.fingerprint)
     changed += ["recipe"] * (run.request.recipe != study.state.recipe)
+    if upgrades := run.summary.upgrades(library_versions()):
+        st.caption(upgrades)
     if run.summary.target.dropped_the_censored:
         st.warning(f"{BIASED} Running again uses every patient.", title="This run is from an earlier release")
         act("Run again", _run_again, study, run, type="primary")

@@ -1,4 +1,5 @@
 import hashlib
+import socket
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -26,6 +27,23 @@ def test_a_download_is_checked(served):
     with pytest.raises(InputError, match="could not be downloaded"):
         served.but(url=served.url + "x").fetch()
     assert served.but(sha256=hashlib.sha256(b"1,2\n").hexdigest()).fetch().read_bytes() == b"1,2\n"
+
+
+@pytest.mark.parametrize("said", [b"", b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n1,2"])
+def test_a_server_that_hangs_is_given_up_and_leaves_nothing(served, monkeypatch, home, said):
+    monkeypatch.setattr("cardio_core.cohort.public._PATIENCE", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        held = []
+
+        def hang():
+            held.append(server.accept()[0])
+            held[0].sendall(said)
+
+        threading.Thread(target=hang, daemon=True).start()
+        with pytest.raises(InputError, match="could not be downloaded"):
+            served.but(url=f"http://127.0.0.1:{server.getsockname()[1]}/MI.data").fetch()
+        held[0].close()
+    assert not list(home.glob("downloads/*"))
 
 
 @pytest.mark.parametrize("name", PUBLIC_COHORTS)

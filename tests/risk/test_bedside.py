@@ -1,6 +1,7 @@
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
-import shap
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,7 +23,10 @@ def test_the_waterfall_ends_at_the_risk(model, seed):
     )
 
 
-def test_effects_are_those_of_the_shap_package(example):
+def test_effects_are_those_of_the_shap_package(example, need):
+    need(find_spec("shap"), "shap")
+    import shap
+
     recipe = quick(selectors=("list",), models=("blend",), settings={"list": {"variables": ("age", "killip", "lvef")}})
     model, patient = run_recipe(example, recipe).model(), {"age": 82.0, "killip": "III", "lvef": 30.0}
     background = model.predictor.copula.expand(np.full((1, 3), np.nan, dtype=np.float32), 128)[0]

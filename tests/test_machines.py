@@ -1,0 +1,64 @@
+"""Machines unlike this one: without JAX or OpenMP, with other versions, or with a folder that refuses."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cardio_core import InputError, bootstrap, run_recipe
+from cardio_core.files import write_atomically
+from cardio_core.risk.building import library_versions
+from tests.making import mixed_cohort, mixed_table, quick
+
+
+def test_without_jax_the_perceptron_runs_and_the_convolutional_network_says_why_not(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jax", None)
+    run = run_recipe(mixed_cohort(), quick(models=("mlp", "cnn")))
+    assert run.best == "mlp"
+    assert "not made for Intel Macs" in run.summary.failures["cnn"]
+
+
+def test_without_openmp_the_compact_model_runs_and_the_trees_name_the_cause(tmp_path):
+    broken = (
+        'class XGBoostError(ValueError): ...\nraise XGBoostError("XGBoost Library (libxgboost.dylib) could '
+        'not be loaded.")'
+    )
+    (tmp_path / "xgboost.py").write_text(broken, encoding="utf-8")
+    mixed_table().to_csv(tmp_path / "a.csv", index=False)
+    script = "from cardio_core import cli, warm_up; warm_up.load_pages(); warm_up.load_fitting(); cli.main()"
+    command = [sys.executable, "-c", script, "run", "a.csv", "--outcome", "result", "--out", "out"]
+    environment = os.environ | {"PYTHONPATH": str(bootstrap.ROOT)}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8", check=True)
+    assert "brew install libomp" in done.stdout
+    assert (tmp_path / "out" / "calculator.html").exists()
+
+
+def test_a_run_says_which_libraries_have_changed_since(run):
+    assert not run.summary.upgrades(library_versions())
+    assert "(now 9.0)" in run.summary.upgrades(library_versions() | {"xgboost": "9.0"})
+
+
+def test_a_file_is_written_like_any_other_and_a_refusal_is_tried_once(tmp_path, monkeypatch):
+    write_atomically(tmp_path / "ours", "text")
+    (tmp_path / "usual").touch()
+    assert (tmp_path / "ours").stat().st_mode == (tmp_path / "usual").stat().st_mode
+    tries = []
+
+    def refuse(path, *_, **__):
+        tries.append(path)
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(Path, "open", refuse)
+    with pytest.raises(InputError, match="Permission denied"):
+        write_atomically(tmp_path / "ours", "other")
+    assert len(tries) == 1
+
+
+def test_the_one_command_installs_once_and_again_after_a_failure(tmp_path, monkeypatch):
+    calls, codes = [], iter([0, 1, 0, 0, 7, 7])
+    monkeypatch.setenv("CARDIO_ENV", str(tmp_path))
+    monkeypatch.setattr(subprocess, "call", lambda command, **_: calls.append(command[2]) or next(codes))
+    assert [bootstrap.run_installed(["-m", "cardio_core"]) for _ in range(3)] == [2, 7, 7]
+    assert calls == ["venv", "pip", "venv", "pip", "cardio_core", "cardio_core"]
