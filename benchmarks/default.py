@@ -20,7 +20,11 @@ from cardio_core.validation.plan import checked_dataset, plan_folds
 from cardio_core.validation.run import Run
 
 # tests/test_pipeline.py holds this recipe to the predictions of release 0.1.0.
-RELEASED = Recipe(models=("logistic", "random-forest", "gradient-boosting", "xgboost", "blend"), directions=False)
+RELEASED = Recipe(
+    models=("logistic", "random-forest", "gradient-boosting", "xgboost", "blend"),
+    settings={"blend": {"splines": 1, "forest": 1, "xgboost": 1}},
+    directions=False,
+)
 ALL_VARIABLES = Recipe(selectors=("none",), models=("blend",), directions=False)
 COMPACT = Recipe(models=("compact",))
 SEEDS = (0, 1, 2)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import wraps
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,9 +15,10 @@ from cardio_core.errors import InputError, reason_for
 from cardio_core.events import Fit, Point, Selected, ignore
 from cardio_core.models import MODELS
 from cardio_core.models.base import fit_by_cause, fit_by_strategy
+from cardio_core.models.blend import blended
 from cardio_core.models.projection import MOST_ROWS_PROJECTED, Projection
 from cardio_core.outcomes import OutcomeKind
-from cardio_core.predictors import DecisionFunction, Ensemble, Memo, Predictor
+from cardio_core.predictors import DecisionFunction, Memo, Predictor
 from cardio_core.preprocessing.encoding import Encoding
 from cardio_core.preprocessing.transformers import Encoder, Imputer
 from cardio_core.recipe import Candidate, Recipe
@@ -66,6 +67,11 @@ def once(done: dict[object, Any], key: object, compute: Callable[[], Result]) ->
     if isinstance(done[key], Exception):
         raise done[key]
     return done[key]
+
+
+def _step(compute: Callable[["FitCache"], Result]) -> Any:
+    """A cached property. Python 3.11's own has one lock for all instances, so that folds would wait for each other."""
+    return property(wraps(compute)(lambda cache: once(cache._steps, compute, lambda: compute(cache))))
 
 
 class TrainingRows(NamedTuple):
@@ -119,7 +125,7 @@ class FitCache:
     def part(self, rows: Array) -> "FitCache":
         return FitCache(self.X[rows], self.y[rows], self.groups[rows], self.variables, self.kind, self.recipe)
 
-    @cached_property
+    @_step
     def calibration_splits(self) -> "list[tuple[FitCache, Array, Memo]]":
         """Parts of the rows to fit again, each with the rows that it leaves out."""
         strata, seed = self.kind.strata(self.y), self.recipe.seed + 1
@@ -185,11 +191,11 @@ class FitCache:
 
         return once(self._steps, ("selection", sampler), prepare)
 
-    @cached_property
+    @_step
     def _encoded(self) -> Array:
         return self.encoding.transform(self.imputer.transform_given(self.X, self.y), np.isnan(self.X))
 
-    @cached_property
+    @_step
     def projection(self) -> tuple[Projection, Array]:
         """The full model of the variables that the recipe allows, and the variable behind each of its columns."""
         columns = tuple(sorted(set(map(self.names.index, self.recipe.listed_variables)))) or self.everything
@@ -249,8 +255,9 @@ class FitCache:
     def _fit(self, columns: Columns, specification: Specification) -> tuple[DecisionFunction, Fit]:
         if specification.members:
             functions, fits = zip(*(self.fit(columns, member) for member in specification.members), strict=True)
-            whole = fits[0].but(settings={}, gains={}, seconds=sum(fit.seconds for fit in fits))
-            return Ensemble(rule="mean", members=functions), whole
+            weights = dict(specification.settings)
+            whole = fits[0].but(settings=weights, gains={}, seconds=sum(fit.seconds for fit in fits))
+            return blended(functions, list(weights.values())), whole
         rows, encoding = self.training_rows(columns, specification.sampler), self.encoding.subset(columns)
         settings, names = dict(specification.settings), [self.names[at] for at in columns]
         model = MODELS[specification.model].build(self.recipe.seed, **settings)

@@ -1,6 +1,7 @@
 """`RiskPipeline`: impute, encode, select, sample, fit and calibrate, as one scikit-learn estimator."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +18,9 @@ from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, not_found
 from cardio_core.fit_cache import Columns, FitCache, Specification, specifications
 from cardio_core.models import MODELS
+from cardio_core.models.blend import stacking_weights
 from cardio_core.outcomes import OutcomeKind, kind_with
-from cardio_core.outcomes.calibration import Calibration, Hazards
+from cardio_core.outcomes.calibration import mean_over_draws
 from cardio_core.outcomes.survival import is_timed
 from cardio_core.predictors import Memo, Predictor
 from cardio_core.predictors.additive import Additive
@@ -172,7 +174,9 @@ class RiskPipeline(ClassifierMixin, BaseEstimator):
         self.columns_, again = _chosen(cache, candidate, repeats)
         if projected:
             return self._fit_projected(cache, tried[0])
-        trials = {one: self._calibrated(cache, again, one) for one in tried if repeats}
+        if repeats and tried[0].members and not any(dict(tried[0].settings).values()):
+            tried = [self._weighted(cache, again, tried[0])]
+        trials = {one: self.kind_.calibrate(*self._held_out(cache, again, one)) for one in tried if repeats}
         best = min(trials, key=lambda one: trials[one][1], default=tried[0])
         self._uncalibrated = cache.predictor(self.columns_, best)
         self.predictor_ = self._uncalibrated.but(calibration=trials[best][0]) if self.calibrate else self._uncalibrated
@@ -206,9 +210,15 @@ class RiskPipeline(ClassifierMixin, BaseEstimator):
             self.predictor_ = self.predictor_.but(calibration=kind.fit_level(scores, counts, y[rows]))
         return self
 
-    def _calibrated(
-        self, cache: FitCache, chosen: list[Columns], tried: Specification
-    ) -> tuple[Calibration | Hazards, float]:
+    def _weighted(self, cache: FitCache, chosen: list[Columns], blend: Specification) -> Specification:
+        held = [self._held_out(cache, chosen, member) for member in blend.members]
+        weights = stacking_weights(
+            [mean_over_draws(scores, counts) for scores, counts, _ in held], held[0][2], self.kind_
+        )
+        return replace(blend, settings=tuple(zip(dict(blend.settings), weights, strict=True)))
+
+    def _held_out(self, cache: FitCache, chosen: list[Columns], tried: Specification) -> tuple[Array, Array, Array]:
+        """The scores of rows that calibration's splits left out, each row's number of draws, and its outcome."""
         batches, scored = list[tuple[Array, Array]](), [np.empty(0, dtype=int)]
         for (part, test, memo), columns in zip(cache.calibration_splits, chosen, strict=True):
             predictor, X = part.predictor(columns, tried), cache.X[test[:, None], columns]
@@ -221,7 +231,7 @@ class RiskPipeline(ClassifierMixin, BaseEstimator):
         scores, counts = map(np.concatenate, zip(*batches, strict=True))
         if not np.isfinite(scores).all():
             raise InputError("Its training diverged. Try a smaller learning rate, or scale the variables.")
-        return self.kind_.calibrate(scores, counts, y)
+        return scores, counts, y
 
     def predict_proba(self, X: Any, *, calibrated: bool = True, memo: Memo | None = None) -> Array:
         """Each patient's risks.

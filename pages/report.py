@@ -1,11 +1,13 @@
 """What do I put in the paper?"""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
 from cardio_core.cohort.steps import STEP_LIST
+from cardio_core.reporting.analysed import Analysed
 from cardio_core.reporting.calculator import calculator_html
 from cardio_core.reporting.document import Document
 from cardio_core.reporting.html import report_html
@@ -34,8 +36,13 @@ ask_labels(study, analysed)
 download = partial(controls.download, width="stretch")
 
 
+def as_saved() -> Analysed:
+    """Another tab may have changed the choices since this page was drawn."""
+    return replace(analysed, analysis=stored.analysis.but(model=analysed.name))
+
+
 def written(write: Callable[[Document], bytes | str]) -> Callable[[], bytes | str]:
-    return lambda: write(run_document(analysed))
+    return lambda: write(run_document(as_saved()))
 
 
 def publish(hours: float, token: str) -> None:
@@ -72,7 +79,7 @@ with colleague, st.card("For a colleague", icon=":material/share:"):
         st.info(plain(refusal))
     else:
         st.markdown(plain(f"{model.label}, with its variables and validated performance. No patient's row is in it."))
-        download("Model file", lambda: model.export(), "model.cardio", type="primary")
+        download("Model file", lambda: as_saved().model.export(), "model.cardio", type="primary")
     if offer:
         sharing.share(offer)
     elif not model.export_refusal:
@@ -80,7 +87,7 @@ with colleague, st.card("For a colleague", icon=":material/share:"):
 with again, st.card("To run it again", icon=":material/replay:"):
     st.markdown("With the same file, the recipe and the cohort's steps give the same numbers.")
     download("Recipe", run.summary.recipe.to_toml(), "recipe.toml")
-    download("Choices on Models", analysed.analysis.to_json(), "analysis.json")
+    download("Choices on Models", lambda: as_saved().analysis.to_json(), "analysis.json")
     download("Cohort's steps", STEP_LIST.dump_json(run.cohort.steps, indent=1), "steps.json")
     download("Held-out predictions", lambda: csv_file(run.predictions.table()), "predictions.csv")
     download("The whole study, with patients", lambda: pack_study(study), STUDY_FILE, icon=":material/warning:")

@@ -14,7 +14,7 @@ from tests.making import mixed_cohort, mixed_table, quick
 
 
 def test_without_jax_the_perceptron_runs_and_the_convolutional_network_says_why_not(monkeypatch):
-    monkeypatch.setitem(sys.modules, "jax", None)
+    monkeypatch.setattr("cardio_core.catalogue.find_spec", lambda _: None)
     run = run_recipe(mixed_cohort(), quick(models=("mlp", "cnn")))
     assert run.best == "mlp"
     assert "not made for Intel Macs" in run.summary.failures["cnn"]

@@ -76,7 +76,8 @@ def test_held_out_predictions_are_those_of_the_first_release(preset):
     """The mean, first and last of each column."""
     recipe = load_recipe(preset)
     models = [name for name in recipe.models if name not in {"cnn", "mlp"}]
-    recipe = recipe.but(models=models, validation=recipe.validation.but(folds=3))
+    equal = {"blend": dict.fromkeys(("splines", "forest", "xgboost"), 1)} if "blend" in models else {}
+    recipe = recipe.but(models=models, settings=recipe.settings | equal, validation=recipe.validation.but(folds=3))
     table = run_recipe(mixed_cohort(classes=3 if "multiclass" in preset else 2), recipe).predictions.table()
     for name, expected in RELEASED[preset].items():
         assert [table[name].mean(), *table[name].dropna().iloc[[0, -1]]] == pytest.approx(expected, abs=1e-5), name
@@ -104,7 +105,7 @@ def test_a_folds_outcomes_change_none_of_its_predictions(kind, scheme):
     cohort = KINDS[kind](table)
     data = checked_dataset(cohort, recipe)
     folds = plan_folds(cohort, data, recipe.validation, 0)
-    folds, changed = folds[-1:] + folds[:-1][:1], data.y.copy()
+    folds, changed = folds[:2] if scheme == "bootstrap" else folds[-1:] + folds[:-1][:1], data.y.copy()
     changed[folds[0].test] = data.y[np.flatnonzero(data.strata != data.strata[folds[0].test[0]])[0]]
     before, after = (CrossValidation(replace(data, y=y), recipe).run(folds, ignore) for y in (data.y, changed))
     for name in ("blend", "reference"):
@@ -196,3 +197,33 @@ def test_class_weights_reach_the_model_and_a_given_rate_its_calibration():
     assert np.average(enriched.predict_proba(X)[:, 1], weights=enriched.kind.weights(y)) == pytest.approx(
         0.05, abs=0.005
     )
+
+
+def test_a_blend_leans_on_the_member_that_suits_the_data_once_there_are_events_enough():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((4000, 4))
+    smooth = rng.logistic(size=4000) < X @ [1.5, 1, -1, 0.5]
+    product = rng.logistic(size=4000) < X[:, 2] + 2 * X[:, 0] * X[:, 1]
+    leaning = [RiskPipeline().fit(X, y).fit_.settings["splines"] for y in (smooth, product)]
+    assert leaning[0] > 0.5 > 0.3 > leaning[1]
+    assert max(RiskPipeline().fit(X[:100], rng.random(100) < 0.2).fit_.settings.values()) < 0.5
+    given = RiskPipeline(settings={"blend": {"splines": 1}}).fit(X[:500], product[:500])
+    alone = RiskPipeline("logistic-splines").fit(X[:500], product[:500])
+    assert given.predict_proba(X) == pytest.approx(alone.predict_proba(X))
+
+
+def test_in_a_wide_cohort_the_strongest_variables_are_drawn_together_and_the_rest_alone():
+    rng = np.random.default_rng(0)
+    whole = rng.standard_normal((600, 300))
+    whole[:, -1] = 0.95 * whole[:, -2] + 0.3 * whole[:, -1]
+    y, blank = whole[:, -1] + rng.logistic(size=600) > 0, rng.random(whole.shape) < 0.1
+    X = np.where(blank, np.nan, whole).astype(np.float32)
+    copula = Imputer().fit(X, y).copula_
+    assert copula.covariance.shape == (200, 200)
+    alone = min(set(range(300)) - set(copula.joint))
+    for columns in (range(300), [alone, 298, 299]):
+        filled, counts = copula.subset(columns).expand(X[:, columns])
+        gaps, truth = (np.repeat(one[:, columns], counts, axis=0) for one in (blank, whole))
+        assert (filled == truth.astype(np.float32))[~gaps].all()
+        assert np.corrcoef(filled[gaps[:, -1], -1], truth[gaps[:, -1], -1])[0, 1] > 0.4
+    assert copula.fill_once(X, rng)[blank[:, alone], alone].std() == pytest.approx(1, abs=0.25)

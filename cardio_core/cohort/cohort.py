@@ -105,7 +105,7 @@ class Cohort:
 
         def substance(cohort: Cohort) -> object:
             state = cohort.state
-            variables = {name: one.but(label="", unit="") for name, one in state.variables.items()}
+            variables = {name: one.but(label="", unit="", direction=None) for name, one in state.variables.items()}
             return variables, state.outcome, state.moment, directions_of(state), cohort.analysed.tobytes()
 
         same = self.fingerprint == other.fingerprint

@@ -152,14 +152,13 @@ def event_words(cohort: Cohort) -> str:
     return f'The event is "{variable.label}" = {values}'
 
 
-def follow_up_sentence(cohort: Cohort) -> str:
-    outcome, table = cohort.state.outcome, LifeTable(cohort.y)
-    assert outcome
-    assert outcome.days
-    median, early = table.median_follow_up(), table.censored[table.times < outcome.days].sum()
+def follow_up_sentence(cohort: Cohort, days: float | None = None) -> str:
+    assert cohort.state.outcome
+    table, days = LifeTable(cohort.y), days or cohort.state.outcome.days
+    assert days
+    median, early = table.median_follow_up(), table.censored[table.times < days].sum()
     return ("" if np.isnan(median) else f"The median follow-up was {median:,.0f} days. ") + (
-        f"At {outcome.days:g} days, {table.still_at_risk(outcome.days):,.0f} were still at risk, "
-        f"and {early:,.0f} had been censored."
+        f"At {days:g} days, {table.still_at_risk(days):,.0f} were still at risk, and {early:,.0f} had been censored."
     )
 
 

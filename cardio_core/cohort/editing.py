@@ -1,13 +1,14 @@
 """A user's changes to a cohort. After each, the audit's own steps are worked out again."""
 
 import codecs
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import ValidationError
 
 from cardio_core.cohort.audit import audit, audited
 from cardio_core.cohort.audit.leaks import LEAKS, is_a_stay
 from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.directions import directions_of
 from cardio_core.cohort.encoding import encode
 from cardio_core.cohort.outcome import Outcome, certain_event
 from cardio_core.cohort.steps import STEP_LIST, ChooseMoment, ChooseOutcome, CorrectCell, EditVariables, Step
@@ -23,6 +24,26 @@ def edited(cohort: Cohort, *steps: Step) -> Cohort:
         if isinstance(step, ChooseOutcome) and before and before.column != step.outcome.column:
             kept = [one for one in kept if not _is_about_the_outcome(one)]
     return _checked(cohort, [*kept, *steps])
+
+
+def relabelled(cohort: Cohort, labels: Mapping[str, str]) -> Cohort:
+    """The cohort in other words alone: a direction that the new labels would suggest or lose stays as it was."""
+    changes: dict[str, dict[str, str]] = {name: {"label": label} for name, label in labels.items()}
+    before, after = directions_of(cohort.state), edited(cohort, EditVariables(changes=changes))
+    check_labels(after, labels)
+    held = {
+        name: {"direction": before[name]} for name, way in directions_of(after.state).items() if way != before[name]
+    }
+    summary = f"Kept the directions of {listing(list(held))} as they were"
+    return edited(after, EditVariables(changes=held, summary=summary)) if held else after
+
+
+def check_labels(cohort: Cohort, names: Iterable[str]) -> None:
+    """Refuse these variables' labels if a reader could not tell them from another's."""
+    variables = cohort.state.variables
+    for own in (variables[name] for name in names):
+        if any(one.label == own.label for one in variables.values() if one is not own):
+            raise InputError(f'Two variables would both be called "{own.label}". Give each a label of its own.')
 
 
 def undone(cohort: Cohort, step: Step) -> Cohort:

@@ -114,8 +114,12 @@ MODELS = Catalogue(
     Method(
         "blend",
         "Blend",
-        "The average of regression with splines, the forest and XGBoost, in log odds or log hazards.",
+        "A weighted average of regression with splines, the forest and XGBoost, in log odds or log hazards.",
         "models.blend:Blend",
+        tuple(
+            Parameter(name, f"Weight of {label} (all 0: learn them)", 0.0, 0, 1, at_zero="learnt in inner folds")
+            for name, label in (("splines", "the splines"), ("forest", "the forest"), ("xgboost", "XGBoost"))
+        ),
         members=("logistic-splines", "random-forest", "xgboost"),
         outcomes=CLASSES + TIMES,
         directed=True,

@@ -53,8 +53,15 @@ def boost(
     return TreeEnsemble.of_booster(booster.reset(), turns=directions.turns), gains
 
 
+class Booster(xgboost.Booster):
+    """A booster of unnamed columns. Checking their names in every round takes as long as growing a small tree."""
+
+    def _assign_dmatrix_features(self, data: xgboost.DMatrix) -> None:
+        pass
+
+
 def grow(settings: dict[str, Any], data: xgboost.DMatrix, rounds: int) -> xgboost.Booster:
-    booster = xgboost.Booster(settings, [data])
+    booster = Booster(settings, [data])
     for number in range(rounds):
         booster.update(data, number)
     return booster

@@ -23,7 +23,7 @@ Memo = dict[Any, Any]
 
 
 class Ensemble(BaseFunction):
-    """Several functions: averaged, or one for each class against the rest, each pair of classes, or each cause.
+    """Several functions: averaged by `weights`, or one for each class against the rest, each pair, or each cause.
 
     A cause's log hazard is relative, so it is taken less its `offset`, the mean among the training rows.
     """
@@ -32,11 +32,12 @@ class Ensemble(BaseFunction):
     rule: Literal["mean", "one-vs-all", "one-vs-one", "causes"]
     members: "tuple[DecisionFunction, ...]"
     offsets: tuple[float, ...] = optional(())
+    weights: tuple[float, ...] = optional(())
 
     def scores(self, X: Array, known: dict[int, Array] | None = None) -> Array:
         scores = np.array([_scores_once(member, X, {} if known is None else known) for member in self.members])
         if self.rule == "mean":
-            return np.asarray(scores.mean(axis=0))
+            return np.asarray(np.average(scores, axis=0, weights=self.weights or None))
         if self.rule == "causes":
             return np.column_stack([np.zeros(len(X)), scores[..., 1].T - self.offsets])
         log_odds = scores[..., 1] - scores[..., 0]

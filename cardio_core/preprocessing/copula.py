@@ -11,27 +11,32 @@ import numpy as np
 from pydantic import model_validator
 
 from cardio_core.preprocessing.marginals import Marginal
-from cardio_core.records import Array, Floats, Record
+from cardio_core.records import Array, Floats, Record, optional
 
 MOST_DRAWS = 128
+# Conditioning takes cubic time in the variables that are drawn together.
+MOST_JOINT = 200
 _NUMBERS_AT_ONCE = 4_000_000
 
 
 class Copula(Record):
     """Quantiles and a correlation matrix. Without `covariance`, a blank takes its variable's typical value.
 
-    `draws` are the fixed standard normal numbers behind every prediction, one column for each variable.
+    `draws` are the fixed standard normal numbers behind every prediction, one column for each variable. If there
+    is `joint`, the covariance is of the variables at those positions, and each of the rest is drawn by itself.
     """
 
     marginals: tuple[Marginal, ...]
     covariance: Floats | None = None
     draws: Floats | None = None
+    joint: tuple[int, ...] = optional(())
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
-        size = len(self.marginals)
+        size, together = len(self.marginals), len(self.joint or self.marginals)
         shapes = [getattr(array, "shape", None) for array in (self.covariance, self.draws)]
-        if shapes not in ([None, None], [(size, size), (MOST_DRAWS, size)]):
+        known = sorted(set(self.joint) & set(range(size))) == list(self.joint)
+        if not known or shapes not in ([None, None], [(together, together), (MOST_DRAWS, size)]):
             raise ValueError("the arrays for filling blanks do not match the variables")
         return self
 
@@ -44,12 +49,28 @@ class Copula(Record):
         assert self.covariance is not None
         return np.linalg.inv(self.covariance)
 
+    @cached_property
+    def _joint(self) -> Array:
+        return np.array(self.joint or range(len(self.marginals)))
+
     def subset(self, columns: Sequence[int]) -> Self:
         marginals = tuple(self.marginals[at] for at in columns)
         if self.covariance is None:
             return type(self)(marginals=marginals)
-        covariance = self.covariance[np.ix_(columns, columns)].round(8)
-        return type(self)(marginals=marginals, covariance=covariance, draws=fixed_draws(len(columns)))
+        joint = np.flatnonzero(np.isin(columns, self._joint)).tolist() if len(columns) > MOST_JOINT else []
+        return type(self)(
+            marginals=marginals,
+            covariance=self.covariance_of([columns[at] for at in joint] or columns).round(8),
+            draws=fixed_draws(len(columns)),
+            joint=joint,
+        )
+
+    def covariance_of(self, columns: Sequence[int]) -> Array:
+        assert self.covariance is not None
+        covariance, joint = np.eye(len(columns)), np.isin(columns, self._joint)
+        own = np.searchsorted(self._joint, np.array(columns)[joint])
+        covariance[np.ix_(joint, joint)] = self.covariance[np.ix_(own, own)]
+        return covariance
 
     def scores(self, X: Array) -> Array:
         return np.column_stack([marginal.scores(X[:, at]) for at, marginal in enumerate(self.marginals)])
@@ -61,11 +82,12 @@ class Copula(Record):
         counts = self.draw_counts(X, most_draws)
         starts = np.cumsum(counts) - counts
         filled = np.repeat(X, counts, axis=0)
-        cells = []
-        for rows, columns, mean, factor in _conditionals(self.scores(X), self.precision):
-            copies = counts[rows[0]]
-            noise = factor @ self.draws[:copies].T[columns]
-            cells.append(_cells(starts[rows, None, None] + np.arange(copies), columns, mean, factor, noise))
+        cells, scores = [], self.scores(X)
+        for copies in np.unique(counts):
+            alike = np.flatnonzero(counts == copies)
+            for rows, columns, mean, factor in self._conditionals(scores[alike], self.precision):
+                noise = factor @ self.draws[:copies].T[columns]
+                cells.append(_cells(starts[alike[rows], None, None] + np.arange(copies), columns, mean, factor, noise))
         _write(filled, cells, self.marginals)
         return filled, counts
 
@@ -78,9 +100,15 @@ class Copula(Record):
 
     def made_up(self, count: int, seed: int = 0) -> Array:
         """Patients who never were, with the cohort's distributions and, where they are known, its correlations."""
-        size = len(self.marginals)
-        copula = self if self.draws is not None else self.but(covariance=np.eye(size), draws=fixed_draws(size))
-        return copula.fill_once(np.full((count, size), np.nan, dtype=np.float32), np.random.default_rng(seed))
+        normal = np.random.default_rng(seed).standard_normal((count, len(self.marginals)))
+        spread = np.ones(len(self.marginals))
+        if self.covariance is not None:
+            spread[self._joint] = np.sqrt(np.diag(self.covariance))
+            normal[:, self._joint] = (
+                normal[:, self._joint] @ np.linalg.cholesky(self.covariance).T / spread[self._joint]
+            )
+        columns = (one.draw(np.zeros(1), spread[at], normal[:, at]) for at, one in enumerate(self.marginals))
+        return np.column_stack([*columns]).astype(np.float32)
 
     def fill_once(self, X: Array, rng: np.random.Generator, given: tuple[Array, Array, Array] | None = None) -> Array:
         """One random completion. `given` holds the rows' outcome terms, their effects, and the precision about them."""
@@ -94,13 +122,21 @@ class Copula(Record):
             centre = given[0][part] @ given[1] if given else np.zeros((len(part), X.shape[1]))
             cells = []
             precision = given[2] if given else self.precision
-            for rows, columns, mean, factor in _conditionals(self.scores(X[part]) - centre, precision):
+            for rows, columns, mean, factor in self._conditionals(self.scores(X[part]) - centre, precision):
                 noise = factor @ rng.standard_normal((*columns.shape, 1))
                 cells.append(
                     _cells(part[rows, None, None], columns, mean + centre[rows[:, None], columns], factor, noise)
                 )
             _write(filled, cells, self.marginals)
         return filled
+
+    def _conditionals(self, scores: Array, precision: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
+        for rows, columns, mean, factor in _conditionals(scores[:, self._joint], precision):
+            yield rows, self._joint[columns], mean, factor
+        alone = np.isnan(scores)
+        alone[:, self._joint] = False
+        rows, columns = np.nonzero(alone)
+        yield rows, columns[:, None], np.zeros((len(rows), 1)), np.ones((len(rows), 1, 1))
 
 
 @cache

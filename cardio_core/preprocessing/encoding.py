@@ -9,7 +9,7 @@ from pydantic import Field
 
 from cardio_core.cohort.variable import MOST_LEVELS, Direction, Variable
 from cardio_core.preprocessing import Preprocessing
-from cardio_core.preprocessing.marginals import rounded
+from cardio_core.preprocessing.marginals import quantiles, rounded
 from cardio_core.records import Array, Record
 
 
@@ -140,9 +140,7 @@ class Encoding(Record):
 
 
 def _shape(variable: Variable, recorded: Array, choices: Preprocessing) -> dict[str, float]:
-    lowest, low, first, median, third, high, highest = np.quantile(
-        recorded, [0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995]
-    )
+    lowest, low, first, median, third, high, highest = quantiles(recorded, [0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995])
     limits = (-np.inf, np.inf)
     if variable.name in choices.limits:
         limits = choices.limits[variable.name]
@@ -152,5 +150,5 @@ def _shape(variable: Variable, recorded: Array, choices: Preprocessing) -> dict[
         limits = tuple(rounded(np.array([lowest, highest]), 5))
     shape = {"low": limits[0], "high": limits[1]}
     if choices.scaling == "automatic" and lowest >= 0 and high - median > 2 * (median - low):
-        shape["log_shift"] = float(rounded(np.quantile(recorded[recorded > 0], [0.1]), 2)[0]) / 2
+        shape["log_shift"] = float(rounded(quantiles(recorded[recorded > 0], [0.1]), 2)[0]) / 2
     return shape

@@ -15,7 +15,12 @@ _MOST_DECIMALS = 4
 
 def rounded(values: Array, digits: int) -> Array:
     """To significant digits."""
-    return np.array([float(f"{value:.{digits}g}") for value in values])
+    return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
+
+
+def quantiles(values: Array, shares: Array | list[float]) -> Array:
+    """NumPy's default quantiles, without the overhead that is most of their cost in a small cohort."""
+    return np.asarray(np.interp(np.multiply(shares, len(values) - 1), np.arange(len(values)), np.sort(values)))
 
 
 class Marginal(Record):
@@ -32,7 +37,7 @@ class Marginal(Record):
         # Draws get the precision of the records, so that nothing sets them apart.
         some = recorded[:500].astype(float)
         exact = (n for n in range(_MOST_DECIMALS + 1) if (np.abs(some - some.round(n)) <= 1e-6 * np.abs(some)).all())
-        return cls(values=rounded(np.quantile(recorded, ndtr(GRID)), 5), decimals=next(exact, 12))
+        return cls(values=rounded(quantiles(recorded, ndtr(GRID)), 5), decimals=next(exact, 12))
 
     @classmethod
     def of_category(cls, recorded: Array, order: Array) -> Self:

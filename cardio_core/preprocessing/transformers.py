@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from cardio_core.cohort.variable import Variable
 from cardio_core.outcomes import OutcomeKind, kind_with
 from cardio_core.preprocessing import Preprocessing
-from cardio_core.preprocessing.copula import Copula, fixed_draws
+from cardio_core.preprocessing.copula import MOST_JOINT, Copula, fixed_draws
 from cardio_core.preprocessing.encoding import Encoding, Term
 from cardio_core.preprocessing.marginals import Marginal
 from cardio_core.records import Array
@@ -90,14 +90,22 @@ class Imputer(_Transformer):
         scores[~known] = 0
         squares = np.array([(terms * term[:, None]).T @ known for term in terms.T]).T + 2 * np.eye(size)
         self._effects = np.linalg.solve(squares, (scores.T @ terms)[..., None])[..., 0].T
-        residuals = (scores - terms @ self._effects) * known
+        spread, width = terms.T @ terms / len(terms), scores.shape[1]
+        explained = (self._effects * (spread @ self._effects)).sum(axis=0)
+        joint = np.sort(np.argsort(-explained, kind="stable")[:MOST_JOINT])
+        effects, known = self._effects[:, joint], known[:, joint]
+        residuals = (scores[:, joint] - terms @ effects) * known
         # Few shared rows, or many variables, make a correlation mostly noise.
-        within = residuals.T @ residuals / (known.T.astype(float) @ known + scores.shape[1] / 2 + 1)
-        between = self._effects.T @ (terms.T @ terms / len(terms)) @ self._effects
+        within = residuals.T @ residuals / (known.T.astype(float) @ known + len(joint) / 2 + 1)
+        between = effects.T @ spread @ effects
         np.fill_diagonal(within, np.maximum(1 - np.diag(between), 0.05))
         sizes, axes = np.linalg.eigh(within)
         self._within = (axes * np.maximum(sizes, 0.05)) @ axes.T
-        self.copula_ = self.copula_.but(covariance=self._within + between, draws=fixed_draws(scores.shape[1]))
+        self.copula_ = self.copula_.but(
+            covariance=self._within + between,
+            draws=fixed_draws(width),
+            joint=joint.tolist() if width > MOST_JOINT else (),
+        )
 
     def transform(self, X: Array) -> Array:
         X = self._checked(X, reset=False)

@@ -69,7 +69,7 @@ def calculator_html(model: RiskModel, note: str = "") -> str:
         "variables": [_effect(one) | _marginal(own) for one, own in zip(score.effects, copula.marginals, strict=True)],
         "intercept": score.intercept,
         "grid": _listed(GRID),
-        "precision": _listed(copula.precision) if model.allows_unknown else None,
+        "precision": _listed(np.linalg.inv(copula.covariance_of(range(size)))) if model.allows_unknown else None,
         # Each draw is followed by its mirror image, so half of them say all.
         "draws": _listed((fixed_draws(size) if copula.draws is None else copula.draws)[::2]),
         "drawCounts": copula.draw_counts(np.where(np.tri(size + 1, size, -1), np.nan, 0)).tolist(),

@@ -98,7 +98,7 @@ class Findings:
                 evidence, name, self.limits
             )
             yield Section("Risk groups", exhibits=[*groups, *([over_time] if over_time else [])])
-        if (self.has_event or self.analysis.subgroups) and (columns := self.analysis.subgroup_columns(evidence.cohort)):
+        if columns := self.analysis.subgroup_columns(evidence.cohort):
             yield Section("Subgroups", exhibits=clinical.subgroup_exhibits(evidence, name, columns, event))
         if found:
             yield Section("Centres", exhibits=centres.exhibits(found, evidence))

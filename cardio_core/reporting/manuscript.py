@@ -29,6 +29,7 @@ from cardio_core.statistics.odds import ratio_name
 from cardio_core.statistics.subgroups import usual_subgroups
 
 _MOST_IN_TABLE_ONE = 20
+_REFITTED = "Both were fitted afresh in the patients with every marker, so neither need match the run's own figures."
 
 
 def run_document(analysed: Analysed) -> Document:
@@ -164,7 +165,7 @@ def _patients(analysed: Analysed, exhibits: list[Exhibit], numbers: Numbers) -> 
     run, (flow, table) = analysed.run, exhibits
     return paragraph(
         _outcomes(analysed),
-        follow_up_sentence(run.patients) if run.summary.target.horizon else "",
+        follow_up_sentence(run.patients, analysed.analysis.days) if run.summary.target.horizon else "",
         f"{numbers[flow]} shows their selection, and {numbers[table]} their characteristics.",
     )
 
@@ -254,7 +255,7 @@ def added_exhibits(analysed: Analysed) -> list[Exhibit]:
     return [
         *added_value.marker_exhibits(added.tests, variables, ratio_name(held.target), added.base),
         added_value.changes_table(
-            added.changes, "Performance without and with the markers", "Without", "With", weighting
+            added.changes, "Performance without and with the markers", "Without", "With", f"{_REFITTED} {weighting}"
         ),
         added_value.reclassification(added.changes, held),
     ]
@@ -276,9 +277,8 @@ def _selection(analysed: Analysed) -> Iterator[Exhibit]:
 
 
 def _ratios(analysed: Analysed) -> Section:
-    target, own = analysed.run.summary.target, analysed.analysis
-    title = f"{ratio_name(target)}s"
-    if not analysed.ratio_variables or not (target.kind.has_event or own.ratios):
+    title = f"{ratio_name(analysed.run.summary.target)}s"
+    if not analysed.ratio_variables:
         return Section(title)
     try:
         return Section(title, exhibits=clinical.odds_exhibits(analysed.ratios, analysed.ratios_are_selected)[1:])

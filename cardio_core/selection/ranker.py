@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xgboost
 
-from cardio_core.models.xgboost import gain_shares, labels, objective
+from cardio_core.models.xgboost import Booster, gain_shares, labels, objective
 from cardio_core.records import Array
 from cardio_core.selection.base import Search, discrimination, forced_first
 
@@ -66,7 +66,7 @@ class Ranker:
         # Sampling as many columns as have any weight picks exactly those.
         self._data.set_info(feature_weights=np.isin(self._binned, list(wanted)) * 1e20)
         settings = self._settings | {"colsample_bytree": min((len(wanted) + 0.5) / len(self._binned), 1)}
-        booster, splits = xgboost.Booster(settings, [self._data]), np.nan
+        booster, splits = Booster(settings, [self._data]), np.nan
         for done in range(1, self._rounds + 1):
             booster.update(self._data, done - 1)
             if self._may_stop and done in range(_FIRST_CHECK, self._rounds - 10, _STRIDE):

@@ -20,10 +20,9 @@ MEASURES = {"auc": "AUC", "observed_over_expected": "Observed / expected", "slop
 _BACK: dict[str, Callable[[Array], Array]] = {"auc": expit, "observed_over_expected": np.exp, "slope": np.asarray}
 _MOST_CENTRES = 200
 ACCOUNT = (
-    "Centres were pooled by random-effects meta-analysis (REML) with truncated Hartung-Knapp intervals, a "
-    "95% prediction "
-    "interval for a new centre, and Cochran's Q. The AUC and observed/expected were linearised on the logit and log "
-    "scales about their overall values, and had the overall variances scaled to each centre's size."
+    "Centres were pooled by random-effects meta-analysis (REML) with truncated Hartung-Knapp intervals, a 95% "
+    "prediction interval for a new centre, and Cochran's Q. The AUC and observed/expected were pooled on the logit and "
+    "log scales, with a continuity correction of half an event and the overall variances scaled to each centre's size."
 )
 
 
@@ -64,7 +63,7 @@ def by_centre(held: Predictions, name: str, cohort: Cohort, column: str) -> Cent
     for code in codes:
         part, found = sample.take(values == code), dict.fromkeys(MEASURES, Estimate(value=np.nan))
         patients, events = (round(count / held.repeats) for count in (len(part.event), part.event.sum()))
-        if not np.isnan(part.rate):
+        if not np.isnan(part.rate) and _expected(part) >= held.repeats:
             found["observed_over_expected"] = observed_over_expected(part)
             ratios.append((found["observed_over_expected"].value, _expected(part)))
             if min(events, patients - events) >= FEWEST_FOR_AUC:
@@ -73,21 +72,24 @@ def by_centre(held: Predictions, name: str, cohort: Cohort, column: str) -> Cent
                 slopes.append((found["slope"].value, found["slope"].variance / part.inflation))
         label = variable.describe(code) if variable.categorical else as_text(float(code))
         centres.append(Centre(label, patients, events, found))
-    # A centre's own variance shrinks as its AUC rises or its events fall, and would find differences where there are
-    # none one time in five. So each has the whole sample's, scaled by its size, and is linearised about the whole.
     auc, influence = auc_influence(ranking.event, ranking.risk, ranking.weights)
     auc, ratio = float(np.clip(auc, 1e-6, 1 - 1e-6)), observed_over_expected(sample)
-    spread, log_variance = auc * (1 - auc), (np.log(ratio.high / ratio.value) / Z) ** 2
+    log_variance, half, spread = (np.log(ratio.high / ratio.value) / Z) ** 2, held.repeats / 2, auc * (1 - auc)
     auc_variance = ranking.variance(influence) / spread**2
+    # A centre's own variance shrinks as its AUC rises or its events fall, and would find differences where there are
+    # none one time in five. So each has the whole sample's, scaled by its size, and Q tests its linearised value.
     scaled = {
-        "auc": [(logit(auc) + (own - auc) / spread, auc_variance * _pairs(sample) / size) for own, size in aucs],
+        "auc": [
+            (logit((own * size + auc * half) / (size + half)), own / spread, auc_variance * _pairs(sample) / size)
+            for own, size in aucs
+        ],
         "observed_over_expected": [
-            (np.log(ratio.value) + own / ratio.value - 1, log_variance * _expected(sample) / size)
+            (np.log(own + half / size), own / ratio.value, log_variance * _expected(sample) / size)
             for own, size in ratios
         ],
-        "slope": slopes,
+        "slope": [(value, value, variance) for value, variance in slopes],
     }
-    usable = {key: [one for one in own if np.isfinite(one).all() and one[1] > 0] for key, own in scaled.items()}
+    usable = {key: [one for one in own if np.isfinite(one).all() and one[2] > 0] for key, own in scaled.items()}
     return Centres(
         variable.label, centres, {key: _pooled(own, _BACK[key]) for key, own in usable.items() if len(own) >= 3}
     )
@@ -102,10 +104,13 @@ def _pairs(sample: Sample) -> float:
     return float(sample.event.sum() * (~sample.event).mean())
 
 
-def _pooled(scaled: list[tuple[float, float]], back: Callable[[Array], Array]) -> RandomEffects:
+def _pooled(scaled: list[tuple[float, float, float]], back: Callable[[Array], Array]) -> RandomEffects:
+    """From each centre's value on the scale of pooling, its linearised value, and their variance."""
+
     def unscaled(one: Estimate) -> Estimate:
         value, low, high = back(np.clip([one.value, one.low, one.high], -50, 50))
         return Estimate(value=value, low=low, high=high)
 
-    found = random_effects(*np.transpose(scaled))
-    return replace(found, mean=unscaled(found.mean), new=unscaled(found.new))
+    values, linear, variances = np.transpose(scaled)
+    found = random_effects(values, variances)
+    return replace(found, mean=unscaled(found.mean), new=unscaled(found.new), p=random_effects(linear, variances).p)

@@ -45,8 +45,8 @@ class Sample:
 
     @property
     def rate(self) -> float:
-        """The observed rate; NaN if the last of these patients was censored before the horizon."""
-        if not len(self.event) or self.kind.censoring_weights(self.outcomes).mean() < 1 - 1e-6:
+        """The observed rate; NaN if some of these patients were censored, and none was followed to the horizon."""
+        if not len(self.event) or (not self.weights.all() and self.outcomes["time"].max() < self.kind.horizon):
             return np.nan
         return float(np.average(self.event, weights=self.weights))
 

@@ -23,7 +23,7 @@ from cardio_core.parallel import spread, usable_cores
 from cardio_core.pipeline import RiskPipeline
 from cardio_core.predictors import Memo
 from cardio_core.preprocessing.transformers import Imputer
-from cardio_core.recipe import REFERENCE, Candidate, Recipe
+from cardio_core.recipe import Candidate, Recipe
 from cardio_core.records import Array
 from cardio_core.selection import SELECTORS
 from cardio_core.statistics import optimism
@@ -93,11 +93,14 @@ class CrossValidation:
                 for event in (*cell.points, *filter(None, [cell.selected]), cell):
                     hear(event, save=False)
         workers = min(workers or usable_cores(), workers_that_fit(self.data, self.recipe))
-        # Each task prepares its rows again, so folds are divided only if they would leave processors idle.
-        shares = _by_selection(candidates) if scheduler or len(folds) < 2 * workers else [candidates]
+        # Each task prepares its rows again, so folds are divided only if they would leave processors idle, and
+        # so that the compact model is ready first.
+        first = [one for one in candidates if MODELS[one.model].projected]
+        rest = [one for one in candidates if one not in first]
+        shares = [first, *(_by_selection(rest) if scheduler or len(folds) < 2 * workers else [rest])]
         panel, tasks = self._panel(), []
-        for fold in folds:
-            for share in shares:
+        for share in shares:
+            for fold in folds:
                 if left := [one for one in share if (fold.number if fold else None, one.name) not in cells]:
                     tasks.append(partial(self._fit_fold, fold, left, panel))
         for done in spread(tasks, hear, workers, scheduler, Event | Cell):
@@ -134,12 +137,12 @@ class CrossValidation:
         for candidate in candidates:
             found: dict[str, Any] = {}
             try:
+                if not fold and candidate == self.candidates[0]:
+                    found["disputed"] = cache.disputed
                 if candidate.name in refused:
                     raise InputError(refused[candidate.name])
                 if candidate.selector != "none" and candidate.selection not in cache.selections:
-                    found = _select(cache, candidate, number, tell)
-                if not fold and candidate.name == REFERENCE:
-                    found["disputed"] = cache.disputed
+                    found |= _select(cache, candidate, number, tell)
                 # Few of an experiment's cells are ever used on a patient, so their final fits can wait.
                 if fold or self._is_bootstrap or not self.recipe.is_experiment or MODELS[candidate.model].projected:
                     pipeline = clone(RiskPipeline.of(candidate, self.recipe, data)).set_params(calibrate=self.calibrate)

@@ -19,7 +19,7 @@ from cardio_core.models import MODELS
 from cardio_core.parallel import one_thread_each
 from cardio_core.pipeline import RiskPipeline
 from cardio_core.predictors import Predictor
-from cardio_core.recipe import COMPACT, REFERENCE, Recipe
+from cardio_core.recipe import COMPACT, Recipe
 from cardio_core.risk.building import build_model, library_versions
 from cardio_core.risk.model import RiskModel
 from cardio_core.statistics.metrics import Evidence, assess
@@ -178,7 +178,7 @@ def run_recipe(
         fold_labels=[fold.label for fold in folds],
         failures=failures,
         directions=data.inputs.directions,
-        disputed=cells[None, REFERENCE].disputed,
+        disputed=cells[None, recipe.cells[0].name].disputed,
         optimism={
             name: corrected(final.gaps, [cells[fold.number, name].gaps for fold in folds])
             for name in predictions.risks

@@ -3,8 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from cardio_core.cohort.editing import edited
-from cardio_core.cohort.steps import EditVariables
+from cardio_core.cohort.editing import relabelled
 from cardio_core.errors import counted
 from cardio_core.reporting.analysed import Analysed
 from cardio_core.reporting.cover_note import in_the_paper, unlabelled
@@ -23,8 +22,8 @@ def ask_labels(study: Study, analysed: Analysed) -> None:
             names[int(row)]: (cells.get("Label") or "").strip()
             for row, cells in st.session_state[key]["edited_rows"].items()
         }
-        if changes := {name: {"label": label} for name, label in typed.items() if label}:
-            study.change_cohort(lambda now: edited(now, EditVariables(changes=changes)))
+        if labels := {name: label for name, label in typed.items() if label}:
+            study.change_cohort(lambda now: relabelled(now, labels))
 
     title = (
         f"{counted(len(names), 'variable has', 'variables have')} no label yet, so the paper would show "

@@ -54,7 +54,8 @@ def card() -> Card | None:
 
 def open_study(study: str) -> None:
     move(study=study, run="", model="", file="", tab="")
-    st.session_state.pop("uploading", None)
+    for key in ("uploading", "kept uploads", "last tabs"):
+        st.session_state.pop(key, None)
     store().touch(study)
 
 

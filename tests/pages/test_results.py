@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from cardio_core import Outcome, open_cohort, run_recipe
-from cardio_core.cohort.editing import edited
+from cardio_core import InputError, Outcome, open_cohort, run_recipe
+from cardio_core.cohort.editing import edited, relabelled
 from cardio_core.cohort.simulated import simulate_patients
 from cardio_core.cohort.steps import EditVariables, KeepEligible
 from cardio_core.cohort.variable import Variable
@@ -17,7 +17,7 @@ from cardio_core.reporting.plots.style import BLUE
 from cardio_core.risk.bedside import percent
 from cardio_core.study.runs import StoredRun, model_task
 from pages.widgets import server, working
-from tests.making import quick
+from tests.making import mixed_table, quick
 
 MODEL_TABS = [
     "Which is best?",
@@ -237,6 +237,16 @@ def test_labels_given_after_a_run_reach_its_pages_without_a_new_run(visit, finis
     page = visit().go("patient")
     assert page.find("text_input", "Blood marker")
     assert not page.app.warning
+
+
+def test_labels_for_the_paper_change_no_direction_and_cannot_repeat():
+    cohort = open_cohort(mixed_table().rename(columns={"result": "x"}), "x", ["B"])
+    labelled = relabelled(cohort, {"x": "Death"})
+    assert edited(cohort, EditVariables(changes={"x": {"label": "Death"}})).differs_from(cohort)
+    assert labelled.state.variables["x"].label == "Death"
+    assert not labelled.differs_from(cohort)
+    with pytest.raises(InputError, match="both be called"):
+        relabelled(cohort, {"marker": cohort.state.variables["age"].label})
 
 
 def test_a_chart_draws_every_chosen_variable_or_says_how_many():

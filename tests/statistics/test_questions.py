@@ -11,12 +11,15 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from cardio_core import Analysis, InputError, Outcome, analyse, open_cohort, run_recipe
 from cardio_core.cohort.dataset import dataset_of
 from cardio_core.events import ignore
+from cardio_core.outcomes.survival import follow_up
+from cardio_core.outcomes.time_to_event import TimeToEvent
 from cardio_core.preprocessing import Preprocessing
 from cardio_core.statistics.centres import by_centre
 from cardio_core.statistics.changes import changes
 from cardio_core.statistics.markers import marker_tests, pooled_test
 from cardio_core.statistics.meta_analysis import random_effects
 from cardio_core.statistics.optimism import corrected
+from cardio_core.statistics.predictions import Sample
 from cardio_core.validation.folds import CrossValidation
 from cardio_core.validation.plan import checked_dataset, plan_folds
 from tests.making import TIMED, mixed_cohort, mixed_table, predictions, quick, timed_table
@@ -189,3 +192,25 @@ def test_under_the_bootstrap_noise_is_chance_and_every_patient_counts_once():
     assert (performance.patients, performance.events) == (200, 100)
     assert performance.metrics["auc"].low < 0.5 < performance.metrics["auc"].high
     assert run.summary.optimism["random-forest"]["auc"].optimism > 0.05
+
+
+def test_a_tiny_or_extreme_centre_cannot_take_the_pooled_value_out_of_the_centres_range():
+    rng, site = np.random.default_rng(0), np.r_[np.arange(1450) % 4, [4] * 49, 5]
+    cohort, risk = open_cohort(mixed_table(1500).assign(hospital=site), "result"), rng.uniform(0.01, 0.08, 1500)
+    held = predictions(((rng.random(1500) < risk * np.where(site > 3, 18, 1)) | (site == 5)).astype(int), {})
+    held.risks["model"] = both(risk)
+    found = by_centre(held, "model", cohort, "hospital")
+    assert np.isnan(found.centres[-1].estimates["observed_over_expected"].value)
+    for key, pooled in found.pooled.items():
+        values = [one.estimates[key].value for one in found.centres]
+        assert np.nanmin(values) < pooled.mean.value < np.nanmax(values)
+    assert found.pooled["observed_over_expected"].mean.high < 18
+
+
+def test_a_centre_whose_follow_up_ends_early_has_no_rate_even_if_it_ends_with_an_event():
+    y = follow_up(np.array([1, 0, 0, 1]), np.array([10.0, 20, 30, 40]))
+    rates = [
+        Sample(y["status"] == 1, np.full(4, 0.5), np.ones(4), np.arange(4), kind=TimeToEvent(horizon=days), y=y).rate
+        for days in (40, 50)
+    ]
+    assert rates == pytest.approx([1, np.nan], nan_ok=True)

@@ -178,15 +178,17 @@ def _outcome_evidence(subject: Subject, column: Column) -> str:
         groups, names = place, [column.variable.describe(value) for value in column.distinct]
     else:
         groups, names = (place != column.counts.argmax()).astype(int), ["its most common value", "any other value"]
+    outcome = subject.cohort.state.outcome
+    had = "had the event" if outcome and outcome.events else "were outside the largest class"
     for ill in (True, False):
         if len(levels := levels_without(groups, seen == ill)) and _holds_by_patient(
             subject, column, groups, seen == ill
         ):
             named = [names[at] for at in levels if (groups == at).sum() >= FEWEST_NAMED] or ["some rare values"]
             held, rows = listing(named) if column.variable.categorical else named[0], np.isin(groups, levels)
-            return f"splits the outcomes: {seen[rows].sum():,} of the {rows.sum():,} patients with {held} had the event"
+            return f"splits the outcomes: {seen[rows].sum():,} of the {rows.sum():,} patients with {held} {had}"
         if 0 in levels_without(column.blank.astype(int), event == ill):
-            return f"is recorded for {column.recorded:,} patients, of whom {seen.sum():,} had the event"
+            return f"is recorded for {column.recorded:,} patients, of whom {seen.sum():,} {had}"
     return ""
 
 

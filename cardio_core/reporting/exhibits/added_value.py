@@ -21,7 +21,7 @@ def sentence(markers: str, base: str, tests: MarkerTests, changes: Changes) -> s
     if not tests.p < 0.05:
         return f"There was no clear evidence that {markers} added to {base} ({test}), and {gain}."
     if auc.low > 0:
-        return f"{markers} added to {base} ({test}), and {gain}."
+        return f"{markers} added information to {base} ({test}), and {gain}."
     return f"{markers} added information to {base} ({test}), but no clear gain in ranking was seen: {gain}."
 
 

@@ -73,8 +73,8 @@ def exhibits(found: Centres, evidence: Evidence) -> list[Exhibit]:
         Exhibit("Performance in each centre", caption, style.side_by_side(panels, share_rows=True)),
         Exhibit(
             "Centres in figures",
-            "With 95% CIs. I² is the share of the spread that is beyond chance. An AUC or a slope needs three events. "
-            + weighting(evidence.predictions.target),
+            "With 95% CIs. I² is the share of the spread that is beyond chance. A dash means too few events or "
+            "too short a follow-up. " + weighting(evidence.predictions.target),
             table=table,
         ),
     ]

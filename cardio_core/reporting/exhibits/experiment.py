@@ -20,6 +20,8 @@ from cardio_core.validation.results import LeakageCheck, RunSummary
 
 _MOST_LEAKS_DRAWN = 24
 
+_AS_ON_RECIPE = {"force_in": '"Always include"', "force_out": '"Never include"'}
+
 
 def grid(recipe: Recipe, kind: OutcomeKind, values: Mapping[str, float]) -> pd.DataFrame:
     """A column for each model, and a row for each way of selecting and sampling."""
@@ -87,11 +89,13 @@ def class_counts(summary: RunSummary, name: str) -> Exhibit:
         (label, counts(f.training), counts(f.fits[name].classes), counts(f.held_out))
         for label, f in zip(summary.fold_labels, summary.folds[:50], strict=False)
     ]
-    table = pd.DataFrame(rows, columns=["Fold", "Training", "After sampling", "Held out"])
+    table = pd.DataFrame(rows, columns=["Split", "Training", "After sampling", "Held out"])
     caption = (
         f"Counts of {' / '.join(summary.target.classes)}, with {SAMPLERS[summary.cells[name].sampler].label}. "
         f"Held-out rows are never sampled.{left_out(len(rows), len(summary.folds))}"
     )
+    if summary.recipe.validation.scheme == "bootstrap":
+        caption += " Each patient is scored in at most three of the resamples that left them out."
     return Exhibit("Classes in each split", caption, table=table)
 
 
@@ -130,7 +134,8 @@ def how_runs_differ(first: RunSummary, second: RunSummary, cohort: Cohort) -> st
 
     before, after = (flat(one.recipe.model_dump(exclude={"description"})) for one in (first, second))
     changed = [
-        f"{key.removeprefix('settings ').removeprefix('preprocessing ').replace('_', ' ')} from "
+        f"{_AS_ON_RECIPE.get(key) or key.removeprefix('settings ').removeprefix('preprocessing ').replace('_', ' ')} "
+        "from "
         f"{words(before.get(key))} to {words(after.get(key))}"
         for key in before | after
         if before.get(key) != after.get(key)

@@ -161,7 +161,8 @@ def point_tables(model: RiskModel) -> list[Exhibit]:
     items = pd.DataFrame(rows, columns=["Item", "Value", "Points"])
     auc = model.performance.metrics["auc"].text()
     caption = (
-        f"Add the points of its {counted(len(card.items), 'item')}. Built afresh in each fold, it had an AUC of {auc}."
+        f'Add the points of its {counted(len(card.items), "item")} for the risk of "{model.target.name}". '
+        f"Built afresh in each fold, it had an AUC of {auc}."
     )
     return [
         Exhibit("The point score", caption, table=items),

@@ -7,7 +7,7 @@ import streamlit as st
 
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dictionary import apply_dictionary, dictionary_of, edits_from, variables_table
-from cardio_core.cohort.editing import edited
+from cardio_core.cohort.editing import check_labels, edited
 from cardio_core.cohort.variable import DIRECTIONS, KINDS, MOMENTS, ROLES
 from cardio_core.reporting.spreadsheets import csv_file
 from cardio_core.study.study import Study
@@ -59,6 +59,7 @@ def edit_variables(study: Study, cohort: Cohort) -> None:
         entries = [{"column": table["column"][int(row)]} | cells for row, cells in new.items() if cells]
         try:
             if (step := edits_from(entries, cohort.editable, clearing=True)).changes:
+                check_labels(edited(cohort, step), [name for name, own in step.changes.items() if own.get("label")])
                 study.change_cohort(lambda now: edited(now, step))
         except ValueError:
             _forget_edits()

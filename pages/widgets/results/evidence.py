@@ -4,6 +4,7 @@ import re
 
 import streamlit as st
 
+from cardio_core.errors import InputError
 from cardio_core.reporting.exhibits import Exhibit, clinical, performance, survival
 from cardio_core.reporting.exhibits.verdict import verdict
 from cardio_core.risk.patient import typed_number
@@ -102,6 +103,10 @@ def _threshold(thresholds: Thresholds, key: str) -> None:
 
 def _ask_cut_offs(view: View) -> None:
     def save(typed: str) -> None:
+        if both := re.search(r"(\d+),(\d\d+)", typed):
+            raise InputError(
+                f'"{both[0]}" could be one cut-off or two. Write {both[1]}.{both[2]} or {both[1]}; {both[2]}.'
+            )
         cuts = re.split(r"[;%\s]+|,\s", typed)
         view.choose(cut_offs=[round(typed_number(cut, "A cut-off") / 100, 10) for cut in cuts if cut])
 
