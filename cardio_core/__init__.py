@@ -22,6 +22,7 @@ _HOMES = {
     "points_html": "reporting.take_away",
     "read_table": "cohort.reading",
     "run_recipe": "validation.run",
+    "start_processes": "processes",
     "validate_model": "risk.external",
 }
 __all__ = list(_HOMES)

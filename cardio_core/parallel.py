@@ -28,10 +28,7 @@ def usable_cores() -> int:
 def spread(
     tasks: Sequence[Work[Result]], listen: Listener, workers: int, scheduler: str | None = None, events: Any = None
 ) -> Iterator[Result]:
-    """Each result, in order. `events` is the type of what tasks report, which a cluster sends as JSON.
-
-    The fitting libraries release the interpreter, so threads suffice.
-    """
+    """Each result, in order. `events` is the type of what tasks report, which a cluster sends as JSON."""
     lock = threading.Lock()
 
     def hear(event: object) -> None:

@@ -8,7 +8,7 @@ _FITTING = (
     "cardio_core.selection.hybrid",
     "cardio_core.selection.projection",
     "cardio_core.models.points",
-    "cardio_core.sampling.samplers",
+    "cardio_core.sampling.plain",
     "cardio_core.models.logistic",
     "cardio_core.models.boosting",
     "cardio_core.models.blend",

@@ -59,3 +59,9 @@ def run(example):
 def model(example):
     """A blend that asks for every variable."""
     return run_recipe(example, Recipe(selectors=("none",), models=("blend",), validation={"folds": 2})).model()
+
+
+@pytest.fixture(autouse=True)
+def _commands_start_no_processes(monkeypatch):
+    """They would outlive the test, and take later tests' folds away from their patches."""
+    monkeypatch.setattr("cardio_core.processes.start_processes", lambda _: None)

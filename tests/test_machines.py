@@ -1,14 +1,18 @@
 """Machines unlike this one: without JAX or OpenMP, with other versions, or with a folder that refuses."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
 from pathlib import Path
+from queue import SimpleQueue
 
 import pytest
 
-from cardio_core import InputError, bootstrap, run_recipe
+from cardio_core import InputError, bootstrap, processes, run_recipe
 from cardio_core.files import write_atomically
+from cardio_core.fit_cache import FitCache
+from cardio_core.processes import start_processes
 from cardio_core.risk.building import library_versions
 from tests.making import mixed_cohort, mixed_table, quick
 
@@ -62,3 +66,22 @@ def test_the_one_command_installs_once_and_again_after_a_failure(tmp_path, monke
     monkeypatch.setattr(subprocess, "call", lambda command, **_: calls.append(command[2]) or next(codes))
     assert [bootstrap.run_installed(["-m", "cardio_core"]) for _ in range(3)] == [2, 7, 7]
     assert calls == ["venv", "pip", "venv", "pip", "cardio_core", "cardio_core"]
+
+
+def test_another_process_gives_the_same_numbers_and_its_death_loses_nothing(monkeypatch):
+    monkeypatch.setattr(processes, "_idle", idle := SimpleQueue())
+    recipe, fitted_here, real = quick(selectors=("hybrid",), models=("compact", "blend")), [], FitCache.select
+    monkeypatch.setattr(FitCache, "select", lambda *given: fitted_here.append(1) or real(*given))
+    events = [[], [], []]
+    alone, before = run_recipe(mixed_cohort(), recipe, events[0].append), set(multiprocessing.active_children())
+    whole = len(fitted_here)
+    start_processes(2)
+    idle.put(idle.get(timeout=120))
+    (process,) = set(multiprocessing.active_children()) - before
+    shared = run_recipe(mixed_cohort(), recipe, events[1].append, workers=2)
+    assert len(fitted_here) < 2 * whole
+    process.kill()
+    after = run_recipe(mixed_cohort(), recipe, events[2].append, workers=2)
+    assert alone.predictions.table().equals(shared.predictions.table())
+    assert alone.predictions.table().equals(after.predictions.table())
+    assert len(set(map(len, events))) == 1

@@ -9,6 +9,7 @@ import typer
 from pydantic import ValidationError
 from typer import Argument, Option
 
+from cardio_core import processes
 from cardio_core.cli.output import ResultsFolder, emit, say
 from cardio_core.errors import InputError, UnsettledError, first_problem, missing_library
 
@@ -185,6 +186,7 @@ def run(
     encoding: Encoding = None,
 ) -> None:
     """Validate models on a cohort, and write predictions, a summary, the best model, a report and a calculator."""
+    processes.start_processes(1 if scheduler else workers)
     from cardio_core.cli import analyses, cohorts, established, running
     from cardio_core.cohort.dataset import target_of
 

@@ -8,9 +8,10 @@ _NEIGHBOURS = (Parameter("neighbours", "Neighbours", 5, 1, 50),)
 def _sampler(name: str, label: str, help: str, source: str, rare: bool = True, cost: float = 0.01) -> Method:
     synthetic = source not in {"NoSampling", "ClassWeights", "UnderSampler", "OverSampler"}
     outcomes = CLASSES + TIMES if name == "none" else CLASSES
+    module = "plain" if source in {"NoSampling", "ClassWeights"} else "samplers"
     growth = 2.0 if cost > 0.05 else 1.0
     return Method(
-        name, label, help, f"sampling.samplers:{source}", _NEIGHBOURS * synthetic, rare, cost, growth, outcomes=outcomes
+        name, label, help, f"sampling.{module}:{source}", _NEIGHBOURS * synthetic, rare, cost, growth, outcomes=outcomes
     )
 
 

@@ -27,12 +27,17 @@ def main() -> None:
     psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", psutil.Process().nice() + 5))
     answers, sys.stdout = sys.stdout, sys.stderr
     from cardio_core.errors import reason_for
+    from cardio_core.processes import start_processes
     from cardio_core.study.runs import StoredRun, forget_studies
     from cardio_core.warm_up import load_fitting, rehearse
 
     load_fitting()
     rehearse()
-    for line in sys.stdin:
+    # On Windows, a new process hangs while the standard input that it inherited is being read.
+    jobs = os.fdopen(os.dup(0), encoding="ascii")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    start_processes()
+    for line in jobs:
         job, problem = json.loads(line), ""
         try:
             StoredRun(Path(job["folder"])).execute(job["task"], job["workers"], os.environ.get("CARDIO_SCHEDULER"))

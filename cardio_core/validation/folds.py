@@ -23,6 +23,7 @@ from cardio_core.parallel import spread, usable_cores
 from cardio_core.pipeline import RiskPipeline
 from cardio_core.predictors import Memo
 from cardio_core.preprocessing.transformers import Imputer
+from cardio_core.processes import wherever_is_free
 from cardio_core.recipe import Candidate, Recipe
 from cardio_core.records import Array
 from cardio_core.selection import SELECTORS
@@ -33,6 +34,8 @@ from cardio_core.validation.plan import Fold, refusals
 from cardio_core.validation.results import Cell
 
 _PANEL = 200
+# In a larger cohort compiled code takes the time, so threads do as well as processes, and copy nothing.
+_MOST_CELLS_SENT = 2_000_000
 # In folds smaller than this, as in leave-one-out, a patient's own outcome sets the event rate of the rest.
 _FEWEST_TO_POOL = 10
 # For the progress bar, a selection counts as this many fits.
@@ -103,6 +106,8 @@ class CrossValidation:
             for fold in folds:
                 if left := [one for one in share if (fold.number if fold else None, one.name) not in cells]:
                     tasks.append(partial(self._fit_fold, fold, left, panel))
+        if not scheduler and workers > 1 and self.data.X.size < _MOST_CELLS_SENT:
+            tasks = [partial(wherever_is_free, task) for task in tasks]
         for done in spread(tasks, hear, workers, scheduler, Event | Cell):
             cells |= {(cell.fold, cell.candidate): cell for cell in done}
         listen(Progress(share=1))

@@ -1,0 +1,79 @@
+"""Further processes that take folds off this one, whose threads would spend a third of their time waiting for Python.
+
+A pool would make the first task wait for its imports. These are offered work only once they are ready.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from cardio_core.warm_up import load_fitting
+
+_MOST = 3
+_idle = SimpleQueue[Any]()
+
+
+def start_processes(workers: int | None = None) -> None:
+    """Start processes that later runs use beside this one. Call it once, under `if __name__ == "__main__":`.
+
+    Parameters
+    ----------
+    workers
+        How many processors to use in all; by default every one.
+    """
+    context = multiprocessing.get_context("spawn")
+    for _ in range(min((workers or int(os.environ.get("CARDIO_WORKERS") or os.cpu_count() or 1)) - 1, _MOST)):
+        ours, theirs = context.Pipe()
+        with theirs:
+            context.Process(target=_serve, args=(theirs,), daemon=True).start()
+        threading.Thread(target=_offer_when_ready, args=(ours,), daemon=True).start()
+
+
+def _offer_when_ready(pipe: Any) -> None:
+    with suppress(EOFError, OSError):
+        pipe.recv()
+        _idle.put(pipe)
+
+
+def wherever_is_free(task: Callable[[Any], Any], listen: Callable[[Any], None]) -> Any:
+    """The task's result, from an idle process if there is one. If that fails or dies, the task is done here."""
+    try:
+        pipe = _idle.get_nowait()
+    except Empty:
+        return task(listen)
+    heard = 0
+    with suppress(EOFError, ConnectionError):
+        pipe.send(task)
+        while (message := pipe.recv())[0] == "event":
+            listen(message[1])
+            heard += 1
+        _idle.put(pipe)
+        return message[1]
+    again = iter(range(heard))
+    return task(lambda event: listen(event) if next(again, None) is None else None)
+
+
+def _serve(pipe: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    # Whatever goes wrong here happens again in the parent, which says so.
+    with suppress(Exception):
+        load_fitting()
+        from cardio_core.parallel import one_thread_each
+
+        pipe.send(None)
+        while True:
+            with one_thread_each():
+                pipe.send(("result", pipe.recv()(lambda event: pipe.send(("event", event)))))
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
