@@ -24,6 +24,9 @@ def _array_of(dtype: type) -> PlainValidator:
 
 Floats = Annotated[Array, _array_of(np.float64), PlainSerializer(np.ndarray.tolist, when_used="json")]
 Integers = Annotated[Array, _array_of(np.int64), PlainSerializer(np.ndarray.tolist, when_used="json")]
+Numbers = Annotated[
+    Array, PlainValidator(lambda value: np.asarray(value, float)), PlainSerializer(np.ndarray.tolist, when_used="json")
+]
 
 
 def optional(empty: Any) -> Any:

@@ -5,7 +5,6 @@ import streamlit as st
 from cardio_core.reporting.exhibits.model import disputes
 from cardio_core.reporting.exhibits.performance import optimism_table
 from pages.widgets import working
-from pages.widgets.ahead import prepare_run
 from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import guarded, heading, next_page
 from pages.widgets.model_choice import Chosen
@@ -62,4 +61,3 @@ tabs = {
     "Other runs and leakage": other_runs,
 }
 lazy_tabs("models tab", {title: body for title, body in tabs.items() if view.has_event or body is not what_it_adds})
-prepare_run(run)

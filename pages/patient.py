@@ -6,7 +6,6 @@ import streamlit as st
 
 from cardio_core.risk.card import DISCLAIMER
 from pages.widgets import serving, sharing, take_away, visit
-from pages.widgets.ahead import prepare_model
 from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import guarded, heading
 from pages.widgets.model_choice import need_model
@@ -57,4 +56,3 @@ else:
     )
 st.caption(plain(f"{chosen.model.description} What is typed here is not stored. {DISCLAIMER}"))
 preload_plots()
-prepare_model(chosen)

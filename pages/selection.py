@@ -9,7 +9,6 @@ from cardio_core.recipe import selection_label
 from cardio_core.reporting.exhibits import Exhibit, selection
 from cardio_core.study.runs import StoredRun
 from pages.widgets import working
-from pages.widgets.ahead import prepare_run
 from pages.widgets.controls import named
 from pages.widgets.frame import heading, next_page
 from pages.widgets.showing import remember, show, side_by_side
@@ -64,4 +63,3 @@ for name in shown:
 if len(selections) > 1:
     show(selection.side_by_side(summary.final.selections, variables))
     show(selection.selection_times(summary))
-prepare_run(run)

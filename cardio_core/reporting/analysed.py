@@ -69,7 +69,9 @@ class Analysed:
 
     @cached_property
     def explanation(self) -> Explanation:
-        return explain_patients(self.run, self.model)
+        """The SHAP values of a sample of the run's own patients."""
+        data, model = self.run.data, self.model
+        return explain_cohort(model, model.predictor, data.X[:, list(map(data.inputs.names.index, model.inputs.names))])
 
     @property
     def ratio_variables(self) -> tuple[str, ...]:
@@ -134,12 +136,6 @@ class Analysed:
 def in_series(words: list[str]) -> str:
     """ "A, B and C"."""
     return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
-
-
-def explain_patients(run: "Run", model: RiskModel) -> Explanation:
-    """The SHAP values of a sample of the run's own patients."""
-    columns = [run.data.inputs.names.index(name) for name in model.inputs.names]
-    return explain_cohort(model, model.predictor, run.data.X[:, columns])
 
 
 def analyse(

@@ -12,7 +12,7 @@ from cardio_core.cohort.variable import Variable
 from cardio_core.predictors import Predictor
 from cardio_core.predictors.additive import Additive
 from cardio_core.preprocessing.copula import MOST_DRAWS
-from cardio_core.records import Array
+from cardio_core.records import Array, Numbers
 from cardio_core.risk.card import ModelCard
 
 # With more players than this, the least important variables play as one.
@@ -31,9 +31,9 @@ class Explanation:
 
     labels: list[str]
     variables: list[Variable | None]
-    values: Array
-    base: Array
-    effects: Array
+    values: Numbers
+    base: Numbers
+    effects: Numbers
 
     @property
     def risks(self) -> Array:

@@ -1,6 +1,7 @@
 """A run in a study's folder: what was asked, how far it has come, and its result."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -17,11 +18,13 @@ from cardio_core.migrations import run_from_format_1
 from cardio_core.predictors import Predictor
 from cardio_core.recipe import COMPACT
 from cardio_core.records import Record
+from cardio_core.reporting.analysed import Analysed
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.model_file import pack_model
 from cardio_core.scores.mapping import ScoreColumn
 from cardio_core.statistics.markers import MarkerTests
 from cardio_core.statistics.predictions import Predictions
+from cardio_core.study import views
 from cardio_core.study.study import Request, State, Study, file_name, forget_cohorts
 from cardio_core.validation.analysis import Analysis
 from cardio_core.validation.leakage import check_leakage
@@ -172,6 +175,20 @@ class StoredRun:
                 kept = {name: Predictor.model_validate_json(path.read_bytes())} if path.exists() else {}
                 self._keep_model(replace(_run(self.folder), predictors=kept), name, workers)
                 path.unlink(missing_ok=True)
+
+    def analysed(
+        self, name: str, fitted: Callable[[str], RiskModel], side: Callable[[SideAnalysis], SideResult]
+    ) -> Analysed:
+        """With one of its models, and whatever about that was worked out ahead."""
+        analysed = Analysed(self.run(), self.analysis.but(model=name), fitted, side, self.leakage())
+        analysed.__dict__.update(views.kept(self.folder, self.key, analysed))
+        return analysed
+
+    def work_ahead(self, task: Task) -> None:
+        """The slowest views of the model that a task made."""
+        names = [self.summary.assessment.best] if task == "run" else self.summary.assessment.performance
+        for name in (name for name in names if task in {"run", model_task(name)}):
+            views.keep(self.folder, self.key, self.analysed(name, self.model, lambda asked: asked.fit(self.run())))
 
     def _validate(self, workers: int | None, scheduler: str | None) -> None:
         cohort, recipe, listen = self.study.cohort(self.request.steps), self.request.recipe, self._recorder("run")

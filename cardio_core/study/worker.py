@@ -27,6 +27,7 @@ def main() -> None:
     psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", psutil.Process().nice() + 5))
     answers, sys.stdout = sys.stdout, sys.stderr
     from cardio_core.errors import reason_for
+    from cardio_core.parallel import one_thread_each
     from cardio_core.processes import start_processes
     from cardio_core.study.runs import StoredRun, forget_studies
     from cardio_core.warm_up import load_fitting, rehearse
@@ -39,12 +40,15 @@ def main() -> None:
     start_processes()
     for line in jobs:
         job, problem = json.loads(line), ""
+        run = StoredRun(Path(job["folder"]))
         try:
-            StoredRun(Path(job["folder"])).execute(job["task"], job["workers"], os.environ.get("CARDIO_SCHEDULER"))
+            run.execute(job["task"], job["workers"], os.environ.get("CARDIO_SCHEDULER"))
         except Exception as error:
             problem = reason_for(error)
-        forget_studies()
         print(json.dumps(problem), file=answers, flush=True)
+        with suppress(Exception), one_thread_each():  # a page that lacks a view works it out, and says what is wrong
+            run.work_ahead(job["task"])
+        forget_studies()
 
 
 if __name__ == "__main__":

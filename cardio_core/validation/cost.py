@@ -13,6 +13,8 @@ from cardio_core.selection import MOST_ROWS_SEARCHED, SELECTORS
 
 _MEMORY_BUDGET = 2.6e9
 _SLOW_SECONDS = 300
+# Within a run, fits share much of what each costs alone.
+_PACE = 0.45
 _ADD_NO_ROWS = {"none", "class-weights", "under"}
 _PAIRWISE = {"svm": "xgboost", "nu-svm": "xgboost", "czcl": "disagreement", "inverse-czcl": "inverse-disagreement"}
 
@@ -61,10 +63,10 @@ def estimate_cost(data: Dataset, recipe: Recipe, folds: int, cores: int) -> Cost
     selections = len({cell.selection for cell in recipe.cells})
     workers = min(cores, workers_that_fit(data, recipe), (folds + 1) * selections)
     by_method = {
-        name: seconds * (folds + (name not in MODELS or not recipe.is_experiment)) / workers**0.8
+        name: seconds * (folds + (name not in MODELS or not recipe.is_experiment)) * _PACE / workers**0.8
         for name, seconds in _fold_seconds(data, recipe).items()
     }
-    seconds, cautions = 1 + sum(by_method.values()), []
+    seconds, cautions = 0.7 + sum(by_method.values()), []
     if folds > 50 and seconds > _SLOW_SECONDS:
         alternative = recipe.but(validation=recipe.validation.but(scheme="k-fold", folds=10))
         cautions.append(
@@ -105,7 +107,7 @@ def _selection_seconds(name: str, settings: dict[str, Setting], rows: int, colum
 def _fold_seconds(data: Dataset, recipe: Recipe) -> dict[str, float]:
     """Calibration repeats each fit on three parts of the rows, which triples it."""
     (rows, columns), classes = data.X.shape, len(data.target.classes)
-    seconds, fitted = {"preparing": 0.15 + rows * columns * 1.2e-6}, set()
+    seconds, fitted = {"preparing": 0.15 + columns * (2e-3 + rows * 2e-6)}, set()
     for cell in recipe.candidates():
         grown = np.bincount(data.strata).max() * classes if cell.sampler not in _ADD_NO_ROWS else rows
         kept = columns if cell.selector == "none" else min(columns, 20)

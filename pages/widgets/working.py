@@ -204,9 +204,7 @@ def analysed(run: StoredRun, name: str = "") -> Analysed:
         _wait_for(run, task := run.side_task(request))
         return run.side_result(task)
 
-    return Analysed(
-        run.run(), run.analysis.but(model=name or picked_model(run)), partial(wait_for_model, run), side, run.leakage()
-    )
+    return run.analysed(name or picked_model(run), partial(wait_for_model, run), side)
 
 
 def model_of(run: StoredRun, name: str) -> RiskModel:

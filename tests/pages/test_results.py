@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from cardio_core import InputError, Outcome, open_cohort, run_recipe
@@ -260,3 +261,19 @@ def test_a_chart_draws_every_chosen_variable_or_says_how_many():
             Selected(selection="hybrid", chosen=chosen, ranking=ranked, verdicts={}, seconds=0), variables
         )
         assert (list(exhibit.figure.data[0].marker.color).count(BLUE), words in exhibit.caption) == (drawn, True)
+
+
+@pytest.mark.parametrize("kind", ["binary", "timed"])
+def test_views_worked_out_ahead_are_the_pages_own_and_only_for_the_same_choices(finished, kind):
+    run = StoredRun((study := finished(kind)).run_folder(study.run_ids()[0]))
+
+    def analysed():
+        return run.analysed(run.summary.assessment.best, run.model, None)
+
+    fresh = analysed()
+    run.work_ahead("run")
+    kept = vars(analysed())
+    assert kept["ratios"].rows == fresh.ratios.rows
+    assert np.allclose(kept["explanation"].effects, fresh.explanation.effects)
+    run.choose(ratios=["age"])
+    assert len(analysed().ratios.rows) == 1

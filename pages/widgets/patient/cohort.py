@@ -3,13 +3,13 @@
 import streamlit as st
 
 from cardio_core.errors import counted
-from cardio_core.reporting.analysed import explain_patients
 from cardio_core.reporting.exhibits import explanation as exhibits
 from cardio_core.reporting.exhibits.model import MOST_CURVES, curves, curves_caption, equation_tables
 from cardio_core.reporting.spreadsheets import csv_file
 from cardio_core.risk.batch import score_file
 from cardio_core.risk.explanation import Explanation, explain_cohort
 from cardio_core.risk.model import RiskModel
+from pages.widgets import working
 from pages.widgets.controls import download, variables_named
 from pages.widgets.mapping import ask_matches
 from pages.widgets.model_choice import Chosen
@@ -27,7 +27,7 @@ def explained(chosen: Chosen) -> Explanation:
 def _explain(chosen: Chosen) -> Explanation:
     if chosen.run is None:
         return explain_cohort(chosen.model, chosen.model.predictor)
-    return explain_patients(chosen.run.run(), chosen.model)
+    return working.analysed(chosen.run).explanation
 
 
 def _show_curves(chosen: Chosen, event: int) -> None:
