@@ -6,20 +6,16 @@ from collections.abc import Callable
 
 from benchmarks import automl, coverage, default, papers, scale, selection, survival, waiting
 from benchmarks.cohorts import FILES, SHAPES, USUAL
+from benchmarks.real import NOT_TUNED_ON
+from cardio_core.processes import start_processes
 
 BENCHMARKS: dict[str, Callable[..., selection.Rows]] = {
     one.__name__.replace("_", "-"): one
     for one in (
         *(selection.hybrid_paper, selection.hybrid_default, selection.boruta, selection.mrmr, papers.grid),
-        *(
-            automl.pycaret,
-            automl.autogluon,
-            waiting.first_page,
-            waiting.example,
-            waiting.clicks,
-            waiting.twenty_phones,
-        ),
-        *(waiting.command_line, scale.reading, scale.registry, scale.bedside, scale.reports),
+        *(automl.pycaret, automl.autogluon, automl.autogluon_best, default.blend_weights),
+        *(waiting.first_page, waiting.example, waiting.clicks, waiting.twenty_phones, waiting.command_line),
+        *(scale.second_core, scale.columns, scale.reading, scale.registry, scale.bedside, scale.reports),
         *(default.default_accuracy, default.compact_ebm, default.points_fasterrisk, default.directions),
         *(survival.survival_peers, survival.survival_truth),
         *(coverage.external_coverage, coverage.cross_validated_coverage),
@@ -31,10 +27,11 @@ BENCHMARKS: dict[str, Callable[..., selection.Rows]] = {
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"By default all of: {', '.join(BENCHMARKS)}.")
-    parser.add_argument("--cohort", action="append", choices=["fujian", "uci", *FILES, *SHAPES])
+    parser.add_argument("--cohort", action="append", choices=["fujian", "uci", *FILES, *SHAPES, *NOT_TUNED_ON])
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"There is no benchmark {unknown.pop()}.")
+    start_processes()  # as the dashboard and the command do
     for name in arguments.names or BENCHMARKS:
         measure = BENCHMARKS[name]
         print(f"\n## {name}\n\n{inspect.getdoc(measure)}\n")

@@ -8,7 +8,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.cohorts import load
 from benchmarks.measuring import ratio, run_peer, timed
+from benchmarks.real import NOT_TUNED_ON, load_real
 from benchmarks.selection import Rows
+from cardio_core.cohort.cohort import Cohort
 from cardio_core.outcomes.ranks import auc
 from cardio_core.pipeline import RiskPipeline
 from cardio_core.recipe import Recipe
@@ -19,9 +21,13 @@ from cardio_core.warm_up import load_fitting
 BLEND = Recipe(selectors=("none",), models=("blend",), preprocessing={"blanks": "predictive"})
 
 
+def _cohort(name: str) -> Cohort:
+    return load_real(name) if name in NOT_TUNED_ON else load(name)
+
+
 def shared_with_peers(cohort: str) -> dict[str, Any]:
-    data, folds = checked_dataset(load(cohort), Recipe()), np.zeros(int(load(cohort).analysed.sum()), dtype=int)
-    for fold in plan_folds(load(cohort), data, Recipe().validation, Recipe().seed):
+    data, folds = checked_dataset(_cohort(cohort), Recipe()), np.zeros(int(_cohort(cohort).analysed.sum()), dtype=int)
+    for fold in plan_folds(_cohort(cohort), data, Recipe().validation, Recipe().seed):
         folds[fold.test] = fold.number
     return {
         "X": data.X,
@@ -35,7 +41,7 @@ def pycaret(cohort: str) -> Rows:
     """The default recipe, to a finished model, against PyCaret's compare_models. PyCaret lets blanks predict."""
     peer = run_peer("pycaret", "pycaret", **shared_with_peers(cohort))
     load_fitting()
-    ours, model = timed(lambda: run_recipe(load(cohort)).model())
+    ours, model = timed(lambda: run_recipe(_cohort(cohort)).model())
     yield ratio(peer["seconds"], ours) | {
         "Peer's AUC": f"{peer['auc']:.3f}",
         "Our AUC": f"{model.performance.metrics['auc'].value:.3f}",
@@ -44,9 +50,21 @@ def pycaret(cohort: str) -> Rows:
 
 def autogluon(cohort: str) -> Rows:
     """The blend against AutoGluon's default preset, without neural networks; times are for one fit."""
+    return _against_autogluon(cohort, "medium_quality", 0)
+
+
+def autogluon_best(cohort: str) -> Rows:
+    """The same against its best preset, which is given 45 s for each fit."""
+    return _against_autogluon(cohort, "best_quality", 45)
+
+
+def _against_autogluon(cohort: str, preset: str, limit: int) -> Rows:
     given = shared_with_peers(cohort)
-    peer = run_peer("autogluon", "autogluon", **given)
-    run, training = run_recipe(load(cohort), BLEND), checked_dataset(load(cohort), BLEND).take(given["folds"] != 1)
+    peer = run_peer("autogluon", "autogluon", **given, preset=preset, limit=limit)
+    run, training = (
+        run_recipe(_cohort(cohort), BLEND),
+        checked_dataset(_cohort(cohort), BLEND).take(given["folds"] != 1),
+    )
     with threadpool_limits(1):
         seconds, _ = timed(RiskPipeline.of(BLEND.cells[0], BLEND, training).fit, training.X, training.y)
     theirs, metrics = log_loss(given["y"], peer["risks"]), run.summary.assessment.performance["blend"].metrics

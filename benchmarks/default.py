@@ -152,3 +152,14 @@ def directions() -> Rows:
             against = moves_against(model.predictor, model.inputs.predictors, blanked, by=0.001)
             row[title] = f"{np.mean(list(against.values())):.1%}"
         yield row
+
+
+def blend_weights() -> Rows:
+    """How much lower the all-variable blend's log loss is with learnt weights than with equal ones."""
+
+    def measure(name: str) -> dict[str, float]:
+        recipes = ALL_VARIABLES, ALL_VARIABLES.but(settings=RELEASED.settings)
+        learnt, equal = (_loss([run_recipe(load_real(name), recipe)]) for recipe in recipes)
+        return {"Lower by": 1 - learnt / equal}
+
+    return _table(measure, {"Lower by": ".2%"})

@@ -121,7 +121,7 @@ def third_paper() -> Rows:
 
 
 def grid() -> Rows:
-    """The second paper's grid on UCI, against an imbalanced-learn pipeline for each cell, both on every core.
+    """The second paper's grid on UCI without Boruta, against an imbalanced-learn pipeline for each cell.
 
     Ours fits each cell four times, to calibrate it, and selects again on all patients. The peer fits each cell once.
     """
@@ -129,12 +129,6 @@ def grid() -> Rows:
     data = checked_dataset(cohort, whole)
     (fold,) = plan_folds(cohort, data, whole.validation, whole.seed)
     given = {"X": np.delete(data.X, fold.test, axis=0), "y": np.delete(data.y, fold.test), "new": data.X[fold.test]}
-    others = tuple(name for name in whole.selectors if name != "boruta")
-    theirs = 0.0
-    for cells, added, recipe in (
-        ("60, without Boruta", others, whole.but(selectors=others)),
-        ("All 72", ["boruta"], whole),
-    ):
-        ours = timed(run_recipe, cohort, recipe)[0]
-        theirs += run_peer("selectors", "grid", **given, selectors=added)["seconds"]
-        yield {"Cells": cells} | ratio(theirs, ours)
+    recipe = whole.but(selectors=[name for name in whole.selectors if name != "boruta"])
+    theirs = run_peer("selectors", "grid", **given, selectors=recipe.selectors)["seconds"]
+    yield {"Cells": str(len(recipe.cells))} | ratio(theirs, timed(run_recipe, cohort, recipe)[0])

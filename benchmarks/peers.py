@@ -24,7 +24,10 @@ def autogluon(given):
     for fold in np.unique(given["folds"]):
         held, started = given["folds"] == fold, time.perf_counter()
         predictor = TabularPredictor("outcome", eval_metric="log_loss", path=f"fold{fold}", verbosity=0)
-        predictor.fit(table[~held], excluded_model_types=["NN_TORCH", "FASTAI"])
+        limit = int(given["limit"]) or None
+        predictor.fit(
+            table[~held], presets=str(given["preset"]), time_limit=limit, excluded_model_types=["NN_TORCH", "FASTAI"]
+        )
         seconds.append(time.perf_counter() - started)
         risks[held] = predictor.predict_proba(table[held])[1]
     return {"seconds": float(np.median(seconds)), "risks": risks.tolist()}

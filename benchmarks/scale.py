@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 
@@ -17,12 +18,15 @@ from benchmarks.selection import Rows
 from cardio_core import Recipe, open_cohort, run_recipe
 from cardio_core.cohort.audit import audit
 from cardio_core.models import MODELS
+from cardio_core.parallel import usable_cores
 from cardio_core.reporting.analysed import analyse
 from cardio_core.reporting.html import report_html
 from cardio_core.reporting.manuscript import run_document
 from cardio_core.reporting.pack import manuscript_pack
 from cardio_core.risk.bedside import assess_patient, example_patients
 from cardio_core.risk.patient import read_patient
+from cardio_core.validation.cost import estimate_cost
+from cardio_core.validation.plan import checked_dataset
 
 
 def registry() -> Rows:
@@ -94,3 +98,31 @@ def reports(cohort: str) -> Rows:
         f"{name} (s)": f"{value:.1f}"
         for name, value in (seconds | {"Manuscript pack": writing + timed(manuscript_pack, document)[0]}).items()
     }
+
+
+def second_core() -> Rows:
+    """The whole of `cardio run` on UCI, with one worker and with two; the median of three."""
+
+    def seconds(workers: int) -> float:
+        with tempfile.TemporaryDirectory() as out:
+            given = ("run", data_file("MI.data"), "--outcome", "LET_IS", "--out", out, "--workers", workers)
+            command = [sys.executable, "-m", "cardio_core", *map(str, given)]
+            return timed(subprocess.run, command, capture_output=True, check=True)[0]
+
+    one, two = np.median([(seconds(1), seconds(2)) for _ in range(3)], axis=0)
+    yield {"One (s)": f"{one:.1f}", "Two (s)": f"{two:.1f}", "Times faster": f"{one / two:.2f}"}
+
+
+def columns() -> Rows:
+    """The default recipe on 200 patients, to a finished model, and the time that it promised."""
+    for width in (20, 500, 2000, 4999):
+        reading, cohort = timed(open_cohort, simulate(200, width, seed=2), "died")
+        promised = estimate_cost(checked_dataset(cohort, Recipe()), Recipe(), 5, usable_cores()).seconds
+        seconds, run = timed(run_recipe, cohort)
+        seconds += timed(run.model)[0]
+        yield {
+            "Columns": f"{width:,}",
+            "Audit (s)": f"{reading:.1f}",
+            "Run (s)": f"{seconds:.1f}",
+            "Promised (s)": f"{promised:.1f}",
+        }

@@ -35,8 +35,10 @@ def test_the_command_line_and_library(capsys, tmp_path, monkeypatch):
 
 def test_the_tutorials_validation_gives_its_figures(capsys, tmp_path, monkeypatch, cohorts):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(cohorts / "gusto.csv", tmp_path)
+    for name in ("gusto.csv", "whas500.csv"):
+        shutil.copy(cohorts / name, tmp_path)
     follow("tutorial.md", capsys)
+    assert {"nomogram.svg", "calculator.html"} <= {path.name for path in Path("whas").iterdir()}
     metrics = json.loads(Path("others/summary.json").read_bytes())["metrics"]
     row = re.search(r"summary\.json` (.*)", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8"))[1]
     measured = [*metrics["auc"].values(), metrics["slope"]["value"], metrics["intercept"]["value"]]
