@@ -238,7 +238,7 @@ def test_added_value_centres_and_optimism_reach_the_summary_and_are_saved(capsys
     code, printed, _ = cardio(
         capsys, *usual, tmp_path / "a", "--added", "marker", "--centre", "hospital", "--bootstrap", 20
     )
-    assert (code, "marker added to the model's other variables" in printed) == (0, True)
+    assert (code, "marker added information to the model's other variables" in printed) == (0, True)
     saved = "--analysis", tmp_path / "a/analysis.json", "--recipe", tmp_path / "a/recipe.toml"
     cardio(capsys, *usual, tmp_path / "b", *saved)
     cardio(capsys, "validate", tmp_path / "a/model.cardio", file, "--out", tmp_path / "c")

@@ -20,6 +20,7 @@ from cardio_core.fit_cache import FitCache
 from cardio_core.models import MODELS
 from cardio_core.models import xgboost as boosted
 from cardio_core.outcomes import YesNo
+from cardio_core.outcomes.calibration import mean_over_draws
 from cardio_core.outcomes.ranks import auc
 from cardio_core.preprocessing.transformers import Encoder, Imputer
 from cardio_core.recipe import SCHEMES
@@ -225,5 +226,5 @@ def test_in_a_wide_cohort_the_strongest_variables_are_drawn_together_and_the_res
         filled, counts = copula.subset(columns).expand(X[:, columns])
         gaps, truth = (np.repeat(one[:, columns], counts, axis=0) for one in (blank, whole))
         assert (filled == truth.astype(np.float32))[~gaps].all()
-        assert np.corrcoef(filled[gaps[:, -1], -1], truth[gaps[:, -1], -1])[0, 1] > 0.4
+        assert np.corrcoef(mean_over_draws(filled, counts)[blank[:, -1], -1], whole[blank[:, -1], -1])[0, 1] > 0.7
     assert copula.fill_once(X, rng)[blank[:, alone], alone].std() == pytest.approx(1, abs=0.25)

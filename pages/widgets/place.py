@@ -6,6 +6,11 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
+# A switch of page first clears the query, which Streamlit would make a step in the history.
+_ONE_STEP_FOR_A_PAGE = """window.pushPage ??= history.pushState.bind(history);
+history.pushState = (state, _, to) =>
+  new URL(to, location).pathname === location.pathname || pushPage(state, "", to);"""
+
 
 @dataclass(frozen=True)
 class Place:
@@ -44,4 +49,4 @@ def address_script(page: str) -> str:
     """`st.query_params` would add a step to the history on every page, and so trap the Back button."""
     st.session_state["address written"] = here()
     query = json.dumps(f"?{here().address}" if here().address else "")
-    return f"/* {page} */ history.replaceState(history.state, '', location.pathname + {query});"
+    return f"/* {page} */ {_ONE_STEP_FOR_A_PAGE} history.replaceState(history.state, '', location.pathname + {query});"

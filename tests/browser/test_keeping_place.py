@@ -57,10 +57,11 @@ def test_each_tab_keeps_its_study_through_a_reload_and_back(open_study):
     assert (first.cohort().state.moment, second.cohort().state.moment) == ("day 1", "admission")
     page.get_by_role("link", name="Start").click()
     page.locator(f".st-key-open-{second.id} button").click()
-    expect(page.get_by_text("Ward B ·")).to_be_visible()
-    for _ in range(2):
-        page.go_back()
+    page.wait_for_url(re.compile(f"data.study={second.id}"))
+    for heading in ("Cardio Workbench", "Data"):
         settle(page)
+        page.go_back()
+        expect(page.get_by_role("heading", name=heading, exact=True)).to_be_visible()
     expect(page.get_by_text("Ward A ·")).to_be_visible()
 
 

@@ -129,8 +129,8 @@ def test_stand_ins_are_no_patients_values():
     cohort = after([6])
     row = table_one(cohort).set_index("Variable").loc["hours_to_treatment"]
     real = untidy()["hours_to_treatment"].drop(range(40, 100))
-    assert row.iloc[0] == "{1:.4g} ({0:.4g}–{2:.4g})".format(*real.quantile([0.25, 0.5, 0.75]))
-    assert int(row["Blanks"]) == real.isna().sum()
+    assert row.iloc[0] == "{1:.1f} ({0:.1f} to {2:.1f})".format(*real.quantile([0.25, 0.5, 0.75]))
+    assert int(row["Missing"]) == real.isna().sum()
     assert not after([2, 6]).analysed[40:100].any()
 
 

@@ -241,7 +241,7 @@ def test_labels_given_after_a_run_reach_its_pages_without_a_new_run(visit, finis
 
 
 def test_labels_for_the_paper_change_no_direction_and_cannot_repeat():
-    cohort = open_cohort(mixed_table().rename(columns={"result": "x"}), "x", ["B"])
+    cohort = open_cohort(mixed_table().rename(columns={"result": "x", "level": "age"}), "x")
     labelled = relabelled(cohort, {"x": "Death"})
     assert edited(cohort, EditVariables(changes={"x": {"label": "Death"}})).differs_from(cohort)
     assert labelled.state.variables["x"].label == "Death"

@@ -1,4 +1,5 @@
 import random
+import re
 import subprocess
 import sys
 import time
@@ -51,7 +52,7 @@ def test_a_worker_killed_at_random_moments_loses_no_fold(jobs):
         time.sleep(chance.uniform(0, 0.2))
         jobs.workers()[0].kill()
         wait_for(lambda: jobs.place(run.folder) is None)
-        assert "worker stopped" in jobs.problems[run.folder, "run"]
+        assert re.match("Its worker (was )?stopped", jobs.problems[run.folder, "run"])
         assert not run.being_worked_on()
         kept = run.finished_fits()
     jobs.submit(run.folder)
