@@ -1,7 +1,7 @@
 """The blend."""
 
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -42,11 +42,12 @@ def blended(members: Sequence[DecisionFunction], weights: Sequence[Any]) -> Ense
 
 
 def stacking_weights(scores: Sequence[Array], y: Array, kind: OutcomeKind) -> list[float]:
-    """Weights for members' held-out `scores`: the mean of all mixtures in thirds, each weighted by its likelihood.
+    """Weights for members' held-out `scores`: the posterior mean, if each third goes to any member by chance.
 
     With few events no mixture stands out, so the weights stay nearly equal.
     """
     size, once = len(scores), np.ones(len(y), dtype=int)
-    mixtures = np.array([np.bincount(one, minlength=size) / 3 for one in combinations_with_replacement(range(size), 3)])
+    thirds = [np.bincount(one, minlength=size) / 3 for one in product(range(size), repeat=3)]
+    mixtures, ways = np.unique(thirds, axis=0, return_counts=True)
     losses = np.array([kind.calibrate(np.tensordot(one, scores, 1), once, y)[1] for one in mixtures])
-    return list((softmax(-losses) @ mixtures).round(2).tolist())
+    return list((softmax(np.log(ways) - losses) @ mixtures).round(2).tolist())
