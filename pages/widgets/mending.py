@@ -12,6 +12,10 @@ from streamlit.runtime import memory_media_file_storage
 from cardio_core.errors import whereabouts
 
 _HELD_SECONDS = 300
+# A download is made outside any script, which Streamlit would warn of.
+logging.getLogger("streamlit.runtime.scriptrunner_utils.script_run_context").addFilter(
+    lambda record: "missing ScriptRunContext" not in record.getMessage()
+)
 
 
 def mend() -> None:
