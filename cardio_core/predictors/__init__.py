@@ -79,6 +79,8 @@ class Predictor(Record):
         """For a time to an event, the cumulative incidence. The axes are patient, day and cause."""
         assert isinstance(self.calibration, Hazards)
         curves = np.concatenate([self.calibration.curves(*one, days) for one in self.scores(X, MOST_DRAWS, memo)])
+        if self.update is None:
+            return curves
         risk = curves[..., 0].ravel()
         updated = self.updated(np.column_stack([1 - risk, risk]))[:, 1].reshape(*curves.shape[:2], 1)
         return np.concatenate([updated, np.minimum(curves[..., 1:], 1 - updated)], axis=2)
