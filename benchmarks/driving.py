@@ -17,6 +17,15 @@ from playwright.sync_api import Browser, Page, sync_playwright
 CARDIO = (sys.executable, "-m", "cardio_core", "--no-browser", "--port")
 STREAMLIT = (sys.executable, "-m", "streamlit", "run", "--server.headless=true", "--server.port")
 ROOT = Path(__file__).parents[1]
+MODEL_TABS = (
+    "Which is best?",
+    "Are its risks right?",
+    "Is it useful?",
+    "Markers and GRACE",
+    "Does it hold everywhere?",
+    "What raises the risk?",
+    "Other runs and leakage",
+)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from benchmarks.selection import Rows
 from cardio_core import Recipe, open_cohort, run_recipe
 from cardio_core.cohort.audit import audit
 from cardio_core.models import MODELS
-from cardio_core.parallel import usable_cores
+from cardio_core.processes import usable_cores
 from cardio_core.reporting.analysed import analyse
 from cardio_core.reporting.html import report_html
 from cardio_core.reporting.manuscript import run_document

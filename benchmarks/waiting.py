@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.cohorts import load
-from benchmarks.driving import ROOT, STREAMLIT, chromium, go, open_page, press, serving, settle
+from benchmarks.driving import MODEL_TABS, ROOT, STREAMLIT, chromium, go, open_page, press, serving, settle
 from benchmarks.measuring import timed
 from benchmarks.selection import Rows
 from cardio_core.cohort.simulated import simulate_patients
@@ -20,15 +20,6 @@ from cardio_core.study.store import Store
 from cardio_core.study.study import Study, timing_of
 
 _READING_TIME = 6_000  # milliseconds on a page before the first click
-_TABS = (
-    "Are its risks right?",
-    "Is it useful?",
-    "Markers and GRACE",
-    "Does it hold everywhere?",
-    "What raises the risk?",
-    "Other runs and leakage",
-    "Which is best?",
-)
 # From the click or key to the end of the script that it started, as the browser sees them.
 _STOPWATCH = """() => {
     const app = document.querySelector("[data-test-script-state]");
@@ -118,7 +109,12 @@ def clicks(cohort: str) -> Rows:
 
 
 def _tour(page: Any, patient: str) -> dict[str, float]:
-    stops = [("link", "Models"), *(("tab", name) for name in _TABS), ("link", "Patient"), ("button", patient)]
+    stops = [
+        ("link", "Models"),
+        *(("tab", name) for name in (*MODEL_TABS[1:], MODEL_TABS[0])),
+        ("link", "Patient"),
+        ("button", patient),
+    ]
     stops += [("tab", "What drives the model"), ("tab", "One patient"), ("link", "Report"), ("link", "Data")]
     stops += [
         *(("tab", name) for name in ("Checks", "Variables", "Explore", "Rows")),

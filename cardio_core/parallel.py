@@ -1,9 +1,7 @@
 """Folds side by side: on this machine's threads, or on a Dask cluster."""
 
-import os
 import threading
 import uuid
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -14,56 +12,54 @@ from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
 from cardio_core.errors import InputError
+from cardio_core.processes import wherever_is_free
 from cardio_core.records import Record
+from cardio_core.threads import one_thread_each
 
 Result = TypeVar("Result")
 Listener = Callable[[Any], None]
 Work = Callable[[Listener], Result]
-
-
-def usable_cores() -> int:
-    return int(os.environ.get("CARDIO_WORKERS") or joblib.cpu_count())
+# In a larger cohort compiled code takes the time, so threads do as well as processes, and copy nothing.
+MOST_CELLS_SENT = 2_000_000
 
 
 def spread(
-    tasks: Sequence[Work[Result]], listen: Listener, workers: int, scheduler: str | None = None, events: Any = None
+    tasks: Sequence[Work[Result]],
+    listen: Listener,
+    workers: int,
+    scheduler: str | None = None,
+    events: Any = None,
+    portable: bool = False,
 ) -> Iterator[Result]:
-    """Each result, in order. `events` is the type of what tasks report, which a cluster sends as JSON."""
+    """Each result, in order. `events` is the type of what tasks report, which a cluster sends as JSON.
+
+    Tasks that are `portable` can be pickled cheaply, and go to another process whenever one is idle.
+    """
+    if portable and workers > 1 and not scheduler:
+        tasks = [partial(wherever_is_free, task) for task in tasks]
     lock = threading.Lock()
 
     def hear(event: object) -> None:
         with lock:
             listen(event)
 
-    with _cluster(scheduler, hear, events) if scheduler else _threads(workers, hear) as (jobs, listener):
-        parallel = joblib.Parallel(jobs, return_as="generator", batch_size=1)
-        yield from parallel(joblib.delayed(_alone)(task, listener, bool(scheduler)) for task in tasks)
-
-
-def _alone(task: Work[Result], listener: Listener, remote: bool) -> Result:
-    if remote:
-        threadpool_limits(1)
-    else:
-        threadpool_limits(1, user_api="openmp")  # OpenMP's limit belongs to each thread
-    return task(listener)
+    with _cluster(scheduler, hear, events) if scheduler else _threads(workers, hear) as (jobs, alone):
+        yield from joblib.Parallel(jobs, return_as="generator", batch_size=1)(map(joblib.delayed(alone), tasks))
 
 
 @contextmanager
-def one_thread_each() -> Iterator[None]:
-    """One thread for each fit gives the same sums, and so the same numbers, at any number of workers.
+def _threads(workers: int, listen: Listener) -> Iterator[tuple[int, Callable[[Work[Any]], Any]]]:
+    def alone(task: Work[Result]) -> Result:
+        libraries.limit(limits=1, user_api="openmp")  # OpenMP's limit belongs to each thread
+        return task(listen)
 
-    A penalty that is still moving needs no exact fit. Those warnings are hidden here, around all the threads, since
-    a filter cannot be set safely within one.
-    """
-    with threadpool_limits(1), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module=r"sklearn\.(linear_model|utils\.optimize|svm)")
-        yield
+    with one_thread_each() as libraries, joblib.parallel_config("threading"):
+        yield workers, alone
 
 
-@contextmanager
-def _threads(workers: int, listen: Listener) -> Iterator[tuple[int, Listener]]:
-    with one_thread_each(), joblib.parallel_config("threading"):
-        yield workers, listen
+def _on_cluster(topic: str, task: Work[Result]) -> Result:
+    threadpool_limits(1)
+    return task(partial(_relay, topic))
 
 
 def _relay(topic: str, event: Record) -> None:
@@ -73,7 +69,7 @@ def _relay(topic: str, event: Record) -> None:
 
 
 @contextmanager
-def _cluster(address: str, listen: Listener, events: Any) -> Iterator[tuple[int, Listener]]:
+def _cluster(address: str, listen: Listener, events: Any) -> Iterator[tuple[int, Callable[[Work[Any]], Any]]]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -85,4 +81,4 @@ def _cluster(address: str, listen: Listener, events: Any) -> Iterator[tuple[int,
     topic, parser = f"cardio-{uuid.uuid4().hex}", TypeAdapter[Any](events)
     with client, joblib.parallel_config("dask"):
         client.subscribe_topic(topic, lambda message: listen(parser.validate_json(message[1])))
-        yield -1, partial(_relay, topic)
+        yield -1, partial(_on_cluster, topic)

@@ -7,15 +7,24 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from cardio_core.threads import one_thread_each
 from cardio_core.warm_up import load_fitting
 
 _MOST = 3
 _idle = SimpleQueue[Any]()
+
+
+def usable_cores() -> int:
+    """How many processors to use, within any container's limit."""
+    from joblib import cpu_count  # it imports NumPy, which the first page does without
+
+    return int(os.environ.get("CARDIO_WORKERS") or cpu_count())
 
 
 def start_processes(workers: int | None = None) -> None:
@@ -27,10 +36,10 @@ def start_processes(workers: int | None = None) -> None:
         How many processors to use in all; by default every one.
     """
     context = multiprocessing.get_context("spawn")
-    for _ in range(min((workers or int(os.environ.get("CARDIO_WORKERS") or os.cpu_count() or 1)) - 1, _MOST)):
+    for _ in range(min((workers or usable_cores()) - 1, _MOST)):
         ours, theirs = context.Pipe()
         with theirs:
-            context.Process(target=_serve, args=(theirs,), daemon=True).start()
+            context.Process(target=_serve, args=(theirs, os.getpid()), daemon=True).start()
         threading.Thread(target=_offer_when_ready, args=(ours,), daemon=True).start()
 
 
@@ -53,27 +62,36 @@ def wherever_is_free(task: Callable[[Any], Any], listen: Callable[[Any], None]) 
             listen(message[1])
             heard += 1
         _idle.put(pipe)
-        return message[1]
+        if message[0] == "result":
+            return message[1]
     again = iter(range(heard))
     return task(lambda event: listen(event) if next(again, None) is None else None)
 
 
-def _serve(pipe: Any) -> None:
+def _serve(pipe: Any, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    exit_with(parent)
     # Whatever goes wrong here happens again in the parent, which says so.
     with suppress(Exception):
         load_fitting()
-        from cardio_core.parallel import one_thread_each
-
         pipe.send(None)
-        while True:
-            with one_thread_each():
-                pipe.send(("result", pipe.recv()(lambda event: pipe.send(("event", event)))))
+        with one_thread_each():
+            while True:
+                task, answer = pipe.recv(), ("failure", None)
+                with suppress(Exception):
+                    answer = ("result", task(lambda event: pipe.send(("event", event))))
+                pipe.send(answer)
 
 
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os._exit(1)
+def exit_with(parent: int) -> None:
+    """End this process when that one ends, however it does."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.Error):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from pages.widgets import visit, working
+from pages.widgets import progress, visit, working
 from pages.widgets.controls import lazy_tabs
 from pages.widgets.data import checks, explore, file, outcome, steps, variables
 from pages.widgets.frame import heading, next_page
@@ -36,7 +36,7 @@ st.caption(
 )
 steps.stop_if_broken(study, cohort)
 with st.container():
-    working.show_progress(study)
+    progress.show_progress(study)
     if outcome.choose(study, cohort):
         with top:
             next_page("Recipe", "Choose a recipe")

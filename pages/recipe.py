@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.widgets import working
+from pages.widgets import progress, working
 from pages.widgets.data.checks import serious_questions
 from pages.widgets.frame import go_first, heading
 from pages.widgets.recipe.editor import Editor
@@ -19,7 +19,7 @@ if cohort.state.outcome is None:
 if any(question.finding.code == "event" for question in serious_questions(study, cohort)):
     go_first("Say which value of the outcome is the event first.", "Data")
 with st.container():
-    working.show_progress(study)
+    progress.show_progress(study)
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     choose_preset(study)

@@ -20,7 +20,7 @@ from cardio_core.cohort.editing import likely_follow_up
 from cardio_core.cohort.steps import STEP_LIST
 from cardio_core.errors import InputError, listing, quoted
 from cardio_core.events import Event, Listener, Progress
-from cardio_core.parallel import usable_cores
+from cardio_core.processes import usable_cores
 from cardio_core.recipe import Recipe, load_recipe
 from cardio_core.reporting.analysed import analyse
 from cardio_core.reporting.cover_note import in_the_paper, unlabelled

@@ -82,10 +82,12 @@ class Copula(Record):
         counts = self.draw_counts(X, most_draws)
         starts = np.cumsum(counts) - counts
         filled = np.repeat(X, counts, axis=0)
-        cells, scores = [], self.scores(X)
-        for copies in np.unique(counts):
-            alike = np.flatnonzero(counts == copies)
-            for rows, columns, mean, factor in self._conditionals(scores[alike], self.precision):
+        cells, incomplete = [], np.flatnonzero(np.isnan(X).any(axis=1))
+        scores = self.scores(X[incomplete]) if len(incomplete) else X
+        for copies in np.unique(counts[incomplete]):
+            own = counts[incomplete] == copies
+            alike = incomplete[own]
+            for rows, columns, mean, factor in self._conditionals(scores[own], self.precision):
                 noise = factor @ self.draws[:copies].T[columns]
                 cells.append(_cells(starts[alike[rows], None, None] + np.arange(copies), columns, mean, factor, noise))
         _write(filled, cells, self.marginals)

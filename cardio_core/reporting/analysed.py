@@ -1,12 +1,14 @@
 """A run with the user's choices about it: the one source of what the pages, the command line and the report say."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from cardio_core.errors import not_found
+from cardio_core.errors import InputError, not_found
 from cardio_core.recipe import POINTS
+from cardio_core.records import Record
 from cardio_core.reporting.take_away import TakeAway
 from cardio_core.risk.effects import equal_steps
 from cardio_core.risk.explanation import Explanation, explain_cohort
@@ -37,15 +39,27 @@ class Added:
     changes: Changes
 
 
+class Views(Record):
+    """A model's slowest views. The `ratios` hold only for the choices that they were made with."""
+
+    explanation: Explanation
+    ratios: OddsRatios | None = None
+    ratio_choices: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Analysed:
-    """`fitted` gives any of the run's models, and `side` the result of further fits. A study keeps both."""
+    """`fitted` gives any of the run's models, `side` the result of further fits, and `kept` any views worked out ahead.
+
+    A study stores all three.
+    """
 
     run: "Run"
     analysis: Analysis
     fitted: Callable[[str], RiskModel]
     side: Callable[[SideAnalysis], SideResult]
     leakage: LeakageCheck | None = None
+    kept: Callable[[], Views | None] = lambda: None
 
     @property
     def name(self) -> str:
@@ -70,6 +84,8 @@ class Analysed:
     @cached_property
     def explanation(self) -> Explanation:
         """The SHAP values of a sample of the run's own patients."""
+        if views := self.kept():
+            return views.explanation
         data, model = self.run.data, self.model
         return explain_cohort(model, model.predictor, data.X[:, list(map(data.inputs.names.index, model.inputs.names))])
 
@@ -87,8 +103,21 @@ class Analysed:
 
     @cached_property
     def ratios(self) -> OddsRatios:
+        if (views := self.kept()) and views.ratios and views.ratio_choices == self._ratio_choices:
+            return views.ratios
         own, steps = self.analysis, equal_steps(self.model)
-        return odds_ratios(self.run.patients, self.ratio_variables, own.steps, own.references, own.event, 0, steps)
+        given = (self.run.patients, self.ratio_variables, own.steps, own.references, own.event, 0, steps)
+        return odds_ratios(*given)
+
+    @property
+    def _ratio_choices(self) -> str:
+        return self.analysis.model_dump_json(include={"ratios", "steps", "references", "event"})
+
+    def views(self) -> Views:
+        views = Views(explanation=self.explanation)
+        with suppress(InputError):  # whatever shows the ratios then says why there are none
+            return views.but(ratios=self.ratios, ratio_choices=self._ratio_choices)
+        return views
 
     @property
     def added_request(self) -> AddedValue | None:

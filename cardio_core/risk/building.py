@@ -15,8 +15,10 @@ from cardio_core.cohort.variable import Variable
 from cardio_core.events import Fit, ignore
 from cardio_core.fit_cache import FitCache, specifications
 from cardio_core.models import MODELS
-from cardio_core.parallel import spread, usable_cores
+from cardio_core.parallel import MOST_CELLS_SENT, spread
 from cardio_core.predictors import DecisionFunction, Predictor
+from cardio_core.preprocessing.encoding import Encoding
+from cardio_core.processes import usable_cores
 from cardio_core.recipe import Candidate, Recipe
 from cardio_core.records import Array
 from cardio_core.risk.card import Origin, Profile, profile_of
@@ -54,20 +56,12 @@ def build_model(
     data, cohort = data.narrowed(tuple(map(data.inputs.names.index, fit.variables))), evidence.cohort
     share, kind = min(0.5, _MOST_ROWS_REFITTED / len(data.y)), data.target.kind
     settled = recipe.but(tune=False, sample_first=False, settings=recipe.settings | {cell.model: fit.settings})
-
-    def refit(candidate: Candidate, rows: Array | slice, _: object) -> tuple[DecisionFunction, Fit] | None:
-        part = data.take(rows)
-        fits = FitCache(part.X, part.y, part.patients, data.inputs.predictors, kind, settled, False, predictor.encoding)
-        try:
-            return fits.fit(fits.everything, specifications(candidate, settled)[0])
-        except ValueError:  # half of a small cohort may be too few
-            return None
-
+    refit = partial(_refit, data, settled, predictor.encoding)
     count = 12 if MODELS[cell.model].cost < 1 and kind.has_event else 6
     seeds = range(recipe.seed, recipe.seed + count)
     halves = [stratified_split(data.strata, data.patients, share, seed, same_rates=False)[1] for seed in seeds]
     work = [partial(refit, _FOR_GAINS, slice(None)), *(partial(refit, cell, rows) for rows in halves)]
-    boosted, *refits = spread(work, ignore, workers or usable_cores())
+    boosted, *refits = spread(work, ignore, workers or usable_cores(), portable=data.X.size < MOST_CELLS_SENT)
     profiles = {one.name: profile_of(one, cohort.recorded(one.name)) for one in data.inputs.variables.values()}
     return RiskModel(
         predictor=predictor,
@@ -85,6 +79,17 @@ def build_model(
         refit_scale=np.sqrt(share / (1 - share)),
         sketch=Sketch.of(data.X, data.y["status"] if kind.horizon else data.y),
     )
+
+
+def _refit(
+    data: Dataset, recipe: Recipe, encoding: Encoding, candidate: Candidate, rows: Array | slice, _: object
+) -> tuple[DecisionFunction, Fit] | None:
+    part = data.take(rows)
+    fits = FitCache(part.X, part.y, part.patients, data.inputs.predictors, data.target.kind, recipe, False, encoding)
+    try:
+        return fits.fit(fits.everything, specifications(candidate, recipe)[0])
+    except ValueError:  # half of a small cohort may be too few
+        return None
 
 
 def _ranked(sizes: dict[str, float]) -> dict[str, float]:

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from cardio_core.processes import usable_cores
+
 _CORES_FOR_A_JOB = 4
 _KEPT_UP_TO_BYTES = 1e9
 
@@ -49,7 +51,7 @@ class Jobs:
     """Jobs start in order, as cores and memory allow. `problems` says why a job ended unfinished."""
 
     def __init__(self, cores: int | None = None) -> None:
-        self._cores = cores or int(os.environ.get("CARDIO_WORKERS") or psutil.cpu_count() or 1)
+        self._cores = cores
         self._lock = threading.RLock()
         self._jobs: list[_Job] = []
         self._spare: subprocess.Popen[str] | None = None
@@ -94,16 +96,15 @@ class Jobs:
                 _stop(worker)
 
     def _start_next(self) -> None:
+        cores = self._cores or usable_cores()
         for job in [job for job in self._jobs if job.worker is None]:
             running = [other for other in self._jobs if other.worker]
             crowded = sum(other.memory for other in (job, *running)) > psutil.virtual_memory().available
-            if running and (len(running) >= max(self._cores // _CORES_FOR_A_JOB, 1) + job.urgent or crowded):
+            if running and (len(running) >= max(cores // _CORES_FOR_A_JOB, 1) + job.urgent or crowded):
                 return
             job.worker = self._spare if self._spare and self._spare.poll() is None else _start_worker()
             self._spare = None
-            threading.Thread(
-                target=self._follow, args=(job, max(self._cores // (len(running) + 1), 1)), daemon=True
-            ).start()
+            threading.Thread(target=self._follow, args=(job, max(cores // (len(running) + 1), 1)), daemon=True).start()
 
     def _follow(self, job: _Job, workers: int) -> None:
         worker, answer = job.worker, ""

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +18,12 @@ from cardio_core.migrations import run_from_format_1
 from cardio_core.predictors import Predictor
 from cardio_core.recipe import COMPACT
 from cardio_core.records import Record
-from cardio_core.reporting.analysed import Analysed
+from cardio_core.reporting.analysed import Analysed, Views
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.model_file import pack_model
 from cardio_core.scores.mapping import ScoreColumn
 from cardio_core.statistics.markers import MarkerTests
 from cardio_core.statistics.predictions import Predictions
-from cardio_core.study import views
 from cardio_core.study.study import Request, State, Study, file_name, forget_cohorts
 from cardio_core.validation.analysis import Analysis
 from cardio_core.validation.leakage import check_leakage
@@ -180,15 +179,18 @@ class StoredRun:
         self, name: str, fitted: Callable[[str], RiskModel], side: Callable[[SideAnalysis], SideResult]
     ) -> Analysed:
         """With one of its models, and whatever about that was worked out ahead."""
-        analysed = Analysed(self.run(), self.analysis.but(model=name), fitted, side, self.leakage())
-        analysed.__dict__.update(views.kept(self.folder, self.key, analysed))
-        return analysed
+        kept = partial(_views, self._views_path(name))
+        return Analysed(self.run(), self.analysis.but(model=name), fitted, side, self.leakage(), kept)
+
+    def _views_path(self, name: str) -> Path:
+        return self.folder / f"views-{file_name(f'{self.key} {name}')}"
 
     def work_ahead(self, task: Task) -> None:
         """The slowest views of the model that a task made."""
         names = [self.summary.assessment.best] if task == "run" else self.summary.assessment.performance
         for name in (name for name in names if task in {"run", model_task(name)}):
-            views.keep(self.folder, self.key, self.analysed(name, self.model, lambda asked: asked.fit(self.run())))
+            analysed = self.analysed(name, self.model, lambda asked: asked.fit(self.run()))
+            write_atomically(self._views_path(name), analysed.views().model_dump_json())
 
     def _validate(self, workers: int | None, scheduler: str | None) -> None:
         cohort, recipe, listen = self.study.cohort(self.request.steps), self.request.recipe, self._recorder("run")
@@ -215,6 +217,12 @@ class StoredRun:
                 file.write(event.model_dump_json().encode() + b"\n")
 
         return record
+
+
+def _views(path: Path) -> Views | None:
+    with suppress(FileNotFoundError, ValidationError):
+        return Views.model_validate_json(path.read_bytes())
+    return None
 
 
 @lru_cache(maxsize=20_000)

@@ -6,30 +6,22 @@ It reads one job a line, and answers each with a line that holds what went wrong
 import json
 import os
 import sys
-import threading
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-
-def _exit_with(server: psutil.Process) -> None:
-    with suppress(psutil.Error):
-        while server.is_running() and server.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.2)
-    os._exit(1)
+from cardio_core.processes import exit_with, start_processes
 
 
 def main() -> None:
-    threading.Thread(target=_exit_with, args=(psutil.Process(int(sys.argv[1])),), daemon=True).start()
+    exit_with(int(sys.argv[1]))
     # The pages come first when the processors are busy.
     psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", psutil.Process().nice() + 5))
     answers, sys.stdout = sys.stdout, sys.stderr
     from cardio_core.errors import reason_for
-    from cardio_core.parallel import one_thread_each
-    from cardio_core.processes import start_processes
     from cardio_core.study.runs import StoredRun, forget_studies
+    from cardio_core.threads import one_thread_each
     from cardio_core.warm_up import load_fitting, rehearse
 
     load_fitting()

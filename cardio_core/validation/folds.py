@@ -19,11 +19,11 @@ from cardio_core.events import Event, FoldAuc, Listener, Point, Progress, Search
 from cardio_core.files import storing
 from cardio_core.fit_cache import FitCache
 from cardio_core.models import MODELS
-from cardio_core.parallel import spread, usable_cores
+from cardio_core.parallel import MOST_CELLS_SENT, spread
 from cardio_core.pipeline import RiskPipeline
 from cardio_core.predictors import Memo
 from cardio_core.preprocessing.transformers import Imputer
-from cardio_core.processes import wherever_is_free
+from cardio_core.processes import usable_cores
 from cardio_core.recipe import Candidate, Recipe
 from cardio_core.records import Array
 from cardio_core.selection import SELECTORS
@@ -34,8 +34,6 @@ from cardio_core.validation.plan import Fold, refusals
 from cardio_core.validation.results import Cell
 
 _PANEL = 200
-# In a larger cohort compiled code takes the time, so threads do as well as processes, and copy nothing.
-_MOST_CELLS_SENT = 2_000_000
 # In folds smaller than this, as in leave-one-out, a patient's own outcome sets the event rate of the rest.
 _FEWEST_TO_POOL = 10
 # For the progress bar, a selection counts as this many fits.
@@ -101,14 +99,12 @@ class CrossValidation:
         first = [one for one in candidates if MODELS[one.model].projected]
         rest = [one for one in candidates if one not in first]
         shares = [first, *(_by_selection(rest) if scheduler or len(folds) < 2 * workers else [rest])]
-        panel, tasks = self._panel(), []
+        fit, tasks = partial(self._fit_fold, self._panel(), refusals(self.data, self.recipe)), []
         for share in shares:
             for fold in folds:
                 if left := [one for one in share if (fold.number if fold else None, one.name) not in cells]:
-                    tasks.append(partial(self._fit_fold, fold, left, panel))
-        if not scheduler and workers > 1 and self.data.X.size < _MOST_CELLS_SENT:
-            tasks = [partial(wherever_is_free, task) for task in tasks]
-        for done in spread(tasks, hear, workers, scheduler, Event | Cell):
+                    tasks.append(partial(fit, fold, left))
+        for done in spread(tasks, hear, workers, scheduler, Event | Cell, self.data.X.size < MOST_CELLS_SENT):
             cells |= {(cell.fold, cell.candidate): cell for cell in done}
         listen(Progress(share=1))
         return cells
@@ -129,7 +125,12 @@ class CrossValidation:
         return Imputer(self.data.inputs.predictors).fit(some).copula_.made_up(_PANEL)
 
     def _fit_fold(
-        self, fold: Fold | None, candidates: Sequence[Candidate], panel: Array, tell: Callable[[Any], None]
+        self,
+        panel: Array,
+        refused: dict[str, str],
+        fold: Fold | None,
+        candidates: Sequence[Candidate],
+        tell: Callable[[Any], None],
     ) -> list[Cell]:
         data, number, memo, cells = self.data, fold.number if fold else None, Memo(), []
         train = data.take(fold.training(len(data.y))) if fold else data
@@ -138,7 +139,6 @@ class CrossValidation:
             train.X, train.y, train.patients, data.inputs.predictors, data.target.kind, self.recipe, repeats
         )
         X = np.vstack([data.X[fold.test], panel]) if fold else panel
-        refused = refusals(data, self.recipe)
         for candidate in candidates:
             found: dict[str, Any] = {}
             try:

@@ -12,11 +12,11 @@ from cardio_core.errors import InputError
 from cardio_core.events import Event, Listener, Progress, ignore
 from cardio_core.fit_cache import Columns, FitCache, TrainingRows, once
 from cardio_core.models.projection import Projection
-from cardio_core.parallel import one_thread_each
 from cardio_core.pipeline import RiskPipeline
 from cardio_core.recipe import Recipe
 from cardio_core.records import Array
 from cardio_core.statistics.predictions import Predictions
+from cardio_core.threads import one_thread_each
 from cardio_core.validation.folds import CrossValidation
 from cardio_core.validation.plan import Fold, plan_folds
 from cardio_core.validation.results import Figures, LeakageCheck

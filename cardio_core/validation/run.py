@@ -16,7 +16,6 @@ from cardio_core.errors import InputError, not_found, reason_for
 from cardio_core.events import Fit, Listener, ignore
 from cardio_core.fit_cache import FitCache
 from cardio_core.models import MODELS
-from cardio_core.parallel import one_thread_each
 from cardio_core.pipeline import RiskPipeline
 from cardio_core.predictors import Predictor
 from cardio_core.recipe import COMPACT, Recipe
@@ -25,6 +24,7 @@ from cardio_core.risk.model import RiskModel
 from cardio_core.statistics.metrics import Evidence, assess
 from cardio_core.statistics.optimism import corrected
 from cardio_core.statistics.predictions import Predictions
+from cardio_core.threads import one_thread_each
 from cardio_core.validation.folds import Cells, CrossValidation
 from cardio_core.validation.plan import Fold, checked_dataset, plan_folds
 from cardio_core.validation.recommendation import contenders

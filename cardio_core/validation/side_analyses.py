@@ -11,7 +11,6 @@ from cardio_core.cohort.inputs import Inputs
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, listing
 from cardio_core.events import Event, Listener, Progress, ignore
-from cardio_core.parallel import one_thread_each
 from cardio_core.recipe import Recipe, Validation
 from cardio_core.records import Record
 from cardio_core.scores import SCORES
@@ -21,6 +20,7 @@ from cardio_core.statistics.changes import WITHOUT, paired
 from cardio_core.statistics.markers import MarkerTests, marker_tests
 from cardio_core.statistics.predictions import Predictions
 from cardio_core.statistics.regression import log_odds
+from cardio_core.threads import one_thread_each
 from cardio_core.validation.analysis import Analysis
 from cardio_core.validation.folds import Cells, CrossValidation
 from cardio_core.validation.plan import Fold, checked_dataset, plan_folds

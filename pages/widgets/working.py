@@ -10,7 +10,7 @@ import streamlit as st
 
 from cardio_core.cohort.opening import open_example, open_public
 from cardio_core.errors import InputError, counted
-from cardio_core.events import Event, Progress
+from cardio_core.events import Event
 from cardio_core.reporting.analysed import Analysed
 from cardio_core.risk.building import library_versions
 from cardio_core.risk.card import BIASED
@@ -21,7 +21,8 @@ from cardio_core.study.study import Study, timing_of
 from cardio_core.validation.side_analyses import SideAnalysis, SideResult
 from pages.widgets import place, visit
 from pages.widgets.controls import act
-from pages.widgets.frame import go_first, guarded
+from pages.widgets.frame import go_first
+from pages.widgets.progress import active_run, follow, is_active
 from pages.widgets.run_choice import ask_to_delete, choose_run, run_title
 from pages.widgets.server import jobs
 from pages.widgets.showing import remember
@@ -98,39 +99,6 @@ def current_run(study: Study | None) -> StoredRun | None:
     runs = study.run_ids()
     run = next((one for one in (place.here().run, study.state.run, *runs[-1:]) if one in runs), None)
     return StoredRun(study.run_folder(run)) if run else None
-
-
-def active_run(study: Study) -> StoredRun | None:
-    return next(filter(is_active, (StoredRun(study.run_folder(one)) for one in study.run_ids())), None)
-
-
-def is_active(run: StoredRun, task: Task = "run") -> bool:
-    return not run.finished(task) and (jobs.place(run.folder, task) is not None or run.being_worked_on(task))
-
-
-def follow(run: StoredRun, task: Task = "run", draw: Callable[[list[Event]], None] | None = None) -> None:
-    """Show progress, and whatever `draw` makes of the events, until the work ends."""
-
-    @st.fragment(run_every=0.4)
-    def refresh() -> None:
-        if not is_active(run, task):
-            st.rerun()
-        with guarded():
-            events, turn = run.events(task), jobs.place(run.folder, task)
-            share = max((event.share for event in events if isinstance(event, Progress)), default=0)
-            doing = "Finishing" if share == 1 else f"Running: {share:.0%}"
-            with st.container(horizontal=True, vertical_alignment="bottom"):
-                st.progress(min(share, 1), f"Waiting for the processors: number {turn} in the queue" if turn else doing)
-                act("Cancel", jobs.cancel, run.folder, key=f"cancel {task}", disabled=turn is None)
-            if draw:
-                draw(events)
-
-    refresh()
-
-
-def show_progress(study: Study) -> None:
-    if run := active_run(study):
-        follow(run)
 
 
 def need_result(study: Study, draw: Callable[[StoredRun, list[Event]], None] | None = None) -> StoredRun:

@@ -19,6 +19,22 @@ POINTS = (
     "plot.data?.[1]?.x.length ?? 0).reduce((a, b) => a + b, 0)"
 )
 
+SLOW_PAGE = """
+import os, pathlib, time
+import streamlit as st
+from cardio_core.study.runs import StoredRun
+from pages.widgets.progress import follow, jobs
+
+run = StoredRun(pathlib.Path(os.environ["RUN"]))
+if problem := jobs.problems.get((run.folder, "run")):
+    st.write(problem)
+else:
+    jobs.submit(run.folder)
+    follow(run)
+    time.sleep(5)
+    st.stop()
+"""
+
 
 def risk_shown(page):
     return page.get_by_test_id("stMetricValue")
@@ -102,6 +118,14 @@ def test_a_run_is_cancelled_interrupted_and_resumed(browser, home):
         expect(page.get_by_text(re.compile(r"It was interrupted\. [1-9]\d* finished"))).to_be_visible()
         press(page, "Resume")
         expect(page.get_by_text("In patients it had not seen")).to_be_visible()
+
+
+def test_cancel_works_while_the_page_is_still_being_drawn(browser, home, tmp_path):
+    folder = Study.create(owner_store(), mixed_cohort(), recipe=quick(validation={"folds": 30})).new_run()
+    (script := tmp_path / "slow.py").write_text(SLOW_PAGE, encoding="utf-8")
+    with serving(home, script, command=STREAMLIT, RUN=str(folder)) as server:
+        press(page := open_page(browser, server.url), "Cancel")
+        expect(page.get_by_text("It was cancelled")).to_be_visible()
 
 
 def test_streamlit_run_keeps_the_safe_settings(browser, home):

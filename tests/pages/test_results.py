@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benchmarks.driving import MODEL_TABS
 from cardio_core import InputError, Outcome, open_cohort, run_recipe
 from cardio_core.cohort.editing import edited, relabelled
 from cardio_core.cohort.simulated import simulate_patients
@@ -20,15 +21,6 @@ from cardio_core.study.runs import StoredRun, model_task
 from pages.widgets import server, working
 from tests.making import mixed_table, quick
 
-MODEL_TABS = [
-    "Which is best?",
-    "Are its risks right?",
-    "Is it useful?",
-    "Markers and GRACE",
-    "Does it hold everywhere?",
-    "What raises the risk?",
-    "Other runs and leakage",
-]
 OTHERS = simulate_patients(600, seed=8)
 
 
@@ -270,10 +262,10 @@ def test_views_worked_out_ahead_are_the_pages_own_and_only_for_the_same_choices(
     def analysed():
         return run.analysed(run.summary.assessment.best, run.model, None)
 
-    fresh = analysed()
+    ratios, explanation = analysed().ratios, analysed().explanation
     run.work_ahead("run")
-    kept = vars(analysed())
-    assert kept["ratios"].rows == fresh.ratios.rows
-    assert np.allclose(kept["explanation"].effects, fresh.explanation.effects)
+    kept = run.analysed(run.summary.assessment.best, fitted=None, side=None)  # so it can work nothing out
+    assert kept.ratios.rows == ratios.rows
+    assert np.allclose(kept.explanation.effects, explanation.effects)
     run.choose(ratios=["age"])
     assert len(analysed().ratios.rows) == 1

@@ -8,13 +8,13 @@ from cardio_core.cohort.dataset import target_of
 from cardio_core.cohort.editing import edited
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.errors import counted, listing
-from cardio_core.parallel import usable_cores
+from cardio_core.processes import usable_cores
 from cardio_core.recipe import Recipe
 from cardio_core.statistics.sample_size import SampleSize, sample_size
 from cardio_core.study.study import Study, timing_of
 from cardio_core.validation.cost import Cost, estimate_cost
 from cardio_core.validation.plan import checked_dataset, plan_folds, refusals
-from pages.widgets import working
+from pages.widgets import progress, working
 from pages.widgets.controls import act, bound, variables_named
 from pages.widgets.data.checks import serious_questions
 from pages.widgets.data.directions import suggest_directions
@@ -90,7 +90,7 @@ def launch(study: Study, cohort: Cohort, emptied: list[str]) -> None:
     if recipe.directions:
         suggest_directions(study, cohort)
     _point_to_questions(study, cohort)
-    confirmed, busy = _confirm(study, cohort), working.active_run(study) is not None
+    confirmed, busy = _confirm(study, cohort), progress.active_run(study) is not None
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Run", type="primary", icon=":material/play_arrow:", disabled=busy or not confirmed, width=160):
             working.start_run(study, cost.memory)

@@ -8,18 +8,13 @@ from cardio_core.reporting.analysed import Analysed
 from cardio_core.reporting.exhibits import clinical
 from cardio_core.reporting.exhibits.model import predictors_table
 from cardio_core.risk.effects import equal_steps
-from cardio_core.statistics.odds import OddsRatios, ratio_name, usual_reference, usual_step
+from cardio_core.statistics.odds import ratio_name, usual_reference, usual_step
 from pages.widgets.controls import bound, levels_named, variables_named
 from pages.widgets.model_choice import Chosen
 from pages.widgets.patient.cohort import explained
 from pages.widgets.results.view import View
 from pages.widgets.showing import show, show_all
 from pages.widgets.text import plain
-
-
-def ratios_of(analysed: Analysed, view: View) -> OddsRatios:
-    own = view.analysis
-    return view.made(lambda: analysed.ratios, "odds", repr((own.ratios, own.steps, own.references)))
 
 
 def _contrasts(analysed: Analysed, view: View) -> None:
@@ -54,5 +49,6 @@ def show_odds(analysed: Analysed, view: View, chosen: Chosen) -> None:
             _contrasts(analysed, view)
     if analysed.ratio_variables:
         with st.spinner("Fitting…"):
-            odds = ratios_of(analysed, view)
+            own = view.analysis
+            odds = view.made(lambda: analysed.ratios, "odds", repr((own.ratios, own.steps, own.references)))
         show_all(clinical.odds_exhibits(odds, analysed.ratios_are_selected))

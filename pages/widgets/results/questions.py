@@ -10,7 +10,7 @@ from cardio_core.scores import SCORES
 from cardio_core.statistics.centres import Centres, likely_centre
 from cardio_core.study.runs import StoredRun
 from cardio_core.validation.side_analyses import SideAnalysis
-from pages.widgets import working
+from pages.widgets import progress
 from pages.widgets.controls import act, bound, named, variables_named
 from pages.widgets.results.view import View
 from pages.widgets.server import jobs
@@ -30,7 +30,7 @@ def _is_fitted(run: StoredRun, request: SideAnalysis | None) -> bool:
         return False
     jobs.submit(run.folder, task, urgent=True)
     if not run.finished(task):
-        working.follow(run, task)
+        progress.follow(run, task)
     return run.finished(task)
 
 

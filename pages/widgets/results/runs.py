@@ -12,7 +12,7 @@ from cardio_core.reporting.exhibits.added_value import changes_table
 from cardio_core.statistics.changes import changes, paired, share_folds
 from cardio_core.statistics.predictions import Predictions
 from cardio_core.study.runs import StoredRun
-from pages.widgets import place, working
+from pages.widgets import place, progress, working
 from pages.widgets.controls import act, bound, named
 from pages.widgets.results.view import View
 from pages.widgets.run_choice import run_title
@@ -101,8 +101,8 @@ def show_leakage(run: StoredRun) -> None:
         return
     if check := run.leakage():
         show_all(experiment.leakage(check))
-    elif working.is_active(run, "leakage"):
-        working.follow(run, "leakage")
+    elif progress.is_active(run, "leakage"):
+        progress.follow(run, "leakage")
     else:
         st.markdown(
             "Many papers select variables and add synthetic patients before they split the data. "
