@@ -10,12 +10,14 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, TypeVar
 
 from cardio_core.threads import one_thread_each
 from cardio_core.warm_up import load_fitting
 
+Result = TypeVar("Result")
 _MOST = 3
 _idle = SimpleQueue[Any]()
 
@@ -66,6 +68,16 @@ def wherever_is_free(task: Callable[[Any], Any], listen: Callable[[Any], None]) 
             return message[1]
     again = iter(range(heard))
     return task(lambda event: listen(event) if next(again, None) is None else None)
+
+
+def elsewhere(work: Callable[[], Result]) -> Result:
+    """The same for work that has nothing to report."""
+    result: Result = wherever_is_free(partial(_silently, work), print)
+    return result
+
+
+def _silently(work: Callable[[], Result], _: object) -> Result:
+    return work()
 
 
 def _serve(pipe: Any, parent: int) -> None:

@@ -1,7 +1,11 @@
 """Imports that take seconds, done before the user waits for them."""
 
-from contextlib import suppress
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
+
+from threadpoolctl import threadpool_limits
 
 _FITTING = (
     "cardio_core.validation.run",
@@ -23,6 +27,23 @@ _PAGES = (
 )
 
 
+@contextmanager
+def loading() -> Iterator[None]:
+    """Around the imports of one of our own programs.
+
+    What they make lasts as long as the program, so the collector need never look there. Their matrices are small,
+    and a product that waits for a second thread on a busy machine takes several times as long.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        threadpool_limits(1)
+
+
+@loading()
 def _load(*modules: str) -> None:
     for module in modules:
         with suppress(ImportError, OSError, ValueError):  # whatever needs a broken library then says so

@@ -12,6 +12,7 @@ from typer import Argument, Option
 from cardio_core import processes
 from cardio_core.cli.output import ResultsFolder, emit, say
 from cardio_core.errors import InputError, UnsettledError, first_problem, missing_library
+from cardio_core.warm_up import loading
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -187,8 +188,9 @@ def run(
 ) -> None:
     """Validate models on a cohort, and write predictions, a summary, the best model, a report and a calculator."""
     processes.start_processes(1 if scheduler else workers)
-    from cardio_core.cli import analyses, cohorts, established, running
-    from cardio_core.cohort.dataset import target_of
+    with loading():
+        from cardio_core.cli import analyses, cohorts, established, running
+        from cardio_core.cohort.dataset import target_of
 
     methods = {"selectors": selector, "samplers": sampler, "models": model, "strategies": strategy, "seed": seed}
     settings = [*(setting or []), *([f"projection.most={most}"] if most else [])]

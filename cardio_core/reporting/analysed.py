@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from cardio_core.errors import InputError, not_found
+from cardio_core.events import ignore
+from cardio_core.parallel import MOST_CELLS_SENT, spread
+from cardio_core.processes import elsewhere
 from cardio_core.recipe import POINTS
 from cardio_core.records import Record
 from cardio_core.reporting.take_away import TakeAway
@@ -106,18 +109,27 @@ class Analysed:
         if (views := self.kept()) and views.ratios and views.ratio_choices == self._ratio_choices:
             return views.ratios
         own, steps = self.analysis, equal_steps(self.model)
-        given = (self.run.patients, self.ratio_variables, own.steps, own.references, own.event, 0, steps)
-        return odds_ratios(*given)
+        cohort = self.run.patients
+        work = partial(odds_ratios, cohort, self.ratio_variables, own.steps, own.references, own.event, 0, steps)
+        return elsewhere(work) if cohort.cells.size < MOST_CELLS_SENT else work()
 
     @property
     def _ratio_choices(self) -> str:
         return self.analysis.model_dump_json(include={"ratios", "steps", "references", "event"})
 
+    def _possible_ratios(self) -> OddsRatios | None:
+        with suppress(InputError):  # whatever shows them then says why there are none
+            return self.ratios
+        return None
+
     def views(self) -> Views:
-        views = Views(explanation=self.explanation)
-        with suppress(InputError):  # whatever shows the ratios then says why there are none
-            return views.but(ratios=self.ratios, ratio_choices=self._ratio_choices)
-        return views
+        return Views(explanation=self.explanation, ratios=self._possible_ratios(), ratio_choices=self._ratio_choices)
+
+    def prepare_report(self, workers: int) -> None:
+        """Work out the slowest parts of a report side by side."""
+        take_away = self.take_away
+        tasks = [lambda _: self._possible_ratios(), lambda _: (self.explanation, take_away.written)]
+        list(spread(tasks, ignore, workers))
 
     @property
     def added_request(self) -> AddedValue | None:

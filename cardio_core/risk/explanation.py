@@ -19,6 +19,7 @@ from cardio_core.risk.card import ModelCard
 MOST_PLAYERS = 40
 UNKNOWN, OTHERS = "Unknown fields", "Other variables"
 _CHAINS_IN_A_COHORT = 16
+_CELLS_AT_ONCE = 500_000  # few enough to stay in the cache
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def explain(model: ModelCard, predictor: Predictor, X: Array, chains: int = MOST
     background = background[np.arange(len(ranks)) % counts[0], None]
     effects = np.empty((len(X), len(players), len(model.target.classes)))
     drawn, counts = copula.expand(X, chains) if model.allows_unknown else (X, np.ones(len(X), dtype=int))
-    for some in np.array_split(np.arange(len(X)), -(-len(X) * present.size // 4_000_000)):
+    for some in np.array_split(np.arange(len(X)), min(-(-len(X) * present.size // _CELLS_AT_ONCE), len(X))):
         own = drawn[(np.cumsum(counts) - counts)[some, None] + np.arange(len(ranks)) % counts[some, None], None]
         rows = np.where(present, own, background).reshape(-1, len(names))
         steps = np.diff(predictor.risks(rows).reshape(len(some), *present.shape[:2], effects.shape[2]), axis=2)
