@@ -9,8 +9,10 @@ from cardio_core import Outcome, load_recipe, run_recipe
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.editing import choose_outcome
 from cardio_core.cohort.steps import EditVariables
+from cardio_core.events import ignore
 from cardio_core.models import MODELS
 from cardio_core.selection import SELECTORS
+from cardio_core.validation.folds import CrossValidation
 from cardio_core.validation.leakage import leaky_figures
 from cardio_core.validation.plan import checked_dataset, plan_folds
 from cardio_core.validation.run import Run
@@ -123,7 +125,8 @@ def third_paper() -> Rows:
 def grid() -> Rows:
     """The second paper's grid on UCI without Boruta, against an imbalanced-learn pipeline for each cell.
 
-    Ours fits each cell four times, to calibrate it, and selects again on all patients. The peer fits each cell once.
+    A run fits each cell four times, to calibrate it, and selects again on all patients. The peer fits each cell once,
+    as we do in the second row.
     """
     cohort, whole = _eight_classes(False), load_recipe("multiclass-paper")
     data = checked_dataset(cohort, whole)
@@ -131,4 +134,6 @@ def grid() -> Rows:
     given = {"X": np.delete(data.X, fold.test, axis=0), "y": np.delete(data.y, fold.test), "new": data.X[fold.test]}
     recipe = whole.but(selectors=[name for name in whole.selectors if name != "boruta"])
     theirs = run_peer("selectors", "grid", **given, selectors=recipe.selectors)["seconds"]
-    yield {"Cells": str(len(recipe.cells))} | ratio(theirs, timed(run_recipe, cohort, recipe)[0])
+    yield {"Ours": "The whole run"} | ratio(theirs, timed(run_recipe, cohort, recipe)[0])
+    once = CrossValidation(data, recipe, calibrate=False, with_reference=False)
+    yield {"Ours": "One fit for each cell"} | ratio(theirs, timed(once.run, [fold], ignore)[0])

@@ -20,15 +20,18 @@ from cardio_core.study.store import Store
 from cardio_core.study.study import Study, timing_of
 
 _READING_TIME = 6_000  # milliseconds on a page before the first click
-# From the click or key to the end of the script that it started, as the browser sees them.
+# From the click or key to the end of the script that it started, as the browser sees them. A quick script can end
+# before the page says that it runs, and then the page's last change counts.
 _STOPWATCH = """() => {
     const app = document.querySelector("[data-test-script-state]");
-    window.lap = {};
-    const start = () => { lap = {from: performance.now()}; };
+    const idle = () => app.dataset.testScriptState === "notRunning";
+    let from, ended, changed;
+    const start = () => { from = performance.now(); ended = changed = undefined; };
     for (const kind of ["pointerdown", "keydown"]) addEventListener(kind, start, true);
-    new MutationObserver(() => {
-        if (app.dataset.testScriptState === "notRunning") lap.seconds ??= (performance.now() - lap.from) / 1000;
-    }).observe(app, {attributeFilter: ["data-test-script-state"]});
+    new MutationObserver(() => { if (idle()) ended ??= performance.now(); })
+        .observe(app, {attributeFilter: ["data-test-script-state"]});
+    new MutationObserver(() => { changed = performance.now(); }).observe(app, {childList: true, subtree: true});
+    window.lap = () => ((ended ?? (idle() && performance.now() > changed + 2000 ? changed : NaN)) - from) / 1000;
 }"""
 
 
@@ -41,7 +44,7 @@ _ENTER_AN_AGE = """addEventListener("DOMContentLoaded", () => {
 
 def _lap(page: Any, action: Callable[[], object], pause: int = 500) -> float:
     action()
-    seconds = page.wait_for_function("lap.seconds").json_value()
+    seconds = page.wait_for_function("lap()").json_value()
     page.wait_for_timeout(pause)
     return float(seconds)
 

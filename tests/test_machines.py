@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -80,6 +81,9 @@ def test_another_process_gives_the_same_numbers_and_its_death_loses_nothing(monk
     (process,) = set(multiprocessing.active_children()) - before
     shared = run_recipe(mixed_cohort(), recipe, events[1].append, workers=2)
     assert len(fitted_here) < 2 * whole
+    with pytest.raises(ZeroDivisionError):
+        processes.elsewhere(partial(divmod, 1, 0))
+    assert processes.elsewhere(os.getpid) == process.pid
     process.kill()
     after = run_recipe(mixed_cohort(), recipe, events[2].append, workers=2)
     assert alone.predictions.table().equals(shared.predictions.table())

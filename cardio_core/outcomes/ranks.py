@@ -8,15 +8,14 @@ from cardio_core.records import Array
 
 def placements(event: Array, score: Array, weights: Array | None = None) -> tuple[Array, Array]:
     """For each event the share of others below it, and for each other the share of events above it. Ties count half."""
+    distinct, rank = np.unique(score, return_inverse=True)
 
-    def below(values: Array, among: Array) -> Array:
-        order = np.argsort(score[among])
-        sorted_scores = score[among][order]
-        sums = np.arange(len(order) + 1) if weights is None else np.r_[0, np.cumsum(weights[among][order])]
-        ends = (sums[np.searchsorted(sorted_scores, values, side)] for side in ("left", "right"))
-        return np.asarray(sum(ends) / (2 * sums[-1]))
+    def below(among: Array) -> Array:
+        tied = np.bincount(rank[among], None if weights is None else weights[among], len(distinct))
+        sums = np.cumsum(tied)
+        return np.asarray((sums - tied / 2) / sums[-1])
 
-    return below(score[event], ~event), 1 - below(score[~event], event)
+    return below(~event)[rank[event]], 1 - below(event)[rank[~event]]
 
 
 def auc(event: Array, score: Array, weights: Array | None = None) -> float:

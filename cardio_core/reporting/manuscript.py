@@ -98,7 +98,7 @@ def _curves(analysed: Analysed) -> Exhibit:
         for at in analysed.explanation.by_size(analysed.analysis.event)
         if (one := analysed.explanation.variables[at])
     ]
-    return model_exhibits.curves(model, names[: model_exhibits.MOST_CURVES], analysed.analysis.event)[0]
+    return model_exhibits.curves(model, names[: model_exhibits.MOST_CURVES], analysed.analysis.event)
 
 
 def added_sentence(analysed: Analysed) -> str:

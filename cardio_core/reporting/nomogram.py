@@ -6,10 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from cardio_core.cohort.spelling import CONTROL_CHARACTERS
 from cardio_core.errors import InputError
 from cardio_core.records import Array
-from cardio_core.reporting.plots.style import shortened
+from cardio_core.reporting.plots.style import printable, round_between
 from cardio_core.reporting.templating import render
 from cardio_core.risk.card import DISCLAIMER
 from cardio_core.risk.effects import Effect, one_score, risk_of
@@ -55,7 +54,7 @@ def scales(model: RiskModel) -> list[Scale]:
     totals = np.linspace(0, max(sum(np.ptp(effects) for _, _, effects in grids) / point, 1), 4000)
     # Totals past a risk of 99% would only squeeze the rest.
     totals = totals[: max(int((risk_of(model.predictor, lowest + point * totals) < 0.992).sum()), 400)]
-    marks = _round_between(0, totals[-1])[0]
+    marks = round_between(0, totals[-1])[0]
     drawn.append(_scale("Total points", [(at / totals[-1], f"{at:g}") for at in marks], (0, 1)))
     times: list[float | None] = [*model.target.usual_times] or [None]
     for days in times:
@@ -83,7 +82,7 @@ def nomogram_svg(model: RiskModel) -> str:
     drawn = scales(model)
     return render(
         "nomogram.svg",
-        title=_text(f"{model.target.name}: {model.label}", 95),
+        title=printable(f"{model.target.name}: {model.label}", 95),
         scales=drawn,
         width=WIDTH,
         row=ROW_HEIGHT,
@@ -92,39 +91,25 @@ def nomogram_svg(model: RiskModel) -> str:
     )
 
 
-def _text(text: str, most: int) -> str:
-    return shortened(CONTROL_CHARACTERS.sub(" ", text), most)
-
-
 def _values(model: RiskModel, effect: Effect) -> Array:
     """A category's levels, or a measurement's round values and many between, over nearly all of the cohort."""
     if effect.variable.categorical:
         return np.arange(len(effect.levels))
     quantiles = model.predictor.copula.marginals[model.inputs.names.index(effect.variable.name)].values
     low, high = effect.term.capped(quantiles[[0, -1]])
-    marks = np.concatenate(_round_between(low, high))
+    marks = np.concatenate(round_between(low, high))
     marks = marks if len(marks) > 1 else np.array([low, high])
     return np.union1d(marks, quantiles[(quantiles > marks.min()) & (quantiles < marks.max())])
 
 
-def _round_between(low: float, high: float) -> list[Array]:
-    """Round values, the coarsest first."""
-    sizes = np.outer(10.0 ** np.arange(-9, 13), [1, 2, 5]).ravel()
-    at = int(np.clip(np.searchsorted(sizes, (high - low) / 9), 2, len(sizes) - 1))
-    marks = [step * np.arange(np.ceil(low / step), high // step + 1) for step in sizes[[at, at - 2 + (at % 3 == 1)]]]
-    if 0 <= low < high / 20:
-        marks.append(sizes[(sizes >= max(low, high / 1e4)) & (sizes <= high)][::-1])
-    return [np.array([float(f"{mark:.10g}") for mark in own]) for own in marks]
-
-
 def _variable(effect: Effect, values: Array, points: Array) -> Iterator[Scale]:
-    variable, title = effect.variable, _text(effect.variable.title, 38)
+    variable, title = effect.variable, printable(effect.variable.title, 38)
     if variable.categorical or (not effect.power and len(effect.knots)):
         words, heights = effect.bands
         places = (heights - heights.min()) * points.max() / (np.ptp(heights) or 1)
         yield from _levels(title, words, places)
         return
-    marks = [mark for own in _round_between(values[0], values[-1]) for mark in own.tolist()]
+    marks = [mark for own in round_between(values[0], values[-1]) for mark in own.tolist()]
     arms = _arms(points)
     for number, (first, last) in enumerate(arms):
         inside = [mark for mark in marks if values[first] <= mark <= values[last]]
@@ -132,7 +117,7 @@ def _variable(effect: Effect, values: Array, points: Array) -> Iterator[Scale]:
         wanted = dict.fromkeys([min(inside, default=values[first]), max(inside, default=values[last]), *inside])
         ticks = [(float(np.interp(np.float64(mark), values, points)) / 100, f"{mark:,.6g}") for mark in wanted]
         span = f"{values[first]:,.3g} to {values[last]:,.3g}"
-        heading = title if len(arms) == 1 else f"{_text(variable.title, 25)}, {span}" if not number else span
+        heading = title if len(arms) == 1 else f"{printable(variable.title, 25)}, {span}" if not number else span
         yield _scale(heading, ticks, (points[first] / 100, points[last] / 100), both_sides=False)
 
 
@@ -154,8 +139,8 @@ def _levels(title: str, words: Sequence[str], points: Array) -> Iterator[Scale]:
     """Every level is shown, on as many lines as that takes. Those with the same points share a label."""
     groups: dict[int, list[str]] = {}
     for word, height in zip(words, points, strict=True):
-        groups.setdefault(round(2 * height), []).append(_text(word, 24))
-    left = [(height / 200, _text(" / ".join(own), 60)) for height, own in groups.items()]
+        groups.setdefault(round(2 * height), []).append(printable(word, 24))
+    left = [(height / 200, printable(" / ".join(own), 60)) for height, own in groups.items()]
     while left:
         scale = _scale(title, left, (0, points.max() / 100))
         placed = {(tick.x, tick.label) for tick in scale.ticks}

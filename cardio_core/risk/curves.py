@@ -1,12 +1,13 @@
 """Each variable's curve: the risk across its range, for a patient who is typical in everything else."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import logit, ndtr
 
 from cardio_core.cohort.variable import Variable
-from cardio_core.predictors import DecisionFunction
+from cardio_core.predictors import DecisionFunction, Memo
 from cardio_core.preprocessing.marginals import GRID
 from cardio_core.records import Array
 from cardio_core.risk.bedside import intervals
@@ -53,22 +54,29 @@ def risk_curves(model: RiskModel, names: list[str], event: int = 1) -> list[Risk
     return curves
 
 
-def model_ratios(model: RiskModel, name: str, values: Array, event: int = 1) -> dict[str, Estimate]:
-    """The odds or hazard ratios that the model gives a typical patient, for contrasts among a cohort's `values`."""
-    copula, at = model.predictor.copula, model.inputs.names.index(name)
-    contrasts = contrasts_of(model.inputs.predictors[at], values)
-    X = np.tile(copula.typical, (2 * len(contrasts), 1))
-    X[:, at] = np.ravel(list(contrasts.values()))
+def model_ratios(model: RiskModel, values: Mapping[str, Array], event: int = 1) -> dict[str, dict[str, Estimate]]:
+    """For each variable, the odds or hazard ratios that the model gives a typical patient.
+
+    They are for contrasts among a cohort's `values`.
+    """
+    contrasts = [
+        (name, words, pair)
+        for name, own in values.items()
+        for words, pair in contrasts_of(model.inputs.variables[name], own).items()
+    ]
+    X, memo = np.tile(model.predictor.copula.typical, (2 * len(contrasts), 1)), Memo()
+    for rows, (name, _, pair) in zip(X.reshape(-1, 2, X.shape[1]), contrasts, strict=True):
+        rows[:, model.inputs.names.index(name)] = pair
 
     def logs(function: DecisionFunction) -> Array:
-        risks = np.clip(model.predictor.but(function=function).risks(X)[:, event], 1e-12, 1 - 1e-12)
+        risks = np.clip(model.predictor.but(function=function).risks(X, memo=memo)[:, event], 1e-12, 1 - 1e-12)
         scaled = np.log(-np.log1p(-risks)) if model.target.horizon else logit(risks)
         return np.asarray(scaled[::2] - scaled[1::2])
 
     own = logs(model.predictor.function)
     reach = model.reach(np.array([logs(one) for one in model.refits])) if len(model.refits) > 2 else np.nan
     limits = np.exp([own, own - reach, own + reach]).T
-    return {
-        words: Estimate(value=value, low=low, high=high)
-        for words, (value, low, high) in zip(contrasts, limits, strict=True)
-    }
+    ratios: dict[str, dict[str, Estimate]] = {name: {} for name in values}
+    for (name, words, _), (value, low, high) in zip(contrasts, limits, strict=True):
+        ratios[name][words] = Estimate(value=value, low=low, high=high)
+    return ratios

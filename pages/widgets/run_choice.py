@@ -19,8 +19,10 @@ from pages.widgets.server import jobs
 def _traits(recipe: Recipe) -> Iterator[str]:
     """Its selector, and whatever else is not the default."""
     usual, choices = Recipe(), recipe.preprocessing
+    used = dict.fromkeys(cell.selector for cell in recipe.cells)
+    selectors = [name for name in recipe.selectors if name in used] or used
     methods = [
-        *(SELECTORS[name].label for name in recipe.selectors),
+        *(SELECTORS[name].label for name in selectors),
         *(SAMPLERS[one].label for one in recipe.samplers if one != "none"),
     ]
     yield ", ".join(methods) if len(methods) <= 3 else counted(len(recipe.cells), "cell")

@@ -44,8 +44,7 @@ def _column(form: str, first: bool) -> Any:
     )
 
 
-def plot(exhibit: Exhibit, key: str) -> None:
-    """The figure alone."""
+def _plot(exhibit: Exhibit, key: str) -> None:
     options = {
         "displaylogo": False,
         "modeBarButtons": [["toImage"]],
@@ -76,7 +75,7 @@ def show(exhibit: Exhibit | None, key: str = "") -> None:
                     size="small",
                 )
     if table is None:
-        plot(exhibit, key)
+        _plot(exhibit, key)
     elif len(table) <= _MOST_ROWS_UNSCROLLED and table.map(lambda cell: len(str(cell))).max(axis=None) > _WIDEST_CELL:
         st.table(
             exhibit.as_text().map(plain).rename(columns=plain), border="horizontal", hide_index=True

@@ -37,7 +37,8 @@ def test_every_tab_of_the_models_page_shows_evidence(visit, finished, kind):
             page.go("models", models_tab=tab)
             assert page.figures + len(page.app.dataframe) + len(page.app.table), tab
     assert page.go("selection").figures >= 2
-    assert page.go("patient", patient_tab="What drives the model").figures == 4 + len(picked(study).inputs.names)
+    assert page.go("patient", patient_tab="What drives the model").figures == 4
+    assert len(page.app.image) == len(picked(study).inputs.names)
 
 
 def test_the_threshold_answers_in_patients_per_thousand(visit, finished):

@@ -8,9 +8,11 @@ import pytest
 from scipy.special import expit
 
 from cardio_core import InputError, calculator_html, nomogram_svg, open_example, run_recipe
+from cardio_core.reporting.exhibits.model import curve_pictures
 from cardio_core.reporting.nomogram import scales
 from cardio_core.reporting.take_away import TakeAway
 from cardio_core.risk.bedside import example_patients
+from cardio_core.risk.curves import risk_curves
 from cardio_core.risk.equation import equations
 from cardio_core.risk.point_card import point_card
 from tests.making import quick
@@ -92,3 +94,19 @@ def test_a_model_that_is_not_additive_offers_the_compact_one_and_says_so(run):
     files, reasons = TakeAway(run.model("blend"), run.model).written
     assert (set(files), reasons) == ({"calculator.html", "nomogram.svg"}, [])
     assert "therefore those of the compact model" in files["calculator.html"]
+
+
+def test_the_drawn_curves_say_the_models_risks_and_labels_stay_text(additive):
+    label = "<b>Age</b> & \x07years"
+    model = additive.labelled({"age": label}).model("compact")
+    names = list(model.importance)
+    pictures = dict(zip(names, map(ElementTree.fromstring, curve_pictures(model, names)), strict=True))
+    for curve in risk_curves(model, names):
+        drawn = pictures[curve.variable.name]
+        texts = {one.text: one for one in drawn.iterfind(".//{*}text")}
+        assert {f"{curve.risks[0]:.1%}", f"{curve.risks[-1]:.1%}"} <= texts.keys()
+        if (line := drawn.find(".//{*}polyline")) is not None:
+            heights = [float(corner.split(",")[1]) for corner in line.get("points").split()]
+            zero, ten = (float(texts[mark].get("y")) - 4 for mark in ("0%", "10%"))
+            assert 0.1 * (zero - np.array(heights)) / (zero - ten) == pytest.approx(curve.risks, abs=0.002)
+    assert pictures["age"].find(".//{*}text").text.startswith("<b>Age</b> &")

@@ -12,9 +12,10 @@ from cardio_core.errors import counted
 from cardio_core.outcomes.calibration import Hazards
 from cardio_core.reporting import nomogram as drawing
 from cardio_core.reporting.exhibits import Exhibit, left_out
-from cardio_core.reporting.plots import model as plots
+from cardio_core.reporting.plots import curves as plots
+from cardio_core.reporting.plots.style import picture
 from cardio_core.risk.bedside import percent
-from cardio_core.risk.curves import model_ratios, risk_curves
+from cardio_core.risk.curves import RiskCurve, model_ratios, risk_curves
 from cardio_core.risk.effects import one_score
 from cardio_core.risk.equation import equations
 from cardio_core.risk.explanation import Explanation
@@ -24,24 +25,30 @@ from cardio_core.statistics.odds import ratio_name
 from cardio_core.validation.results import RunSummary
 
 MOST_CURVES, _MOST_PREDICTORS = 12, 30
+_ACROSS = 3
 # Totals above this risk are too rare for a card to tell apart.
 _TOP_OF_THE_CARD = 0.9
 _CAUSES = ("The event", "The competing event")
 
 
-def curves(model: RiskModel, names: Sequence[str], event: int = 1, together: bool = True) -> list[Exhibit]:
-    """One figure of these variables' curves, or a figure for each. All have one scale."""
+def curve_pictures(model: RiskModel, names: Sequence[str], event: int = 1) -> list[str]:
+    """An SVG of each of these variables' curves, all on one scale."""
     drawn = risk_curves(model, list(names), event)
+    return [plots.curves_svg([curve], 1, _top_risk(drawn)) for curve in drawn]
+
+
+def curves(model: RiskModel, names: Sequence[str], event: int = 1) -> Exhibit:
+    """The same curves as one figure."""
+    drawn = risk_curves(model, list(names), event)
+    figure = picture(plots.curves_svg(drawn, _ACROSS, _top_risk(drawn)), plots.HEIGHT * -(-len(drawn) // _ACROSS))
+    return Exhibit("Each variable's curve", curves_caption(model, len(names)), figure)
+
+
+def _top_risk(drawn: Sequence[RiskCurve]) -> float:
+    """Every curve fits below it, and every band that is not too wide."""
     highest = max(curve.risks.max() for curve in drawn)
-    top = min(max(curve.limits[1].max() if curve.limits is not None else 0 for curve in drawn), 2 * highest)
-    top = min(max(top, 1.1 * highest), 1)
-    if not together:
-        return [Exhibit(curve.variable.label, "", plots.curves([curve], top, 1)) for curve in drawn]
-    return [
-        Exhibit(
-            "Each variable's curve", curves_caption(model, len(names)), plots.curves(drawn, top, min(len(names), 3))
-        )
-    ]
+    bands = min(max(curve.limits[1].max() if curve.limits is not None else 0 for curve in drawn), 2 * highest)
+    return float(np.clip(max(bands, 1.1 * highest), 1e-6, 1))
 
 
 def curves_caption(model: RiskModel, shown: int) -> str:
@@ -56,14 +63,12 @@ def curves_caption(model: RiskModel, shown: int) -> str:
 
 def predictors_table(model: RiskModel, cohort: Cohort, explanation: Explanation, event: int = 1) -> Exhibit:
     """The model's own effects, with the variables that move the cohort's risks most first."""
-    order = [at for at in explanation.by_size(event) if explanation.variables[at]][:_MOST_PREDICTORS]
+    ranked = [(at, one) for at in explanation.by_size(event) if (one := explanation.variables[at])]
+    order = ranked[:_MOST_PREDICTORS]
     sizes, rows = 100 * np.abs(explanation.effects[..., event]).mean(axis=0), []
-    for at in order:
-        variable = explanation.variables[at]
-        assert variable
-        for number, (contrast, ratio) in enumerate(
-            model_ratios(model, variable.name, cohort.recorded(variable.name), event).items()
-        ):
+    ratios = model_ratios(model, {variable.name: cohort.recorded(variable.name) for _, variable in order}, event)
+    for at, variable in order:
+        for number, (contrast, ratio) in enumerate(ratios[variable.name].items()):
             rows.append(
                 ("" if number else variable.label, contrast, ratio.text(".2f"), "" if number else f"{sizes[at]:.1f}")
             )
@@ -141,7 +146,7 @@ def nomogram(model: RiskModel) -> Exhibit:
         "Add the points of each value, and read the risk below their total. It holds for a patient with no "
         "missing value."
     )
-    return Exhibit(f"Nomogram: {model.label}", caption, plots.picture(drawing.nomogram_svg(model), height))
+    return Exhibit(f"Nomogram: {model.label}", caption, picture(drawing.nomogram_svg(model), height))
 
 
 def totals_table(card: PointCard) -> pd.DataFrame:

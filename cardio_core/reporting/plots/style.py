@@ -1,15 +1,18 @@
 """One colour-blind-safe look, which reads on light and dark backgrounds."""
 
+import base64
 import html
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import cycle, pairwise
 from typing import Any
 
+import numpy as np
 from plotly.graph_objects import Figure
 
 from cardio_core.cohort.spelling import CONTROL_CHARACTERS
 from cardio_core.models import MODELS
+from cardio_core.records import Array
 
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY, GREY = (
     "#1f7fbf",
@@ -48,11 +51,25 @@ Trace = dict[str, Any]
 
 def plain(text: object, most: int = 48) -> str:
     """Plotly reads some HTML, so users' text is escaped; and it is shortened to fit beside an axis."""
-    return html.escape(shortened(CONTROL_CHARACTERS.sub(" ", str(text)), most), quote=False)
+    return html.escape(printable(text, most), quote=False)
+
+
+def printable(text: object, most: int) -> str:
+    return shortened(CONTROL_CHARACTERS.sub(" ", str(text)), most)
 
 
 def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def round_between(low: float, high: float, most: int = 9) -> list[Array]:
+    """Round values for an axis: first about `most` or fewer, and then finer ones."""
+    sizes = np.outer(10.0 ** np.arange(-9, 13), [1, 2, 5]).ravel()
+    at = int(np.clip(np.searchsorted(sizes, (high - low) / most), 2, len(sizes) - 1))
+    marks = [step * np.arange(np.ceil(low / step), high // step + 1) for step in sizes[[at, at - 2 + (at % 3 == 1)]]]
+    if 0 <= low < high / 20:
+        marks.append(sizes[(sizes >= max(low, high / 1e4)) & (sizes <= high)][::-1])
+    return [np.array([float(f"{mark:.10g}") for mark in own]) for own in marks]
 
 
 def colour_of(candidate: str) -> str:
@@ -103,7 +120,7 @@ def axis(title: str, form: str = "", **more: Any) -> dict[str, Any]:
 
 def _lines(label: str) -> list[str]:
     """A label wrapped narrowly enough for a phone. One that is too long even so loses its middle."""
-    return textwrap.wrap(shortened(CONTROL_CHARACTERS.sub(" ", str(label)), _MOST_LINES * _LINE), _LINE) or [""]
+    return textwrap.wrap(printable(label, _MOST_LINES * _LINE), _LINE) or [""]
 
 
 def rows_axis(labels: Iterable[str], **more: Any) -> dict[str, Any]:
@@ -173,6 +190,13 @@ def side_by_side(panels: Sequence[Figure], share_rows: bool = False) -> Figure:
     return figure(
         traces, axes.pop("xaxis"), axes.pop("yaxis"), height if share_rows else 420, shapes=shapes, bargap=0.1, **axes
     )
+
+
+def picture(svg: str, height: int) -> Figure:
+    """A drawing as a figure, so that it goes wherever figures do."""
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    image = {"source": source, "xref": "paper", "yref": "paper", "x": 0, "y": 1, "sizex": 1, "sizey": 1}
+    return figure([], {"visible": False}, {"visible": False}, height, images=[image], margin=dict.fromkeys("lrtb", 0))
 
 
 def upright(at: float) -> dict[str, Any]:

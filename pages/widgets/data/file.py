@@ -70,7 +70,8 @@ def _with_labels(cells: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
         if any(level.label != level.value for level in variable.levels):
             places = pd.Series(encode(variable, cells).values, cells.index)
             labels = places.map(dict(enumerate(level.label for level in variable.levels)))
-            labelled[variable.name] = labels.fillna(cells[variable.name].dropna().map(as_text).astype(object))
+            unlabelled = cells[variable.name][labels.isna()].dropna()
+            labelled[variable.name] = labels.fillna(unlabelled.map(as_text).astype(object))
     return cells.assign(**labelled)
 
 

@@ -4,7 +4,7 @@ import streamlit as st
 
 from cardio_core.errors import counted
 from cardio_core.reporting.exhibits import explanation as exhibits
-from cardio_core.reporting.exhibits.model import MOST_CURVES, curves, curves_caption, equation_tables
+from cardio_core.reporting.exhibits.model import MOST_CURVES, curve_pictures, curves_caption, equation_tables
 from cardio_core.reporting.spreadsheets import csv_file
 from cardio_core.risk.batch import score_file
 from cardio_core.risk.explanation import Explanation, explain_cohort
@@ -14,7 +14,7 @@ from pages.widgets.controls import download, variables_named
 from pages.widgets.mapping import ask_matches
 from pages.widgets.model_choice import Chosen
 from pages.widgets.reading import kept, kept_upload
-from pages.widgets.showing import plot, remember, show, show_all, side_by_side
+from pages.widgets.showing import remember, show, show_all, side_by_side
 from pages.widgets.text import plain
 
 _MOST_ROWS_SHOWN = 2000
@@ -37,9 +37,10 @@ def _show_curves(chosen: Chosen, event: int) -> None:
         options = variables_named(model.inputs.variables[name] for name in names)
         names = st.multiselect("Curves of", default=names[:MOST_CURVES], max_selections=MOST_CURVES, **options)
     if names:
+        pictures = remember(lambda: curve_pictures(model, names, event), chosen.key, event, *names)
         with st.grid(4, min_column_width=260):
-            for at, one in enumerate(remember(lambda: curves(model, names, event, False), chosen.key, event, *names)):
-                plot(one, f"curve {at}")
+            for name, picture in zip(names, pictures, strict=True):
+                st.image(picture, width="stretch", alt=f"Risk by {model.inputs.variables[name].label}")
         st.caption(curves_caption(model, len(names)))
 
 
