@@ -37,7 +37,9 @@ class Convolutional(Perceptron):
     The paper gives only these sizes; the window of three and the pooling after each pair are our reading.
     """
 
-    def _train(self, X: Array, y: Array, weights: Array, epochs: Iterator[Array]) -> Iterator[Network]:
+    def _train(
+        self, X: Array, y: Array, weights: Array, epochs: Iterator[Array], rng: np.random.Generator
+    ) -> Iterator[Network]:
         width, truth = (
             -(-X.shape[1] // _WIDTH_STEP) * _WIDTH_STEP,
             (np.eye(y.max() + 1)[y] * weights[:, None]).astype(np.float32),
@@ -45,7 +47,7 @@ class Convolutional(Perceptron):
         X = np.pad(X, ((0, 0), (0, width - X.shape[1])))
         windows = [(3 * before, after) for before, after in pairwise((1, 32, 32, 64, 64, 64))]
         shapes = [*windows, (width // 4 * 64, 64), (64, truth.shape[1])]
-        layers = _start(shapes, truth.sum(axis=0), np.random.default_rng(self.random_state))
+        layers = _start(shapes, truth.sum(axis=0), rng)
         state = _ADAM.init(layers)
         for batches in epochs:
             for rows in batches:

@@ -41,7 +41,9 @@ class Perceptron(Classifier):
         self.patience = patience
         self.random_state = random_state
 
-    def _train(self, X: Array, y: Array, weights: Array, epochs: Iterator[Array]) -> Iterator[Network]:
+    def _train(
+        self, X: Array, y: Array, weights: Array, epochs: Iterator[Array], rng: np.random.Generator
+    ) -> Iterator[Network]:
         """The network after each of the `epochs`, which has a row of patients for each batch."""
         model = MLPClassifier(
             (12, 50, 50, 50),
@@ -63,8 +65,9 @@ class Perceptron(Classifier):
         shape = min(-(-len(train) // self.batch_size), _MOST_BATCHES_IN_EPOCH), self.batch_size
         epochs = (np.resize(rng.permutation(train), shape) for _ in count())
         best, lowest, stale = None, np.inf, 0
+        networks = islice(self._train(X, y, weights, epochs, rng), self.epochs)
         try:
-            for self.epochs_, network in enumerate(islice(self._train(X, y, weights, epochs), self.epochs), 1):  # noqa: B020
+            for self.epochs_, network in enumerate(networks, 1):
                 loss = -np.inf
                 if len(test):
                     loss = -weights[test] @ log_softmax(network.scores(X[test]), axis=1)[np.arange(len(test)), y[test]]
