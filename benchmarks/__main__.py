@@ -8,6 +8,7 @@ from benchmarks import automl, coverage, default, papers, scale, selection, surv
 from benchmarks.cohorts import FILES, SHAPES, USUAL
 from benchmarks.real import NOT_TUNED_ON
 from cardio_core.processes import start_processes
+from cardio_core.warm_up import load_fitting
 
 BENCHMARKS: dict[str, Callable[..., selection.Rows]] = {
     one.__name__.replace("_", "-"): one
@@ -16,6 +17,7 @@ BENCHMARKS: dict[str, Callable[..., selection.Rows]] = {
         *(automl.pycaret, automl.autogluon, automl.autogluon_best, default.blend_weights),
         *(waiting.first_page, waiting.example, waiting.clicks, waiting.twenty_phones, waiting.command_line),
         *(scale.second_core, scale.columns, scale.reading, scale.registry, scale.bedside, scale.reports),
+        scale.estimates,
         *(default.default_accuracy, default.compact_ebm, default.points_fasterrisk, default.directions),
         *(survival.survival_peers, survival.survival_truth),
         *(coverage.external_coverage, coverage.cross_validated_coverage),
@@ -32,6 +34,7 @@ def main() -> None:
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"There is no benchmark {unknown.pop()}.")
     start_processes()  # as the dashboard and the command do
+    load_fitting()
     for name in arguments.names or BENCHMARKS:
         measure = BENCHMARKS[name]
         print(f"\n## {name}\n\n{inspect.getdoc(measure)}\n")

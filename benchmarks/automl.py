@@ -16,7 +16,6 @@ from cardio_core.pipeline import RiskPipeline
 from cardio_core.recipe import Recipe
 from cardio_core.validation.plan import checked_dataset, plan_folds
 from cardio_core.validation.run import run_recipe
-from cardio_core.warm_up import load_fitting
 
 BLEND = Recipe(selectors=("none",), models=("blend",), preprocessing={"blanks": "predictive"})
 
@@ -40,7 +39,6 @@ def shared_with_peers(cohort: str) -> dict[str, Any]:
 def pycaret(cohort: str) -> Rows:
     """The default recipe, to a finished model, against PyCaret's compare_models. PyCaret lets blanks predict."""
     peer = run_peer("pycaret", "pycaret", **shared_with_peers(cohort))
-    load_fitting()
     ours, model = timed(lambda: run_recipe(_cohort(cohort)).model())
     yield ratio(peer["seconds"], ours) | {
         "Peer's AUC": f"{peer['auc']:.3f}",

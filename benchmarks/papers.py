@@ -72,7 +72,7 @@ def first_paper() -> Rows:
             yield {"Experiment": "Table 6, sampled before the split", **dict(zip(labels, cells, strict=True))}
 
 
-def _eight_classes(with_later_columns: bool) -> Cohort:
+def eight_classes(with_later_columns: bool) -> Cohort:
     cohort = choose_outcome(load("uci"), Outcome(column="LET_IS"))
     later = {
         name: {"role": "predictor", "known_at": "admission"}
@@ -98,7 +98,7 @@ def second_paper() -> Rows:
     }
     recipe = load_recipe("multiclass-paper").but(**cells)
     runs = {
-        title: run_recipe(_eight_classes(later), recipe)
+        title: run_recipe(eight_classes(later), recipe)
         for title, later in (("122 columns", True), ("At admission", False))
     }
     for name, theirs in published.items():
@@ -128,7 +128,7 @@ def grid() -> Rows:
     A run fits each cell four times, to calibrate it, and selects again on all patients. The peer fits each cell once,
     as we do in the second row.
     """
-    cohort, whole = _eight_classes(False), load_recipe("multiclass-paper")
+    cohort, whole = eight_classes(False), load_recipe("multiclass-paper")
     data = checked_dataset(cohort, whole)
     (fold,) = plan_folds(cohort, data, whole.validation, whole.seed)
     given = {"X": np.delete(data.X, fold.test, axis=0), "y": np.delete(data.y, fold.test), "new": data.X[fold.test]}

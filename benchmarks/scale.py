@@ -14,9 +14,11 @@ import psutil
 from benchmarks.cohorts import data_file, load, simulate
 from benchmarks.driving import ROOT
 from benchmarks.measuring import timed
+from benchmarks.papers import eight_classes
 from benchmarks.selection import Rows
-from cardio_core import Recipe, open_cohort, run_recipe
+from cardio_core import Recipe, load_recipe, open_cohort, open_example, run_recipe
 from cardio_core.cohort.audit import audit
+from cardio_core.cohort.cohort import Cohort
 from cardio_core.models import MODELS
 from cardio_core.processes import usable_cores
 from cardio_core.reporting.analysed import analyse
@@ -26,7 +28,7 @@ from cardio_core.reporting.pack import manuscript_pack
 from cardio_core.risk.bedside import assess_patient, example_patients
 from cardio_core.risk.patient import read_patient
 from cardio_core.validation.cost import estimate_cost
-from cardio_core.validation.plan import checked_dataset
+from cardio_core.validation.plan import checked_dataset, plan_folds
 
 
 def registry() -> Rows:
@@ -42,7 +44,7 @@ def registry() -> Rows:
             )
             while process.poll() is None:
                 with suppress(psutil.Error):
-                    peak = max(peak, process.memory_info().rss)
+                    peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children())))
                 time.sleep(0.02)
             yield {
                 "Rows": f"{rows:,}",
@@ -117,12 +119,32 @@ def columns() -> Rows:
     """The default recipe on 200 patients, to a finished model, and the time that it promised."""
     for width in (20, 500, 2000, 4999):
         reading, cohort = timed(open_cohort, simulate(200, width, seed=2), "died")
-        promised = estimate_cost(checked_dataset(cohort, Recipe()), Recipe(), 5, usable_cores()).seconds
-        seconds, run = timed(run_recipe, cohort)
-        seconds += timed(run.model)[0]
+        promised, seconds = _promised_and_taken(cohort, Recipe())
         yield {
             "Columns": f"{width:,}",
             "Audit (s)": f"{reading:.1f}",
             "Run (s)": f"{seconds:.1f}",
             "Promised (s)": f"{promised:.1f}",
         }
+
+
+def estimates() -> Rows:
+    """The time that the Recipe page promises, against the time to a finished model."""
+    bootstrap = Recipe(models=("compact",), validation={"scheme": "bootstrap"})
+    for title, cohort, recipe in (
+        *((name, load(name), Recipe()) for name in ("uci", "fujian", "gusto", "long")),
+        ("The example with follow-up", open_example(follow_up=True), Recipe()),
+        ("whas500, bootstrap", load("whas500"), bootstrap),
+        ("whas500, the third paper", load("whas500"), load_recipe("filters-paper")),
+        ("fujian, the first paper", load("fujian"), load_recipe("hybrid-paper")),
+        ("uci, the second paper", eight_classes(False), load_recipe("multiclass-paper")),
+    ):
+        promised, seconds = _promised_and_taken(cohort, recipe)
+        yield {"Run": title, "Promised (s)": f"{promised:.1f}", "Taken (s)": f"{seconds:.1f}"}
+
+
+def _promised_and_taken(cohort: Cohort, recipe: Recipe) -> tuple[float, float]:
+    data = checked_dataset(cohort, recipe)
+    folds = len(plan_folds(cohort, data, recipe.validation, recipe.seed))
+    seconds, _ = timed(lambda: run_recipe(cohort, recipe).model())
+    return estimate_cost(data, recipe, folds, usable_cores()).seconds, seconds

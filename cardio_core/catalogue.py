@@ -47,12 +47,8 @@ class Method:
     """`source` is "module:Class". `rare` methods are folded away on the pages.
 
     `cost` is roughly the seconds one fit takes on 2,000 rows by 40 variables, and grows with rows to the power
-    `growth`. A blend names its `members`, which are fitted once and shared. A model that `fits_pairs` of classes
-    anyway needs no second fit for one-vs-one.
-
-    `outcomes` are the kinds that it takes. For a time to an event, a model may be its `counterpart`. One that is
-    `projected` is fitted to the full model's risks, so it needs no selector, sampler or calibration of the recipe's.
-    One that is `directed` keeps to its variables' directions. A paper's methods give its `account`.
+    `growth`, and with variables to the power `width_growth`. A blend names its `members`, which are fitted once and
+    shared. A model that `fits_pairs` of classes anyway needs no second fit for one-vs-one.
     """
 
     name: str
@@ -63,6 +59,7 @@ class Method:
     rare: bool = False
     cost: float = 0.0
     growth: float = 1.0
+    width_growth: float = 1.0
     members: tuple[str, ...] = ()
     fits_pairs: bool = False
     outcomes: tuple[str, ...] = CLASSES

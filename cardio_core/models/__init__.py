@@ -237,6 +237,7 @@ MODELS = Catalogue(
             Parameter("early_stopping", "Stop when it no longer improves", True),
         ),
         rare=True,
-        cost=2,
+        cost=4.5,
+        width_growth=2,
     ),
 )

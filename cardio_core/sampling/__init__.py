@@ -34,7 +34,7 @@ SAMPLERS = Catalogue(
     _sampler("under", "Random under-sampling", "Drops patients of the larger classes.", "UnderSampler"),
     _sampler("over", "Random over-sampling", "Repeats patients of the smaller classes.", "OverSampler"),
     _sampler("smote", "SMOTE", "Adds synthetic patients between real ones of the same class.", "Smote"),
-    _sampler("smote-nc", "SMOTE-NC", "SMOTE that keeps categories whole.", "SmoteNC", cost=0.05),
+    _sampler("smote-nc", "SMOTE-NC", "SMOTE that keeps categories whole.", "SmoteNC", cost=0.5),
     _sampler(
         "borderline-smote", "Borderline-SMOTE", "SMOTE near the border between classes.", "BorderlineSmote", cost=0.03
     ),

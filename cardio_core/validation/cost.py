@@ -87,8 +87,9 @@ def estimate_cost(data: Dataset, recipe: Recipe, folds: int, cores: int) -> Cost
 
 
 def _fit_seconds(method: Method, rows: float, columns: float) -> float:
-    size = (rows / 2000) ** method.growth * columns / 40
-    return method.cost * (0.3 + (0.7 * size if method.growth > 1 else 0.7 * size**0.8))
+    """A method that grows faster than the cohort has next to no fixed cost."""
+    size = (rows / 2000) ** method.growth * (columns / 40) ** method.width_growth
+    return method.cost * (0.7 * size + 0.02 if max(method.growth, method.width_growth) > 1 else 0.7 * size**0.8 + 0.3)
 
 
 def _selection_seconds(name: str, settings: dict[str, Setting], rows: int, columns: int, classes: int) -> float:
@@ -107,11 +108,11 @@ def _selection_seconds(name: str, settings: dict[str, Setting], rows: int, colum
 def _fold_seconds(data: Dataset, recipe: Recipe) -> dict[str, float]:
     """Calibration repeats each fit on three parts of the rows, which triples it."""
     (rows, columns), classes = data.X.shape, len(data.target.classes)
-    seconds, fitted = {"preparing": 0.15 + columns * (2e-3 + rows * 2e-6)}, set()
+    seconds, fitted = {"preparing": 0.07 + columns * (2e-3 + rows * 2e-6)}, set()
     for cell in recipe.candidates():
         grown = np.bincount(data.strata).max() * classes if cell.sampler not in _ADD_NO_ROWS else rows
-        kept = columns if cell.selector == "none" else min(columns, 20)
         settings = SELECTORS[cell.selector].settings(recipe.settings.get(cell.selector, {}))
+        kept = columns if cell.selector == "none" else min(columns, 8 if settings.get("cut") == "forward" else 20)
         searched = grown if cell.sample_first else rows
         work = [
             (cell.selector, cell.selection, _selection_seconds(cell.selector, settings, searched, columns, classes)),
