@@ -17,6 +17,7 @@ from cardio_core.reporting.exhibits.selection import ranking
 from cardio_core.reporting.manuscript import run_document
 from cardio_core.reporting.plots.style import BLUE
 from cardio_core.risk.bedside import percent
+from cardio_core.risk.equation import equations
 from cardio_core.study.runs import StoredRun, model_task
 from pages.widgets import server, working
 from tests.making import mixed_table, quick
@@ -39,6 +40,8 @@ def test_every_tab_of_the_models_page_shows_evidence(visit, finished, kind):
     assert page.go("selection").figures >= 2
     assert page.go("patient", patient_tab="What drives the model").figures == 4
     assert len(page.app.image) == len(picked(study).inputs.names)
+    opened = page.go("patient", patient_tab="What drives the model", equation=True)
+    assert ("The full equation:" in opened.text) == bool(equations(picked(study)))
 
 
 def test_the_threshold_answers_in_patients_per_thousand(visit, finished):

@@ -7,6 +7,7 @@ from cardio_core.reporting.exhibits import explanation as exhibits
 from cardio_core.reporting.exhibits.model import MOST_CURVES, curve_pictures, curves_caption, equation_tables
 from cardio_core.reporting.spreadsheets import csv_file
 from cardio_core.risk.batch import score_file
+from cardio_core.risk.equation import equations
 from cardio_core.risk.explanation import Explanation, explain_cohort
 from cardio_core.risk.model import RiskModel
 from pages.widgets import working
@@ -57,7 +58,9 @@ def show_cohort(chosen: Chosen, event: int) -> None:
     variables = [one for at in explanation.by_size(event) if (one := explanation.variables[at])]
     name = st.selectbox("Dependence on", width=400, **variables_named(variables))
     show(exhibits.dependence(explanation, model.inputs.variables[name], event))
-    show_all(equation_tables(model))
+    if equations(model) and (fold := st.expander("The full equation", key="equation", on_change="rerun")).open:
+        with fold:
+            show_all(equation_tables(model))
 
 
 def score_a_file(chosen: Chosen, model: RiskModel) -> None:
