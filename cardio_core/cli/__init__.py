@@ -118,7 +118,8 @@ def inspect(
     encoding: Encoding = None,
 ) -> None:
     """Show how a file is read, and what is wrong with it."""
-    from cardio_core.cli import cohorts
+    with loading():
+        from cardio_core.cli import cohorts
 
     definition = cohorts.Definition(outcome, event or [], answers or [], keep or [], dictionary, steps)
     cohort = definition.cohort(file, cohorts.options(sheet, header_row, separator, decimal, encoding))
@@ -226,7 +227,8 @@ def predict(
     encoding: Encoding = None,
 ) -> None:
     """Print each row's risk as CSV."""
-    from cardio_core.cli import cohorts, scoring
+    with loading():
+        from cardio_core.cli import cohorts, scoring
 
     wishes = scoring.Wishes(maps or [], unknown or [], levels or [], units or [], factors or [])
     scoring.predict(model, days, file, cohorts.options(sheet, header_row, separator, decimal, encoding), wishes)
@@ -259,7 +261,8 @@ def validate(
     encoding: Encoding = None,
 ) -> None:
     """Test a frozen model on another hospital's patients."""
-    from cardio_core.cli import cohorts, established, scoring
+    with loading():
+        from cardio_core.cli import cohorts, established, scoring
 
     reading = cohorts.options(sheet, header_row, separator, decimal, encoding)
     wishes = scoring.Wishes(maps or [], unknown or [], levels or [], units or [], factors or [])
