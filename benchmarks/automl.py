@@ -1,5 +1,6 @@
 """Whole runs against PyCaret and AutoGluon, on the same predictors and folds."""
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -37,9 +38,13 @@ def shared_with_peers(cohort: str) -> dict[str, Any]:
 
 
 def pycaret(cohort: str) -> Rows:
-    """The default recipe, to a finished model, against PyCaret's compare_models. PyCaret lets blanks predict."""
-    peer = run_peer("pycaret", "pycaret", **shared_with_peers(cohort))
-    ours, model = timed(lambda: run_recipe(_cohort(cohort)).model())
+    """The default recipe, to a finished model, against PyCaret's compare_models, which lets blanks predict.
+
+    Each has the faster of two tries, since PyCaret's first can take twice as long.
+    """
+    tries = [run_peer("pycaret", "pycaret", **shared_with_peers(cohort)) for _ in range(2)]
+    peer = min(tries, key=itemgetter("seconds"))
+    ours, model = min((timed(lambda: run_recipe(_cohort(cohort)).model()) for _ in range(2)), key=itemgetter(0))
     yield ratio(peer["seconds"], ours) | {
         "Peer's AUC": f"{peer['auc']:.3f}",
         "Our AUC": f"{model.performance.metrics['auc'].value:.3f}",

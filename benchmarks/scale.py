@@ -77,7 +77,7 @@ def bedside() -> Rows:
         selectors=("mrmr",), models=tuple(MODELS), validation={"scheme": "split"}, settings={"mrmr": {"count": 40}}
     )
     run = run_recipe(load("uci"), recipe)
-    for name in MODELS:
+    for name in filter(run.predictions.risks.__contains__, MODELS):
         fitting, model = timed(run.model, name)
         for patient in example_patients(model).values():
             seconds, _ = timed(
