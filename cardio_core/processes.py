@@ -59,15 +59,24 @@ def wherever_is_free(task: Callable[[Any], Any], listen: Callable[[Any], None]) 
         return task(listen)
     heard = 0
     with suppress(EOFError, ConnectionError):
-        pipe.send(task)
-        while (message := pipe.recv())[0] == "event":
-            listen(message[1])
+        answer = _ask(pipe, task)
+        while answer[0] == "event":
+            listen(answer[1])
             heard += 1
+            answer = pipe.recv()
         _idle.put(pipe)
-        if message[0] == "result":
-            return message[1]
+        if answer[0] == "result":
+            return answer[1]
     again = iter(range(heard))
     return task(lambda event: listen(event) if next(again, None) is None else None)
+
+
+def _ask(pipe: Any, task: Callable[[Any], Any]) -> Any:
+    try:
+        pipe.send(task)
+    except RuntimeError:  # another thread filled a cached property while it was being pickled
+        return ("failure", None)
+    return pipe.recv()
 
 
 def elsewhere(work: Callable[[], Result]) -> Result:

@@ -69,6 +69,14 @@ def test_the_one_command_installs_once_and_again_after_a_failure(tmp_path, monke
     assert calls == ["venv", "pip", "venv", "pip", "cardio_core", "cardio_core"]
 
 
+class ChangesWhilePickled:
+    def __reduce__(self):
+        raise RuntimeError("dictionary changed size during iteration")
+
+    def __call__(self):
+        return os.getpid()
+
+
 def test_another_process_gives_the_same_numbers_and_its_death_loses_nothing(monkeypatch):
     monkeypatch.setattr(processes, "_idle", idle := SimpleQueue())
     recipe, fitted_here, real = quick(selectors=("hybrid",), models=("compact", "blend")), [], FitCache.select
@@ -83,6 +91,7 @@ def test_another_process_gives_the_same_numbers_and_its_death_loses_nothing(monk
     assert len(fitted_here) < 2 * whole
     with pytest.raises(ZeroDivisionError):
         processes.elsewhere(partial(divmod, 1, 0))
+    assert processes.elsewhere(ChangesWhilePickled()) == os.getpid()
     assert processes.elsewhere(os.getpid) == process.pid
     process.kill()
     after = run_recipe(mixed_cohort(), recipe, events[2].append, workers=2)

@@ -12,8 +12,8 @@ from cardio_core.reporting.plots import style
 from cardio_core.reporting.templating import render
 from cardio_core.risk.curves import RiskCurve
 
-WIDTH, HEIGHT = 280, 240
-_LEFT, _RIGHT, _TOP, _BOTTOM = 46, 264, 34, 190
+WIDTH, HEIGHT = 280, 256
+_LEFT, _RIGHT, _TOP, _BOTTOM = 46, 264, 42, 194
 _CHARACTER_WIDTH, _MOST_RISKS_WRITTEN = 6.4, 5
 
 
@@ -60,7 +60,7 @@ def _panel(curve: RiskCurve, top: float) -> _Panel:
     marks, labels = _level_ticks(curve.variable) if categorical else _value_ticks(curve)
     edges = np.repeat(np.add.outer(curve.values, [-0.25, 0.25]) if categorical else curve.edges, 2)
     shares = np.outer(curve.shares, [0, 1, 1, 0]).ravel() if categorical else np.r_[0, np.repeat(curve.shares, 2), 0]
-    written = range(len(x)) if categorical and len(x) <= _MOST_RISKS_WRITTEN else {0, len(x) - 1}
+    written = {0, len(x) - 1} if not categorical else range(len(x) if len(x) <= _MOST_RISKS_WRITTEN else 0)
     return _Panel(
         title=style.printable(curve.variable.title, 38),
         categorical=categorical,
@@ -79,7 +79,10 @@ def _are_crowded(labels: Sequence[str]) -> bool:
 
 
 def _level_ticks(variable: Variable) -> tuple[Array, list[str]]:
-    labels = [style.printable(level.label, 16) for level in variable.levels]
+    labels = [
+        style.printable(level.label, 16 if len(variable.levels) <= _MOST_RISKS_WRITTEN else 12)
+        for level in variable.levels
+    ]
     if variable.kind == "ordinal" and _are_crowded(labels):  # the ends are enough to read a scale by
         labels[1:-1] = [""] * (len(labels) - 2)
     return np.arange(len(labels)), labels
@@ -91,6 +94,6 @@ def _value_ticks(curve: RiskCurve) -> tuple[Array, list[str]]:
         marks = 10.0 ** np.arange(np.ceil(np.log10(low)), np.log10(high))
     else:
         marks = style.round_between(low, high, 6)[0] if high > low else curve.values
-    while len(marks) > 1 and _are_crowded([f"{mark:,.6g}" for mark in marks]):
+    while len(marks) > 1 and _are_crowded([f"{mark:,.10g}" for mark in marks]):
         marks = marks[::2]
-    return marks, [f"{mark:z,.6g}" for mark in marks]
+    return marks, [f"{mark:z,.10g}" for mark in marks]
