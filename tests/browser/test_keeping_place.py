@@ -143,6 +143,8 @@ def test_a_double_click_acts_once_and_an_undo_is_redone(open_study, served):
     expect(page.get_by_text("Undone: Kept")).to_be_visible()
     assert study.cohort().own_steps[1:] == [steps[1]]
     press(page, "Redo")
+    expect(page.get_by_role("button", name="Undo")).to_have_count(3)
+    settle(page)
     choose(page, "Add a step", "Drop rows with many")
     page.get_by_role("button", name="Add this step").dblclick(delay=150)
     expect(page.get_by_role("button", name="Undo")).to_have_count(4)
