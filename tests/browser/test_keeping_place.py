@@ -90,6 +90,8 @@ def test_finished_runs_stay_in_reach_and_keep_their_numbers(open_study):
     page.reload()
     page.get_by_role("button", name=re.compile(r"Run$")).dblclick()
     press(page, "Cancel")
+    expect(page.get_by_text("It was cancelled")).to_be_visible()
+    settle(page)
     choose(page, "Run", "Run 1")
     go(page, "Models")
     expect(page.get_by_text("In patients it had not seen")).to_be_visible()
