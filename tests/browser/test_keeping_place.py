@@ -154,7 +154,7 @@ def test_a_double_click_acts_once_and_an_undo_is_redone(open_study, served):
     for _ in range(2):  # too far apart to be a double click
         page.get_by_role("button", name="Fujian").click(no_wait_after=True)
         page.mouse.move(0, 0)
-    expect(page.get_by_text("2,702 rows")).to_be_visible()
+    expect(page.get_by_text("2,702 rows and 89 columns")).to_be_visible()
     assert sum("Fujian" in card.name for card in served[1].cards()) == 1
 
 
