@@ -86,8 +86,9 @@ def open_page(browser: Browser, url: str, **options: Any) -> Page:
 
 
 def settle(page: Page) -> None:
+    """Until the script has ended, and the browser has fetched the code of each element, which it does lazily."""
     page.wait_for_timeout(300)
-    page.locator("[data-test-script-state=notRunning]").wait_for()
+    page.locator("[data-test-script-state=notRunning]:not(:has([data-testid=stSkeleton]))").wait_for()
 
 
 def press(page: Page, name: str) -> None:

@@ -12,15 +12,13 @@ from pydantic import TypeAdapter
 from threadpoolctl import threadpool_limits
 
 from cardio_core.errors import InputError
-from cardio_core.processes import wherever_is_free
+from cardio_core.processes import heard_by, wherever_is_free
 from cardio_core.records import Record
 from cardio_core.threads import one_thread_each
 
 Result = TypeVar("Result")
 Listener = Callable[[Any], None]
 Work = Callable[[Listener], Result]
-# In a larger cohort compiled code takes the time, so threads do as well as processes, and copy nothing.
-MOST_CELLS_SENT = 2_000_000
 
 
 def spread(
@@ -29,14 +27,14 @@ def spread(
     workers: int,
     scheduler: str | None = None,
     events: Any = None,
-    portable: bool = False,
+    cells: int | None = None,
 ) -> Iterator[Result]:
     """Each result, in order. `events` is the type of what tasks report, which a cluster sends as JSON.
 
-    Tasks that are `portable` can be pickled cheaply, and go to another process whenever one is idle.
+    Tasks that can be pickled give the number of `cells` in their data, and may go to another process that is idle.
     """
-    if portable and workers > 1 and not scheduler:
-        tasks = [partial(wherever_is_free, task) for task in tasks]
+    if cells and workers > 1 and not scheduler:
+        tasks = [partial(wherever_is_free, task, cells) for task in tasks]
     lock = threading.Lock()
 
     def hear(event: object) -> None:
@@ -51,7 +49,7 @@ def spread(
 def _threads(workers: int, listen: Listener) -> Iterator[tuple[int, Callable[[Work[Any]], Any]]]:
     def alone(task: Work[Result]) -> Result:
         libraries.limit(limits=1, user_api="openmp")  # OpenMP's limit belongs to each thread
-        return task(listen)
+        return heard_by(listen, task)
 
     with one_thread_each() as libraries, joblib.parallel_config("threading"):
         yield workers, alone
@@ -59,7 +57,7 @@ def _threads(workers: int, listen: Listener) -> Iterator[tuple[int, Callable[[Wo
 
 def _on_cluster(topic: str, task: Work[Result]) -> Result:
     threadpool_limits(1)
-    return task(partial(_relay, topic))
+    return heard_by(partial(_relay, topic), task)
 
 
 def _relay(topic: str, event: Record) -> None:

@@ -19,6 +19,8 @@ from cardio_core.warm_up import load_fitting
 
 Result = TypeVar("Result")
 _MOST = 3
+# In a larger cohort compiled code takes the time, so threads do as well as processes, and copy nothing.
+_MOST_CELLS_SENT = 2_000_000
 _idle = SimpleQueue[Any]()
 
 
@@ -51,8 +53,30 @@ def _offer_when_ready(pipe: Any) -> None:
         _idle.put(pipe)
 
 
-def wherever_is_free(task: Callable[[Any], Any], listen: Callable[[Any], None]) -> Any:
-    """The task's result, from an idle process if there is one. If that fails or dies, the task is done here."""
+class _Unheard(BaseException):
+    """Carries a listener's error out of a task, past the handlers that would record it as a failed fit."""
+
+
+def heard_by(listen: Callable[[Any], None], task: Callable[[Any], Result]) -> Result:
+    """The task's result. If the listener fails, the task stops with that error."""
+
+    def tell(event: object) -> None:
+        try:
+            listen(event)
+        except Exception as error:
+            raise _Unheard(error) from None
+
+    try:
+        return task(tell)
+    except _Unheard as unheard:
+        (cause,) = unheard.args
+    raise cause
+
+
+def wherever_is_free(task: Callable[[Any], Any], cells: int, listen: Callable[[Any], None]) -> Any:
+    """The result of a task on so many `cells`, from an idle process if there is one. If that fails, it is done here."""
+    if cells >= _MOST_CELLS_SENT:
+        return task(listen)
     try:
         pipe = _idle.get_nowait()
     except Empty:
@@ -79,9 +103,9 @@ def _ask(pipe: Any, task: Callable[[Any], Any]) -> Any:
     return pipe.recv()
 
 
-def elsewhere(work: Callable[[], Result]) -> Result:
+def elsewhere(work: Callable[[], Result], cells: int) -> Result:
     """The same for work that has nothing to report."""
-    result: Result = wherever_is_free(partial(_silently, work), print)
+    result: Result = wherever_is_free(partial(_silently, work), cells, lambda _: None)
     return result
 
 
@@ -100,7 +124,7 @@ def _serve(pipe: Any, parent: int) -> None:
             while True:
                 task, answer = pipe.recv(), ("failure", None)
                 with suppress(Exception):
-                    answer = ("result", task(lambda event: pipe.send(("event", event))))
+                    answer = ("result", heard_by(lambda event: pipe.send(("event", event)), task))
                 pipe.send(answer)
 
 

@@ -11,6 +11,7 @@ from queue import SimpleQueue
 import pytest
 
 from cardio_core import InputError, bootstrap, processes, run_recipe
+from cardio_core.errors import reason_for
 from cardio_core.files import write_atomically
 from cardio_core.fit_cache import FitCache
 from cardio_core.processes import start_processes
@@ -90,11 +91,31 @@ def test_another_process_gives_the_same_numbers_and_its_death_loses_nothing(monk
     shared = run_recipe(mixed_cohort(), recipe, events[1].append, workers=2)
     assert len(fitted_here) < 2 * whole
     with pytest.raises(ZeroDivisionError):
-        processes.elsewhere(partial(divmod, 1, 0))
-    assert processes.elsewhere(ChangesWhilePickled()) == os.getpid()
-    assert processes.elsewhere(os.getpid) == process.pid
+        processes.elsewhere(partial(divmod, 1, 0), 100)
+    assert processes.elsewhere(ChangesWhilePickled(), 100) == os.getpid()
+    assert [processes.elsewhere(os.getpid, cells) for cells in (100, 10**7)] == [process.pid, os.getpid()]
     process.kill()
     after = run_recipe(mixed_cohort(), recipe, events[2].append, workers=2)
     assert alone.predictions.table().equals(shared.predictions.table())
     assert alone.predictions.table().equals(after.predictions.table())
     assert len(set(map(len, events))) == 1
+
+
+def select_until_it_fails(tell):
+    try:
+        while True:
+            tell("a point")
+    except Exception as error:
+        return reason_for(error)
+
+
+def test_a_process_whose_run_was_cancelled_ends_without_a_word(monkeypatch, capfd):
+    monkeypatch.setattr(processes, "_idle", idle := SimpleQueue())
+    before = set(multiprocessing.active_children())
+    start_processes(2)
+    (process,) = set(multiprocessing.active_children()) - before
+    with idle.get(timeout=120) as pipe:
+        pipe.send(select_until_it_fails)
+        assert pipe.recv() == ("event", "a point")
+    process.join(60)
+    assert (process.exitcode, capfd.readouterr().err) == (0, "")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from cardio_core.errors import InputError, not_found
 from cardio_core.events import ignore
-from cardio_core.parallel import MOST_CELLS_SENT, spread
+from cardio_core.parallel import spread
 from cardio_core.processes import elsewhere
 from cardio_core.recipe import POINTS
 from cardio_core.records import Record
@@ -111,7 +111,7 @@ class Analysed:
         own, steps = self.analysis, equal_steps(self.model)
         cohort = self.run.patients
         work = partial(odds_ratios, cohort, self.ratio_variables, own.steps, own.references, own.event, 0, steps)
-        return elsewhere(work) if cohort.cells.size < MOST_CELLS_SENT else work()
+        return elsewhere(work, cohort.cells.size)
 
     @property
     def _ratio_choices(self) -> str:

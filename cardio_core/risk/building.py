@@ -15,7 +15,7 @@ from cardio_core.cohort.variable import Variable
 from cardio_core.events import Fit, ignore
 from cardio_core.fit_cache import FitCache, specifications
 from cardio_core.models import MODELS
-from cardio_core.parallel import MOST_CELLS_SENT, spread
+from cardio_core.parallel import spread
 from cardio_core.predictors import DecisionFunction, Predictor
 from cardio_core.preprocessing.encoding import Encoding
 from cardio_core.processes import usable_cores
@@ -61,7 +61,7 @@ def build_model(
     seeds = range(recipe.seed, recipe.seed + count)
     halves = [stratified_split(data.strata, data.patients, share, seed, same_rates=False)[1] for seed in seeds]
     work = [partial(refit, _FOR_GAINS, slice(None)), *(partial(refit, cell, rows) for rows in halves)]
-    boosted, *refits = spread(work, ignore, workers or usable_cores(), portable=data.X.size < MOST_CELLS_SENT)
+    boosted, *refits = spread(work, ignore, workers or usable_cores(), cells=data.X.size)
     profiles = {one.name: profile_of(one, cohort.recorded(one.name)) for one in data.inputs.variables.values()}
     return RiskModel(
         predictor=predictor,

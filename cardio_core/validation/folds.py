@@ -19,7 +19,7 @@ from cardio_core.events import Event, FoldAuc, Listener, Point, Progress, Search
 from cardio_core.files import storing
 from cardio_core.fit_cache import FitCache
 from cardio_core.models import MODELS
-from cardio_core.parallel import MOST_CELLS_SENT, spread
+from cardio_core.parallel import spread
 from cardio_core.pipeline import RiskPipeline
 from cardio_core.predictors import Memo
 from cardio_core.preprocessing.transformers import Imputer
@@ -104,7 +104,7 @@ class CrossValidation:
             for fold in folds:
                 if left := [one for one in share if (fold.number if fold else None, one.name) not in cells]:
                     tasks.append(partial(fit, fold, left))
-        for done in spread(tasks, hear, workers, scheduler, Event | Cell, self.data.X.size < MOST_CELLS_SENT):
+        for done in spread(tasks, hear, workers, scheduler, Event | Cell, self.data.X.size):
             cells |= {(cell.fold, cell.candidate): cell for cell in done}
         listen(Progress(share=1))
         return cells

@@ -99,6 +99,19 @@ def test_a_cancelled_experiment_resumes_from_its_finished_cells(tmp_path, monkey
     assert [one.chosen for one in resumed.summary.folds[0].selections] == [whole.summary.folds[0].selections[0].chosen]
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_listener_that_fails_during_a_search_stops_the_run_and_spoils_no_checkpoint(tmp_path, caplog, workers):
+    def listen(event):
+        if event.event == "point":
+            raise BrokenPipeError
+
+    recipe = quick(selectors=("hybrid",))
+    with pytest.raises(BrokenPipeError):
+        run_recipe(mixed_cohort(), recipe, listen, workers=workers, checkpoints=tmp_path)
+    assert not caplog.text
+    assert auc(run_recipe(mixed_cohort(), recipe, checkpoints=tmp_path)) == auc(run_recipe(mixed_cohort(), recipe))
+
+
 def test_another_cohorts_checkpoints_are_not_used(tmp_path):
     assert auc(run_recipe(mixed_cohort(), quick(), checkpoints=tmp_path)) > 0.8
     noise = open_cohort(mixed_table().assign(result=mixed_table(seed=1)["result"]), "result")
