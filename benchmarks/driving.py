@@ -1,12 +1,13 @@
 """A real server and a real browser, for the browser tests and the benchmarks."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,8 @@ from playwright.sync_api import Browser, Page, sync_playwright
 CARDIO = (sys.executable, "-m", "cardio_core", "--no-browser", "--port")
 STREAMLIT = (sys.executable, "-m", "streamlit", "run", "--server.headless=true", "--server.port")
 ROOT = Path(__file__).parents[1]
+# A run's worker gives way to everything else on a busy machine.
+PATIENCE_SECONDS = 180
 MODEL_TABS = (
     "Which is best?",
     "Are its risks right?",
@@ -55,7 +58,7 @@ def serving(home: Path, *arguments: object, command: Sequence[str] = CARDIO, **s
             [*command, str(port), *map(str, arguments)], cwd=home.parent, env=environment, stdout=output, stderr=output
         )
     try:
-        while not _listens(port):
+        while not listens(port):
             if process.poll() is not None:
                 raise RuntimeError(log.read_text(encoding="utf-8"))
             time.sleep(0.02)
@@ -65,7 +68,7 @@ def serving(home: Path, *arguments: object, command: Sequence[str] = CARDIO, **s
         process.wait()
 
 
-def _listens(port: int) -> bool:
+def listens(port: int) -> bool:
     with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
         return True
     return False
@@ -80,7 +83,7 @@ def chromium(*arguments: str) -> Iterator[Browser]:
 def open_page(browser: Browser, url: str, **options: Any) -> Page:
     """A new visitor, with no cookies."""
     page = browser.new_context(**{"viewport": {"width": 1366, "height": 900}} | options).new_page()
-    page.set_default_timeout(90_000)
+    page.set_default_timeout(1000 * PATIENCE_SECONDS)
     page.goto(url)
     return page
 
@@ -89,6 +92,21 @@ def settle(page: Page) -> None:
     """Until the script has ended, and the browser has fetched the code of each element, which it does lazily."""
     page.wait_for_timeout(300)
     page.locator("[data-test-script-state=notRunning]:not(:has([data-testid=stSkeleton]))").wait_for()
+
+
+def see(page: Page, text: str | re.Pattern[str]) -> None:
+    """Wait for text outside any tooltip. It may stand twice for a moment, while one page gives way to the next."""
+    outside = page.locator(":not([data-testid=stTooltipContent] *)")
+    page.get_by_text(text).and_(outside).filter(visible=True).first.wait_for()
+
+
+def until(holds: Callable[[], object]) -> None:
+    """Wait for something that the page does not show, such as what the server has stored."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not holds():
+        if time.monotonic() > deadline:
+            raise TimeoutError("It never came to hold.")
+        time.sleep(0.05)
 
 
 def press(page: Page, name: str) -> None:

@@ -3,9 +3,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.driving import chromium
+from benchmarks.driving import PATIENCE_SECONDS, chromium
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 
 
 @pytest.fixture(scope="module")

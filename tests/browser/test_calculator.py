@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.driving import open_page
+from benchmarks.driving import open_page, see
 from cardio_core import Outcome, calculator_html, open_cohort, open_example, run_recipe
 from cardio_core.cohort import steps
 from cardio_core.cohort.derivations import Derivation
@@ -71,5 +71,5 @@ def test_on_a_phone_it_takes_units_and_commas_and_keeps_the_risk_in_view(browser
     page.get_by_role("button", name="Clear").scroll_into_view_if_needed()
     expect(page.locator("output")).to_be_in_viewport()
     page.locator("[name=age]").fill("300,5")
-    expect(page.get_by_text('"300,5" is not possible')).to_be_visible()
+    see(page, '"300,5" is not possible')
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

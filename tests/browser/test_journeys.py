@@ -4,7 +4,20 @@ from urllib.parse import urlparse
 import psutil
 from playwright.sync_api import expect
 
-from benchmarks.driving import ROOT, STREAMLIT, choose, download, enter, go, open_page, press, serving, settle
+from benchmarks.driving import (
+    ROOT,
+    STREAMLIT,
+    choose,
+    download,
+    enter,
+    go,
+    open_page,
+    press,
+    see,
+    serving,
+    settle,
+    until,
+)
 from cardio_core import RiskModel
 from cardio_core.cohort.simulated import simulate_patients
 from cardio_core.risk.bedside import percent
@@ -65,9 +78,9 @@ def test_from_a_file_to_a_colleagues_bedside(browser, home, tmp_path):
         first = page.wait_for_function(POINTS).json_value()
         page.wait_for_function(f"{POINTS} > {first}")
         page.reload()
-        expect(page.get_by_text(re.compile("Running|Finishing"))).to_be_visible()
+        see(page, re.compile("Running|Finishing"))
         press(page, "Compare the models")
-        expect(page.get_by_text("In patients it had not seen")).to_be_visible()
+        see(page, "In patients it had not seen")
         choose(page, "Model to use", "Blend")
         press(page, "Score a patient")
         expect(page.locator("label", has_text="<b>$killip$</b>")).to_be_visible()
@@ -109,15 +122,14 @@ def test_a_run_is_cancelled_interrupted_and_resumed(browser, home):
         page = open_page(browser, f"{server.url}/models")
         press(page, "Resume")
         press(page, "Cancel")
-        expect(page.get_by_text("It was cancelled")).to_be_visible()
+        see(page, "It was cancelled")
         press(page, "Resume")
-        while run.finished_fits() < 3:
-            page.wait_for_timeout(50)
+        until(lambda: run.finished_fits() >= 3)
     with serving(home) as server:
         page = open_page(browser, f"{server.url}/models")
-        expect(page.get_by_text(re.compile(r"It was interrupted\. [1-9]\d* finished"))).to_be_visible()
+        see(page, re.compile(r"It was interrupted\. [1-9]\d* finished"))
         press(page, "Resume")
-        expect(page.get_by_text("In patients it had not seen")).to_be_visible()
+        see(page, "In patients it had not seen")
 
 
 def test_cancel_works_while_the_page_is_still_being_drawn(browser, home, tmp_path):
@@ -125,14 +137,14 @@ def test_cancel_works_while_the_page_is_still_being_drawn(browser, home, tmp_pat
     (script := tmp_path / "slow.py").write_text(SLOW_PAGE, encoding="utf-8")
     with serving(home, script, command=STREAMLIT, RUN=str(folder)) as server:
         press(page := open_page(browser, server.url), "Cancel")
-        expect(page.get_by_text("It was cancelled")).to_be_visible()
+        see(page, "It was cancelled")
 
 
 def test_streamlit_run_keeps_the_safe_settings(browser, home):
     with serving(home, ROOT / "app.py", command=STREAMLIT) as server:
         sockets = psutil.Process(server.process.pid).net_connections()
         assert {one.laddr.ip for one in sockets if one.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
-        expect(open_page(browser, server.url).get_by_text("See it work")).to_be_visible()
+        see(open_page(browser, server.url), "See it work")
         stranger = open_page(browser, "about:blank")
         with stranger.expect_event("console", lambda message: "WebSocket" in message.text and "403" in message.text):
             stranger.goto(f"http://rebound.test:{server.port}")

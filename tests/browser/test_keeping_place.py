@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.driving import choose, download, go, open_page, press, serving, settle
+from benchmarks.driving import choose, download, go, open_page, press, see, serving, settle, until
 from cardio_core import open_cohort, open_example
 from cardio_core.cohort.editing import edited
 from cardio_core.cohort.steps import KeepEligible
@@ -13,6 +13,8 @@ from cardio_core.study.runs import StoredRun
 from cardio_core.study.store import Store
 from cardio_core.study.study import Study, timing_of
 from tests.making import mixed_cohort, mixed_table, quick
+
+PLOT_WIDTHS = "[...document.querySelectorAll('[role=tabpanel] .js-plotly-plot')].map(plot => plot._fullLayout?._size.w)"
 
 
 @pytest.fixture(scope="module")
@@ -51,10 +53,11 @@ def test_each_tab_keeps_its_study_through_a_reload_and_back(open_study):
     second, _ = open_study(mixed_cohort(seed=1), "data", name="Ward B")
     tab(page, "Explore")
     page.reload()
-    expect(page.get_by_text("Ward A ·")).to_be_visible()
+    see(page, "Ward A ·")
     expect(page.get_by_role("tab", name="Explore")).to_have_attribute("aria-selected", "true")
     choose(page, "Predict from", "day 1")
-    assert (first.cohort().state.moment, second.cohort().state.moment) == ("day 1", "admission")
+    until(lambda: first.cohort().state.moment == "day 1")
+    assert second.cohort().state.moment == "admission"
     page.get_by_role("link", name="Start").click()
     page.locator(f".st-key-open-{second.id} button").click()
     page.wait_for_url(re.compile(f"data.study={second.id}"))
@@ -62,7 +65,7 @@ def test_each_tab_keeps_its_study_through_a_reload_and_back(open_study):
         settle(page)
         page.go_back()
         expect(page.get_by_role("heading", name=heading, exact=True)).to_be_visible()
-    expect(page.get_by_text("Ward A ·")).to_be_visible()
+    see(page, "Ward A ·")
 
 
 def test_a_model_file_stays_in_its_tab_and_gives_way_to_a_chosen_model(open_study, model, tmp_path):
@@ -72,16 +75,16 @@ def test_a_model_file_stays_in_its_tab_and_gives_way_to_a_chosen_model(open_stud
     beside.goto(page.url)
     press(page, "Open a model file")
     page.locator("input[type=file]").set_input_files(tmp_path / "other.cardio")
-    expect(page.get_by_text("Blend, developed on")).to_be_visible()
+    see(page, "Blend, developed on")
     for one, shown in ((page, "Blend"), (beside, "Logistic regression")):
         one.reload()
-        expect(one.get_by_text(f"{shown}, developed on")).to_be_visible()
+        see(one, f"{shown}, developed on")
     go(page, "Models")
     choose(page, "Model to use", "Ridge")
     press(page, "Score a patient")
-    expect(page.get_by_text("Ridge on all variables, developed on")).to_be_visible()
+    see(page, "Ridge on all variables, developed on")
     beside.reload()
-    expect(beside.get_by_text("Logistic regression, developed on")).to_be_visible()
+    see(beside, "Logistic regression, developed on")
 
 
 def test_finished_runs_stay_in_reach_and_keep_their_numbers(open_study):
@@ -90,17 +93,17 @@ def test_finished_runs_stay_in_reach_and_keep_their_numbers(open_study):
     page.reload()
     page.get_by_role("button", name=re.compile(r"Run$")).dblclick()
     press(page, "Cancel")
-    expect(page.get_by_text("It was cancelled")).to_be_visible()
+    see(page, "It was cancelled")
     settle(page)
     choose(page, "Run", "Run 1")
     go(page, "Models")
-    expect(page.get_by_text("In patients it had not seen")).to_be_visible()
+    see(page, "In patients it had not seen")
     press(page, "This run")
     press(page, "Delete it for good")
     press(page, "Discard this run")
     assert len(study.run_ids()) == 2
     page.locator("[class*=st-key-discard] button").click()
-    expect(page.get_by_text(re.compile(r"Run 2 \("))).to_be_visible()
+    see(page, re.compile(r"Run 2 \("))
 
 
 def test_a_file_to_score_and_its_matching_survive_other_pages(open_study, tmp_path):
@@ -131,7 +134,7 @@ def test_labels_are_typed_one_after_another_far_down_the_table(open_study):
         page.keyboard.press("Enter")
         page.locator(".gdg-input").fill(label)
         page.keyboard.press("Enter")
-    page.wait_for_timeout(500)
+    until(lambda: any(one.label == "Third" for one in study.cohort().state.variables.values()))
     settle(page)
     assert [one.label for one in study.cohort().state.variables.values()][20:23] == ["First", "Second", "Third"]
     assert grid.evaluate("grid => grid.scrollTop") == 35 * 20
@@ -142,7 +145,7 @@ def test_a_double_click_acts_once_and_an_undo_is_redone(open_study, served):
     study, page = open_study(edited(mixed_cohort(), *steps), "data")
     tab(page, "Define the cohort")
     page.get_by_role("button", name="Undo").nth(1).dblclick(delay=150)
-    expect(page.get_by_text("Undone: Kept")).to_be_visible()
+    see(page, "Undone: Kept")
     assert study.cohort().own_steps[1:] == [steps[1]]
     press(page, "Redo")
     expect(page.get_by_role("button", name="Undo")).to_have_count(3)
@@ -151,10 +154,13 @@ def test_a_double_click_acts_once_and_an_undo_is_redone(open_study, served):
     page.get_by_role("button", name="Add this step").dblclick(delay=150)
     expect(page.get_by_role("button", name="Undo")).to_have_count(4)
     page.get_by_role("link", name="Start").click()
-    for _ in range(2):  # too far apart to be a double click
-        page.get_by_role("button", name="Fujian").click(no_wait_after=True)
-        page.mouse.move(0, 0)
-    expect(page.get_by_text("2,702 rows and 89 columns")).to_be_visible()
+    see(page, "See it work")
+    settle(page)
+    (button := page.get_by_role("button", name="Fujian")).hover()
+    box = button.bounding_box()
+    for _ in range(2):  # each counts as a first click
+        page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    see(page, "2,702 rows and 89 columns")
     assert sum("Fujian" in card.name for card in served[1].cards()) == 1
 
 
@@ -165,9 +171,9 @@ def test_a_study_moves_to_another_machine_as_one_file(open_study, browser, tmp_p
         theirs = open_page(browser, other.url)
         press(theirs, "Open a study")
         theirs.locator("input[type=file]").set_input_files(file)
-        expect(theirs.get_by_text("To send ·")).to_be_visible()
+        see(theirs, "To send ·")
         go(theirs, "Models")
-        expect(theirs.get_by_text("In patients it had not seen")).to_be_visible()
+        see(theirs, "In patients it had not seen")
 
 
 def test_on_a_phone_the_plots_have_room_and_nothing_runs_off_the_side(open_study):
@@ -176,9 +182,5 @@ def test_on_a_phone_the_plots_have_room_and_nothing_runs_off_the_side(open_study
     press(page, "High risk")
     for name in ("One patient", "What drives the model"):
         tab(page, name)
-        page.wait_for_timeout(1500)
-        widths = page.evaluate(
-            "[...document.querySelectorAll('[role=tabpanel] .js-plotly-plot')].map(plot => plot._fullLayout._size.w)"
-        )
-        assert min(widths) > 150
+        page.wait_for_function(f"{PLOT_WIDTHS}.length && {PLOT_WIDTHS}.every(width => width > 150)")
         assert page.evaluate("document.querySelector('[data-testid=stMain]').scrollWidth") <= 390

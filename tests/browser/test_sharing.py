@@ -9,7 +9,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.driving import ROOT, choose, go, open_page, press, serving, settle
+from benchmarks.driving import ROOT, choose, go, listens, open_page, press, see, serving, settle, until
 from cardio_core import RiskModel
 from cardio_core.risk.bedside import percent
 from cardio_core.study.access import owner_store
@@ -21,7 +21,7 @@ def test_a_link_says_what_it_serves_and_outlives_its_run_until_it_is_withdrawn(b
     Study.create(owner_store(), mixed_cohort())
     with serving(home, "--host", "cardio.example.org") as server:
         presenter = open_page(browser, server.url)
-        expect(presenter.get_by_text("This server is shared")).to_be_visible()
+        see(presenter, "This server is shared")
         settle(presenter)
         assert not presenter.get_by_role("heading", name="Your studies").count()
         (cookie,) = (one for one in presenter.context.cookies() if one["name"] == "cardio_visitor")
@@ -35,7 +35,7 @@ def test_a_link_says_what_it_serves_and_outlives_its_run_until_it_is_withdrawn(b
         assert presenter.get_by_alt_text("QR code").bounding_box()["width"] > 600
         presenter.keyboard.press("Escape")
         stranger = open_page(browser, presenter.url)
-        expect(stranger.get_by_text("upload a cohort, first")).to_be_visible()
+        see(stranger, "upload a cohort, first")
         phone, sockets = open_page(browser, link, viewport={"width": 390, "height": 800}, is_mobile=True), []
         phone.on("websocket", sockets.append)
         phone.locator("[name=age]").fill("80")
@@ -44,18 +44,18 @@ def test_a_link_says_what_it_serves_and_outlives_its_run_until_it_is_withdrawn(b
         go(presenter, "Models")
         choose(presenter, "Model to use", "Point score")
         go(presenter, "Report")
-        expect(presenter.get_by_text("Compact model · Death")).to_be_visible()
+        see(presenter, "Compact model · Death")
         press(presenter, "Serve the model above")
-        expect(presenter.get_by_text("Point score · Death")).to_be_visible()
+        see(presenter, "Point score · Death")
         press(presenter, "This run")
         press(presenter, "Delete it for good")
-        expect(presenter.get_by_text("Nothing has been run yet")).to_be_visible()
+        see(presenter, "Nothing has been run yet")
         phone.reload()
-        expect(phone.get_by_text("Point score, developed on")).to_be_visible()
+        see(phone, "Point score, developed on")
         press(presenter, "Stop sharing")
-        settle(presenter)
+        expect(presenter.get_by_role("button", name="Stop sharing")).to_have_count(0)
         phone.reload()
-        expect(phone.get_by_text("no longer shared")).to_be_visible()
+        see(phone, "no longer shared")
         assert not sockets
 
 
@@ -67,7 +67,7 @@ def test_a_download_waits_for_a_slow_network_while_a_run_is_watched(browser, hom
     with serving(home) as server:
         watcher = open_page(browser, f"{server.url}/models")
         press(watcher, "Resume")
-        expect(watcher.get_by_text("Running")).to_be_visible()
+        see(watcher, "Running")
         page = open_page(browser, server.url)
         page.evaluate("() => { HTMLAnchorElement.prototype.click = function () { window.fetched = this.href; }; }")
         press(page, "More")
@@ -75,7 +75,7 @@ def test_a_download_waits_for_a_slow_network_while_a_run_is_watched(browser, hom
         address = page.wait_for_function("window.fetched").json_value()
         for _ in range(3):
             watcher.reload()
-            expect(watcher.get_by_text("Running")).to_be_visible()
+            see(watcher, "Running")
         assert page.request.get(address).body().startswith(b"PK")
 
 
@@ -110,7 +110,7 @@ def proxy(need, home, tmp_path):
             encoding="utf-8",
         )
         with subprocess.Popen(["nginx", "-p", tmp_path, "-e", "stderr", "-c", "nginx.conf"]) as nginx:
-            time.sleep(0.5)
+            until(lambda: listens(port))
             yield f"https://cardio.example.org:{port}"
             nginx.terminate()
 
@@ -126,10 +126,10 @@ def test_behind_the_manuals_proxy_each_user_has_their_own_studies(browser, proxy
     ann = signed_in("ann", "one")
     press(ann, "Upload a cohort")
     ann.locator("input[type=file]").set_input_files(tmp_path / "anns.csv")
-    expect(ann.get_by_text("anns.csv ·")).to_be_visible()
-    expect(signed_in("ann", "one").get_by_text("anns.csv")).to_be_visible()
+    see(ann, "anns.csv ·")
+    see(signed_in("ann", "one"), "anns.csv")
     bob = signed_in("bob", "two", **{"X-User": "ann"})
     bob.goto(ann.url)
-    expect(bob.get_by_text("A table with one row")).to_be_visible()
+    see(bob, "A table with one row")
     assert not bob.get_by_text("anns.csv").count()
-    expect(signed_in("bob", "wrong").get_by_text("401 Authorization Required")).to_be_visible()
+    see(signed_in("bob", "wrong"), "401 Authorization Required")
