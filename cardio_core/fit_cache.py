@@ -25,6 +25,7 @@ from cardio_core.recipe import Candidate, Recipe
 from cardio_core.records import Array
 from cardio_core.sampling import SAMPLERS
 from cardio_core.selection import SELECTORS
+from cardio_core.selection.rows import rows_to_search
 from cardio_core.splits import stratified_folds, stratified_split
 
 Columns = tuple[int, ...]
@@ -81,6 +82,15 @@ class TrainingRows(NamedTuple):
     y: Array
     weights: Array | None
     unsampled: Array
+
+
+class SearchRows(NamedTuple):
+    """What a selector is given. In an available-case analysis, `recorded` says which cells were not filled."""
+
+    X: Array
+    y: Array
+    recorded: Array | None = None
+    groups: Array | None = None
 
 
 @dataclass(eq=False)
@@ -149,14 +159,14 @@ class FitCache:
     def _select(self, candidate: Candidate, report: Callable[[Point], None]) -> Selected:
         name, sampler = candidate.selector, candidate.sampler_before_selection
 
-        def rows(cache: FitCache) -> tuple[Array, Array, Array | None]:
-            X, y, recorded = cache.for_selection(sampler)
-            return X, self._outcomes_for(SELECTORS[name], y), recorded
+        def rows(cache: FitCache) -> SearchRows:
+            own = cache.for_selection(sampler)
+            return own._replace(y=self._outcomes_for(SELECTORS[name], own.y))
 
-        X, y, recorded = rows(self)
+        X, y, recorded, groups = rows(self)
         started = time.perf_counter()
         selector = SELECTORS[name].build(self.recipe.seed, **self.recipe.settings.get(name, {}))
-        groups, keep = None if sampler else self.groups, [self.names.index(one) for one in self.recipe.force_in]
+        keep = [self.names.index(one) for one in self.recipe.force_in]
         shared = {"projection": self.projection} if SELECTORS[name].projected and not sampler else {}
         selector.fit(
             X, y, groups=groups, variables=self.variables, keep=keep, recorded=recorded, report=report, **shared
@@ -168,28 +178,24 @@ class FitCache:
         return Selected(
             selection=candidate.selection,
             chosen=names[selector.support_].tolist(),
-            chosen_again=[names[selector.choose_again(*rows(part))].tolist() for part, _, _ in splits],
+            chosen_again=[names[selector.choose_again(*rows(part)[:3])].tolist() for part, _, _ in splits],
             ranking={self.names[at]: float(selector.scores_[at]) for at in selector.order_},
             verdicts=dict(zip(self.names, selector.verdicts_, strict=False)),
             seconds=seconds,
         )
 
-    def for_selection(self, sampler: str = "") -> tuple[Array, Array, Array | None]:
-        """Capped, unscaled variables, their outcomes and, in an available-case analysis, which cells were recorded.
-
-        A search scores these rows, so their draws ignore the outcome.
-        """
-
-        def prepare() -> tuple[Array, Array, Array | None]:
-            filled, blank = self.imputer.transform(self.X), np.isnan(self.X)
-            if sampler:
-                sample = self._resample(self.encoding.transform(filled, blank), self.y, self.everything, sampler)
-                return self.encoding.variables(sample.X), sample.y, None
-            for at, term in enumerate(self.encoding.terms):
-                filled[:, at] = term.capped(filled[:, at])
-            return filled, self.y, ~blank if self.recipe.preprocessing.needs_every_value else None
-
-        return once(self._steps, ("selection", sampler), prepare)
+    def for_selection(self, sampler: str = "") -> SearchRows:
+        """Capped, unscaled variables. A search scores these rows, so their draws ignore the outcome."""
+        if sampler:
+            encoded = self.encoding.transform(self.imputer.transform(self.X), np.isnan(self.X))
+            sample = self._resample(encoded, self.y, self.everything, sampler)
+            return SearchRows(self.encoding.variables(sample.X), sample.y)
+        rows = rows_to_search(self.y, self.recipe.seed)
+        filled = self.imputer.transform(self.X[rows])
+        for at, term in enumerate(self.encoding.terms):
+            filled[:, at] = term.capped(filled[:, at])
+        recorded = ~np.isnan(self.X[rows]) if self.recipe.preprocessing.needs_every_value else None
+        return SearchRows(filled, self.y[rows], recorded, self.groups[rows])
 
     @_step
     def _encoded(self) -> Array:

@@ -189,6 +189,16 @@ def test_a_search_sees_draws_that_know_nothing_of_the_outcome():
     assert auc(data.y[blank] == 1, searched) < 0.57 < 0.75 < auc(data.y[blank] == 1, fitted)
 
 
+def test_a_large_cohort_is_sampled_before_its_blanks_are_filled_for_a_search():
+    data = checked_dataset(mixed_cohort(rows=25_000, blanks=0.1), quick())
+    recipe = quick(preprocessing={"blanks": "available-cases", "capping": "none"})
+    rows = FitCache(data.X, data.y, data.patients, data.inputs.predictors, data.target.kind, recipe).for_selection()
+    assert 19_990 < len(rows.X) <= 20_000
+    own = np.argsort(data.patients)[rows.groups]
+    assert np.array_equal(rows.y, data.y[own])
+    assert np.array_equal(np.where(rows.recorded, rows.X, np.nan), data.X[own], equal_nan=True)
+
+
 def test_class_weights_reach_the_model_and_a_given_rate_its_calibration():
     X = mixed_table(600)
     y = X.pop("result").to_numpy()

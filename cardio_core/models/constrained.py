@@ -5,29 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
-from scipy.special import expit
 
-from cardio_core.outcomes.cox import PartialLikelihood
+from cardio_core.outcomes.likelihood import Likelihood
 from cardio_core.records import Array
-
-
-class Binomial:
-    """The logistic likelihood, with the methods of `PartialLikelihood`. An outcome may be a probability."""
-
-    def __init__(self, y: Array, weights: Array) -> None:
-        self._y = y
-        self._weights = weights
-
-    def at(self, scores: Array) -> float:
-        self._risks = expit(scores)
-        return float(self._weights @ (self._y * scores - np.logaddexp(0, scores)))
-
-    def residuals(self) -> Array:
-        return np.asarray(self._weights * (self._y - self._risks))
-
-    def information(self, X: Array) -> Array:
-        scaled = X * np.sqrt(self._weights * self._risks * (1 - self._risks))[:, None]
-        return np.asarray(scaled.T @ scaled)
 
 
 class Step(NamedTuple):
@@ -47,9 +27,7 @@ def nearest_allowed(point: Array, covariance: Array, constraints: Array) -> Arra
     return np.asarray(point + covariance @ constraints.T @ pushes)
 
 
-def newton_step(
-    likelihood: Binomial | PartialLikelihood, X: Array, start: Array, penalties: Array, constraints: Array
-) -> Step:
+def newton_step(likelihood: Likelihood, X: Array, start: Array, penalties: Array, constraints: Array) -> Step:
     """One step from an allowed `start`, under a ridge penalty for each coefficient. It is halved until it gains."""
 
     def value(point: Array) -> float:

@@ -4,8 +4,9 @@ import numpy as np
 from scipy.special import logit
 
 from cardio_core.models.basis import Basis, residuals, turning_points
-from cardio_core.models.constrained import Binomial, nearest_allowed, newton_step
+from cardio_core.models.constrained import nearest_allowed, newton_step
 from cardio_core.outcomes.cox import PartialLikelihood
+from cardio_core.outcomes.likelihood import Binomial, Likelihood
 from cardio_core.outcomes.survival import is_timed
 from cardio_core.predictors.additive import Additive
 from cardio_core.preprocessing.encoding import Schema
@@ -68,7 +69,7 @@ class FullModel:
     def design(self, X: Array) -> Array:
         return np.column_stack([self.basis.columns(X[:, self.columns]), np.ones(len(X))])
 
-    def _fit(self, likelihood: Binomial | PartialLikelihood, design: Array, penalty: float) -> None:
+    def _fit(self, likelihood: Likelihood, design: Array, penalty: float) -> None:
         owners, bends = self.basis.owners, self.basis.bends
         common = 1 / penalty if penalty else 0.5 / np.sqrt(len(self.columns))
         slope_scales, bend_scales = np.ones((2, len(self.columns)))

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import entr, expit
 
-from cardio_core.models.constrained import Binomial, newton_step
+from cardio_core.models.constrained import newton_step
 from cardio_core.models.full import FullModel
+from cardio_core.outcomes.likelihood import Binomial
 from cardio_core.outcomes.survival import is_timed
 from cardio_core.predictors.additive import Additive
 from cardio_core.preprocessing.encoding import Schema

@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from cardio_core.outcomes.likelihood import Likelihood
 from cardio_core.outcomes.survival import EVENT
 from cardio_core.records import Array
 
 
-class PartialLikelihood:
-    """The risk sets of one cause. `at` sets the log relative hazards, to which the other methods then refer."""
+class PartialLikelihood(Likelihood):
+    """The risk sets of one cause. The scores are log relative hazards."""
 
     def __init__(self, y: Array, weights: Array | None = None) -> None:
         self.event = y["status"] == EVENT
@@ -35,7 +36,6 @@ class PartialLikelihood:
         return np.asarray(totals)
 
     def at(self, scores: Array) -> float:
-        """The log likelihood."""
         scores = np.clip(scores - scores.mean(), -60, 60)
         self._hazards = self.weights * np.exp(scores)
         self._totals = np.maximum(self._sums(self._hazards), 1e-300)
@@ -65,21 +65,3 @@ class PartialLikelihood:
         tied = np.column_stack([np.bincount(self.tie, column) / np.bincount(self.tie) for column in means.T])
         shares[self.event] -= self.weights[self.event, None] * tied[self.tie]
         return np.asarray(shares)
-
-    def maximise(self, X: Array, penalty: float, start: Array, tolerance: float = 1e-9) -> tuple[Array, Array]:
-        """The coefficients under a ridge `penalty`, by Newton's method, and their penalised information."""
-
-        def value(point: Array) -> float:
-            return self.at(X @ point) - penalty * float(point @ point) / 2
-
-        coefficients, highest = start, value(start)
-        for _ in range(100):
-            information = self.information(X) + penalty * np.eye(X.shape[1])
-            gradient = X.T @ self.residuals() - penalty * coefficients
-            step = np.linalg.solve(information, gradient)
-            if step @ gradient < tolerance:
-                return coefficients + step, information
-            while (trial := value(coefficients + step)) < highest and np.abs(step).max() > 1e-12:
-                step /= 2
-            coefficients, highest = coefficients + step, trial
-        return coefficients, information

@@ -12,6 +12,9 @@ from cardio_core.preprocessing import Preprocessing
 from cardio_core.preprocessing.marginals import quantiles, rounded
 from cardio_core.records import Array, Record
 
+# Few enough to stay in the processor's cache while each column is read in turn.
+_ROWS_AT_ONCE = 4000
+
 
 class Term(Record):
     """One variable's columns: `(value - centre) / scale`, after capping and, given `log_shift`, a logarithm.
@@ -113,6 +116,13 @@ class Encoding(Record):
 
     def transform(self, filled: Array, blank: Array) -> Array:
         """`blank` marks what was filled; it is looked at only if some term flags blanks."""
+        encoded = np.empty((len(filled), len(self.owners)), dtype=np.float32)
+        for start in range(0, len(filled), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            encoded[rows] = self._columns(filled[rows], blank[rows]).T
+        return encoded
+
+    def _columns(self, filled: Array, blank: Array) -> Array:
         columns = np.empty((len(self.owners), len(filled)), dtype=np.float32)
         start = 0
         for at, term in enumerate(self.terms):
@@ -123,7 +133,7 @@ class Encoding(Record):
             start += term.width
             if term.flags_blank:
                 columns[start - 1] = blank[:, at]
-        return np.ascontiguousarray(columns.T)
+        return columns
 
     def variables(self, columns: Array) -> Array:
         """Back to one unscaled column for each variable, which is how selectors see them."""

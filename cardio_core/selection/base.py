@@ -18,7 +18,7 @@ from cardio_core.events import Point, ignore
 from cardio_core.outcomes.ranks import concordance, mean_auc
 from cardio_core.outcomes.survival import EVENT, is_timed, of_cause
 from cardio_core.records import Array
-from cardio_core.selection import MOST_ROWS_SEARCHED
+from cardio_core.selection.rows import rows_to_search, search_classes
 from cardio_core.splits import Split, stratified_folds
 
 
@@ -178,17 +178,12 @@ class Selector(SelectorMixin, BaseEstimator):
         self, X: Array, y: Array, patients: Array | None, recorded: Array | None, report: Callable[[Point], None]
     ) -> Search:
         timed = of_cause(y, EVENT) if is_timed(y) else None
-        if timed is not None:
-            y = timed["status"] * (np.arange(len(y)) % 2 if timed["status"].mean() > 0.9 else 1)
-        y = np.unique(y, return_inverse=True)[1]
-        rows: Array | slice = slice(None)
-        if len(y) > (most := 2 * MOST_ROWS_SEARCHED // max(y.max() + 1, 2)):  # each class costs as much again
-            rows = _sample_sparing_rare_classes(y, most, self.random_state)
+        rows = rows_to_search(y, self.random_state)
         patients = np.arange(len(y)) if patients is None else patients
         recorded = None if recorded is None else recorded[rows]
         return Search(
             X[rows],
-            y[rows],
+            search_classes(y)[rows],
             patients[rows],
             self._nominal,
             self._keep,
@@ -211,12 +206,6 @@ class Selector(SelectorMixin, BaseEstimator):
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)
         return self.support_
-
-
-def _sample_sparing_rare_classes(y: Array, most: int, seed: int) -> Array:
-    rng, counts = np.random.default_rng(seed), np.bincount(y)
-    shares = np.maximum(counts * most // len(y), most // (5 * len(counts)))
-    return np.sort(np.concatenate([rng.permutation(np.flatnonzero(y == one))[:n] for one, n in enumerate(shares)]))
 
 
 def forced_first(order: Array, keep: Sequence[int]) -> Array:

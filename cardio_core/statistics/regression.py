@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, expit
+from scipy.special import chdtrc
 
 from cardio_core.outcomes.cox import PartialLikelihood
+from cardio_core.outcomes.likelihood import Binomial
 from cardio_core.outcomes.survival import EVENT, LifeTable, of_cause
 from cardio_core.records import Array
 
@@ -37,26 +38,10 @@ def regress(
 ) -> Regression:
     """With weights or repeated patients the covariance is a sandwich. What cannot be estimated gets a huge variance."""
     weights = np.ones(len(X)) if weights is None else weights
-    coefficients, ridge = np.zeros(X.shape[1]) if start is None else start.copy(), 1e-8 * np.eye(X.shape[1])
-
-    def loss(point: Array) -> tuple[float, Array]:
-        scores = X @ point + offset
-        return weights @ (np.logaddexp(0, scores) - event * scores) + point @ ridge @ point / 2, scores
-
-    lowest, scores = loss(coefficients)
-    for _ in range(100):
-        risk = expit(scores)
-        information = X.T @ (X * (weights * risk * (1 - risk))[:, None]) + ridge
-        gradient = X.T @ (weights * (event - risk)) - ridge @ coefficients
-        step = np.linalg.solve(information, gradient)
-        if step @ gradient < 1e-9:  # the likelihood settles even where a coefficient runs off
-            coefficients += step
-            break
-        while (trial := loss(coefficients + step))[0] > lowest:  # a full step from far away can overshoot
-            step /= 2
-        coefficients, (lowest, scores) = coefficients + step, trial
-    covariance = _covariance(information, lambda: X * (weights * (event - risk))[:, None], patients, weights)
-    return Regression(coefficients, covariance, -lowest)
+    likelihood, X = Binomial(event, weights, offset), np.asfortranarray(X)  # long columns are quickest one by one
+    coefficients, information = likelihood.maximise(X, 1e-8, np.zeros(X.shape[1]) if start is None else start)
+    covariance = _covariance(information, lambda: X * likelihood.residuals()[:, None], patients, weights)
+    return Regression(coefficients, covariance, likelihood.at(X @ coefficients))
 
 
 def _covariance(information: Array, pulls: Callable[[], Array], patients: Array, weights: Array) -> Array:

@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.feature_selection import f_classif
 
 from cardio_core.selection.boruta import Boruta, decide
 from cardio_core.selection.embedded import Lasso, Rfe
 from cardio_core.selection.euclidean import Czcl, Disagreement, InverseDisagreement
 from cardio_core.selection.information import Binned, ChiSquare, MifsU, Mrmr, MutualInformation
+from cardio_core.selection.rows import rows_to_search
 from cardio_core.selection.simple import Combined, Variance
 
 FIVE = np.array([[1, 0, 2], [2, 1, 0], [3, 0, 1], [4, 1, 1], [8, 0, 3]]), [0, 0, 0, 1, 1]
@@ -101,3 +104,12 @@ def test_variance_is_in_the_variables_own_units():
         False,
         True,
     ]
+
+
+@given(st.lists(st.integers(1, 60_000), min_size=2, max_size=12))
+def test_a_search_takes_no_more_rows_than_its_limit_and_spares_rare_classes(counts):
+    y = np.random.default_rng(0).permutation(np.repeat(np.arange(len(counts)), counts))
+    most, taken = 40_000 // len(counts), y[rows_to_search(y, 0)]
+    assert min(len(y), most) - 2 * len(counts) <= len(taken) <= most
+    assert (np.bincount(taken) >= np.minimum(counts, most // (5 * len(counts)))).all()
+    assert np.array_equal(taken[rows_to_search(taken, 0)], taken)
