@@ -34,7 +34,8 @@ _CAUSES = ("The event", "The competing event")
 def curve_pictures(model: RiskModel, names: Sequence[str], event: int = 1) -> list[str]:
     """An SVG of each of these variables' curves, all on one scale."""
     drawn = risk_curves(model, list(names), event)
-    return [plots.curves_svg([curve], 1, _top_risk(drawn)) for curve in drawn]
+    top = _top_risk(drawn)
+    return [plots.curves_svg([curve], 1, top) for curve in drawn]
 
 
 def curves(model: RiskModel, names: Sequence[str], event: int = 1) -> Exhibit:

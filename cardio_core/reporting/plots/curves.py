@@ -1,12 +1,13 @@
 """Each variable's curve, as SVG. A browser takes over a second for a dozen Plotly figures, and no time for these."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from cardio_core.cohort.variable import Variable
 from cardio_core.records import Array
 from cardio_core.reporting.plots import style
 from cardio_core.reporting.templating import render
@@ -14,21 +15,31 @@ from cardio_core.risk.curves import RiskCurve
 
 WIDTH, HEIGHT = 280, 256
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 264, 42, 194
-_CHARACTER_WIDTH, _MOST_RISKS_WRITTEN = 6.4, 5
+_CHARACTER_WIDTH, _RISK_WIDTH, _FEW_LEVELS = 6.4, 42, 5
+
+
+class _Text(NamedTuple):
+    """Its `anchor` is the end of it that lies at `x`."""
+
+    x: float
+    y: float
+    words: str
+    anchor: str = "middle"
+    slanted: bool = False
 
 
 @dataclass(frozen=True)
 class _Panel:
-    """In pixels. `points`, `band` and `spread` have a row for each corner; `written` are risks beside the curve."""
+    """In pixels. `points`, `band` and `spread` have a row for each corner."""
 
     title: str
     categorical: bool
-    ticks: list[tuple[float, str]]
-    slanted: bool
+    ticks: Array
+    labels: list[_Text]
     points: Array
     band: Array | None
     spread: Array
-    written: list[tuple[float, float, str]]
+    risks: list[_Text]
 
 
 def curves_svg(curves: Sequence[RiskCurve], columns: int, top: float) -> str:
@@ -57,20 +68,34 @@ def _places(curve: RiskCurve, values: Array) -> Array:
 
 def _panel(curve: RiskCurve, top: float) -> _Panel:
     categorical, x, y = curve.variable.categorical, _places(curve, curve.values), _heights(curve.risks, top)
-    marks, labels = _level_ticks(curve.variable) if categorical else _value_ticks(curve)
+    band = None if curve.limits is None else np.column_stack([x, _heights(curve.limits, top).T])
+    ticks, labels = _level_ticks(curve) if categorical else _value_ticks(curve)
     edges = np.repeat(np.add.outer(curve.values, [-0.25, 0.25]) if categorical else curve.edges, 2)
     shares = np.outer(curve.shares, [0, 1, 1, 0]).ravel() if categorical else np.r_[0, np.repeat(curve.shares, 2), 0]
-    written = {0, len(x) - 1} if not categorical else range(len(x) if len(x) <= _MOST_RISKS_WRITTEN else 0)
     return _Panel(
-        title=style.printable(curve.variable.title, 38),
+        title=style.printable(curve.variable.title, 36),
         categorical=categorical,
-        ticks=list(zip(_places(curve, marks).tolist(), labels, strict=True)),
-        slanted=categorical and all(labels) and _are_crowded(labels),
+        ticks=ticks,
+        labels=labels,
         points=np.column_stack([x, y]),
-        band=None if curve.limits is None else np.column_stack([x, _heights(curve.limits, top).T]),
+        band=band,
         spread=np.column_stack([_places(curve, edges), _heights(shares / shares.max(), 5)]),
-        written=[(x[at], y[at], f"{curve.risks[at]:.1%}") for at in written],
+        risks=_level_risks(curve, x, y if band is None else band[:, 2]) if categorical else _end_risks(curve, x, y),
     )
+
+
+def _level_risks(curve: RiskCurve, x: Array, tops: Array) -> list[_Text]:
+    risks = [_Text(at, top - 7, f"{risk:.1%}") for at, top, risk in zip(x, tops, curve.risks, strict=True)]
+    return risks if len(curve.variable.levels) <= _FEW_LEVELS else []
+
+
+def _end_risks(curve: RiskCurve, x: Array, y: Array) -> list[_Text]:
+    """Each clears the stretch of the curve beneath it."""
+    risks = []
+    for at, anchor, way in ((0, "start", 1), (-1, "end", -1))[: len(x)]:
+        beneath = np.interp(x[at] + way * np.arange(_RISK_WIDTH), x, y)
+        risks.append(_Text(x[at], beneath.min().round(1) - 6, f"{curve.risks[at]:.1%}", anchor))
+    return risks
 
 
 def _are_crowded(labels: Sequence[str]) -> bool:
@@ -78,17 +103,31 @@ def _are_crowded(labels: Sequence[str]) -> bool:
     return widest * len(labels) * _CHARACTER_WIDTH > _RIGHT - _LEFT
 
 
-def _level_ticks(variable: Variable) -> tuple[Array, list[str]]:
-    labels = [
-        style.printable(level.label, 16 if len(variable.levels) <= _MOST_RISKS_WRITTEN else 12)
-        for level in variable.levels
+def _level_ticks(curve: RiskCurve) -> tuple[Array, list[_Text]]:
+    levels, y = curve.variable.levels, _BOTTOM + 17
+    ticks, labels = _places(curve, np.arange(len(levels))), [style.printable(level.label, 24) for level in levels]
+    if not _are_crowded(labels) and (ticks[-1] + len(labels[-1]) * _CHARACTER_WIDTH / 2 < WIDTH):
+        return ticks, [_Text(x, y, label) for x, label in zip(ticks, labels, strict=True)]
+    if curve.variable.kind == "ordinal":  # the ends are enough to read a scale by
+        first = style.shortened(labels[0], 16)
+        return ticks, [
+            _Text(_LEFT, y, first, "start"),
+            _Text(WIDTH - 6, y, style.shortened(labels[-1], 32 - len(first)), "end"),
+        ]
+    wrapped = [
+        textwrap.wrap(label, 12, max_lines=2, placeholder="…")
+        if len(levels) <= _FEW_LEVELS
+        else [style.shortened(label, 12)]
+        for label in labels
     ]
-    if variable.kind == "ordinal" and _are_crowded(labels):  # the ends are enough to read a scale by
-        labels[1:-1] = [""] * (len(labels) - 2)
-    return np.arange(len(labels)), labels
+    return ticks, [
+        _Text(x + 12 + 16 * at - 8 * len(lines), y - 6, line, "end", slanted=True)
+        for x, lines in zip(ticks, wrapped, strict=True)
+        for at, line in enumerate(lines)
+    ]
 
 
-def _value_ticks(curve: RiskCurve) -> tuple[Array, list[str]]:
+def _value_ticks(curve: RiskCurve) -> tuple[Array, list[_Text]]:
     low, high = curve.values[[0, -1]]
     if curve.log:
         marks = 10.0 ** np.arange(np.ceil(np.log10(low)), np.log10(high))
@@ -96,4 +135,5 @@ def _value_ticks(curve: RiskCurve) -> tuple[Array, list[str]]:
         marks = style.round_between(low, high, 6)[0] if high > low else curve.values
     while len(marks) > 1 and _are_crowded([f"{mark:,.10g}" for mark in marks]):
         marks = marks[::2]
-    return marks, [f"{mark:z,.10g}" for mark in marks]
+    ticks = _places(curve, marks)
+    return ticks, [_Text(x, _BOTTOM + 17, f"{mark:z,.10g}") for x, mark in zip(ticks, marks, strict=True)]
