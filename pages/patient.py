@@ -10,8 +10,8 @@ from pages.widgets.controls import lazy_tabs
 from pages.widgets.frame import guarded, heading
 from pages.widgets.model_choice import need_model
 from pages.widgets.patient import cohort, form, result, scores
+from pages.widgets.preloading import preload_plots
 from pages.widgets.results.view import ask_class, ask_time
-from pages.widgets.showing import preload_plots
 from pages.widgets.text import plain
 
 top = heading("Patient")

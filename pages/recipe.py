@@ -5,11 +5,11 @@ import streamlit as st
 from pages.widgets import progress, working
 from pages.widgets.data.checks import serious_questions
 from pages.widgets.frame import go_first, heading
+from pages.widgets.preloading import preload_plots
 from pages.widgets.recipe.editor import Editor
 from pages.widgets.recipe.expert import expert_choices
 from pages.widgets.recipe.launch import launch
 from pages.widgets.recipe.presets import choose_preset
-from pages.widgets.showing import preload_plots
 
 heading("Recipe")
 study = working.need_study()

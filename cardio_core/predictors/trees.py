@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
+from pydantic import AliasPath, BaseModel, Field
 
 from cardio_core.predictors.base import BaseFunction, per_class
 from cardio_core.records import Array, optional
@@ -62,7 +63,7 @@ class TreeEnsemble(BaseFunction):
 
     @cached_property
     def _booster(self) -> Any:
-        _check_structure(json.loads(self.model)["learner"])
+        _Structure.model_validate_json(self.model).check()
         return _loaded(self.model)
 
     def scores(self, X: Array) -> Array:
@@ -117,17 +118,30 @@ def _layout(left: Any, right: Any, column: Any, threshold: Any, columns: int) ->
     }
 
 
-def _check_structure(learner: dict[str, Any]) -> None:
-    """XGBoost's compiled walk trusts its file, so a tree that points outside itself must be caught here."""
-    sizes, forest = learner["learner_model_param"], learner["gradient_booster"]["model"]
-    columns, outputs = int(sizes["num_feature"]), max(int(sizes["num_class"]), int(sizes["num_target"]))
-    sound = all(0 <= output < outputs for output in forest["tree_info"])
-    for tree in forest["trees"]:
-        size = len(tree["left_children"])
-        nodes = zip(tree["left_children"], tree["right_children"], tree["split_indices"], strict=True)
-        sound &= not tree["categories"] and all(
-            left == -1 or (at < left == right - 1 < size - 1 and 0 <= column < columns)
-            for at, (left, right, column) in enumerate(nodes)
-        )
-    if not sound:
-        raise ValueError("a tree points outside itself")
+class _Tree(BaseModel, defer_build=True):
+    left_children: list[int]
+    right_children: list[int]
+    split_indices: list[int]
+    categories: list[int]
+
+
+class _Structure(BaseModel, defer_build=True):
+    """The parts of XGBoost's JSON that point to others. To read only these takes a third of the time."""
+
+    sizes: dict[str, str] = Field(validation_alias=AliasPath("learner", "learner_model_param"))
+    outputs: list[int] = Field(validation_alias=AliasPath("learner", "gradient_booster", "model", "tree_info"))
+    trees: list[_Tree] = Field(validation_alias=AliasPath("learner", "gradient_booster", "model", "trees"))
+
+    def check(self) -> None:
+        """XGBoost's compiled walk trusts its file, so a tree that points outside itself must be caught here."""
+        columns, classes, targets = (int(self.sizes[f"num_{name}"]) for name in ("feature", "class", "target"))
+        sound = all(0 <= output < max(classes, targets) for output in self.outputs)
+        for tree in self.trees:
+            size = len(tree.left_children)
+            nodes = zip(tree.left_children, tree.right_children, tree.split_indices, strict=True)
+            sound &= not tree.categories and all(
+                left == -1 or (at < left == right - 1 < size - 1 and 0 <= column < columns)
+                for at, (left, right, column) in enumerate(nodes)
+            )
+        if not sound:
+            raise ValueError("a tree points outside itself")

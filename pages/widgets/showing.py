@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from cardio_core.reporting.exhibits import Exhibit
-from cardio_core.reporting.plots.style import GREY, figure, line
 from cardio_core.reporting.spreadsheets import csv_file, workbook
 from pages.widgets.controls import download
 from pages.widgets.text import plain
@@ -23,14 +22,6 @@ def _remembered(key: str, _make: Callable[[], Any]) -> Any:
 def remember(make: Callable[[], Made], *key: Hashable) -> Made:
     """Compute once. The key must start with the id of a study or file, since all visitors share this memory."""
     return _remembered(repr(key), make)
-
-
-def preload_plots() -> None:
-    """The browser takes a second or two over its first plot, so it draws an unseen one while the user reads."""
-    st.html("<style>div:has(> .st-key-preloaded) { position: fixed; visibility: hidden; }</style>")
-    st.container(key="preloaded").plotly_chart(
-        figure([line([0, 1], [0, 1], "", GREY)], {}, {}, 50), config={"staticPlot": True}
-    )
 
 
 def _column(form: str, first: bool) -> Any:

@@ -22,6 +22,7 @@ from cardio_core.validation.side_analyses import SideAnalysis, SideResult
 from pages.widgets import place, visit
 from pages.widgets.controls import act
 from pages.widgets.frame import go_first
+from pages.widgets.preloading import preload_model
 from pages.widgets.progress import active_run, follow, is_active
 from pages.widgets.run_choice import ask_to_delete, choose_run, run_title
 from pages.widgets.server import jobs
@@ -123,6 +124,8 @@ def need_result(study: Study, draw: Callable[[StoredRun, list[Event]], None] | N
             with st.popover("Discard this run"):
                 ask_to_delete(run, "discard")
         st.stop()
+    if run.finished(model_task(name := picked_model(run))):
+        preload_model(partial(run.model, name), f"{run.key} {name}")
     changed = []
     now = study.cohort()
     changed += ["data"] * remember(lambda: now.differs_from(study.cohort(run.request.steps)), run.key, now.fingerprint)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.driving import MODEL_TABS
+from benchmarks.driving import MODEL_TABS, until
 from cardio_core import InputError, Outcome, open_cohort, run_recipe
 from cardio_core.cohort.editing import edited, relabelled
 from cardio_core.cohort.simulated import simulate_patients
@@ -273,3 +273,14 @@ def test_views_worked_out_ahead_are_the_pages_own_and_only_for_the_same_choices(
     assert np.allclose(kept.explanation.effects, explanation.effects)
     run.choose(ratios=["age"])
     assert len(analysed().ratios.rows) == 1
+
+
+def test_the_trees_of_a_models_refits_are_read_before_the_first_patient(visit, finished):
+    study = finished()
+    run = StoredRun(study.run_folder(study.state.run))
+    run.execute(model_task("blend"))
+    run.choose(model="blend")
+    trees = [refit.members[-1] for refit in run.model("blend").refits]
+    assert {"_booster" in vars(one) for one in trees} == {False}
+    visit().go("selection")
+    until(lambda: all("_booster" in vars(one) for one in trees))
