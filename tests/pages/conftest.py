@@ -98,6 +98,7 @@ def finished_stores(tmp_path_factory, example):
 @pytest.fixture
 def finished(finished_stores, home):
     def install(kind="binary"):
+        server.forget()  # the copies share their ids, which real studies never do
         shutil.copytree(finished_stores[kind].folder, home / "studies")
         return Study(next((home / "studies").iterdir()))
 
