@@ -1,6 +1,8 @@
 """What a recipe will cost before it starts."""
 
+import timeit
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -15,6 +17,8 @@ _MEMORY_BUDGET = 2.6e9
 _SLOW_SECONDS = 300
 # Within a run, fits share much of what each costs alone.
 _PACE = 0.45
+# What `_slowness` times, on a machine that takes the catalogued costs.
+_SORT_SECONDS = 1.35e-3
 _ADD_NO_ROWS = {"none", "class-weights", "under"}
 _PAIRWISE = {"svm": "xgboost", "nu-svm": "xgboost", "czcl": "disagreement", "inverse-czcl": "inverse-disagreement"}
 
@@ -58,15 +62,23 @@ def workers_that_fit(data: Dataset, recipe: Recipe) -> int:
     return max(int(min(_MEMORY_BUDGET, psutil.virtual_memory().available / 2) // _fold_memory(data, recipe)), 1)
 
 
+@cache
+def _slowness() -> float:
+    """How many times the catalogued costs this machine takes. A stable sort branches much as fitting does."""
+    values = np.random.default_rng(0).random(20_000)
+    return min(timeit.repeat(lambda: values.argsort(kind="stable"), number=1, repeat=7)) / _SORT_SECONDS
+
+
 def estimate_cost(data: Dataset, recipe: Recipe, folds: int, cores: int) -> Cost:
-    """A rough figure, from each method's catalogued cost."""
+    """A rough figure, from each method's catalogued cost and this machine's speed."""
     selections = len({cell.selection for cell in recipe.cells})
     workers = min(cores, workers_that_fit(data, recipe), (folds + 1) * selections)
+    pace = _PACE * _slowness() / workers**0.8
     by_method = {
-        name: seconds * (folds + (name not in MODELS or not recipe.is_experiment)) * _PACE / workers**0.8
+        name: seconds * (folds + (name not in MODELS or not recipe.is_experiment)) * pace
         for name, seconds in _fold_seconds(data, recipe).items()
     }
-    seconds, cautions = 0.7 + sum(by_method.values()), []
+    seconds, cautions = 0.7 * _slowness() + sum(by_method.values()), []
     if folds > 50 and seconds > _SLOW_SECONDS:
         alternative = recipe.but(validation=recipe.validation.but(scheme="k-fold", folds=10))
         cautions.append(

@@ -11,6 +11,7 @@ from cardio_core.events import Progress
 from cardio_core.models.tree import DecisionTree
 from cardio_core.splits import stratified_folds, stratified_split
 from cardio_core.statistics.metrics import assess
+from cardio_core.validation import cost
 from cardio_core.validation.cost import estimate_cost
 from cardio_core.validation.leakage import check_leakage
 from tests.making import mixed_cohort, mixed_table, predictions, quick
@@ -234,6 +235,16 @@ def test_a_cost_that_explodes_is_announced_with_an_alternative():
     (caution,) = estimate_cost(data, quick(models=("svm",)), 5, 2).cautions
     assert caution.alternative.models == ("xgboost",)
     assert estimate_cost(data, quick(), 3000, 2).cautions[0].alternative.validation.folds == 10
+
+
+def test_a_slower_machine_is_promised_a_longer_wait(monkeypatch):
+    def promised(*sorts):
+        monkeypatch.setattr(cost.timeit, "repeat", lambda *_, **__: sorts)
+        return estimate_cost(dataset_of(mixed_cohort()), Recipe(), 5, 2).seconds
+
+    monkeypatch.setattr(cost, "_slowness", cost._slowness.__wrapped__)
+    assert promised(0.003) == pytest.approx(3 * promised(0.001))
+    assert promised(0.001, 0.05) == promised(0.001)  # one interrupted timing does not count
 
 
 def test_patients_are_flagged_by_their_training_rate_or_the_papers_rule():
