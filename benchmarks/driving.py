@@ -33,7 +33,7 @@ MODEL_TABS = (
 
 @dataclass(frozen=True)
 class Server:
-    process: "subprocess.Popen[bytes]"
+    process: subprocess.Popen[bytes]
     port: int
     log: Path
 

@@ -1,4 +1,7 @@
-"""Running a checkout with nothing but Python. It makes an environment on first use, and needs no other module."""
+"""Running a checkout with nothing but Python. It makes an environment on first use, and needs no other module.
+
+An old Python must get as far as being told so, hence the plain syntax.
+"""
 
 import hashlib
 import os
@@ -7,13 +10,16 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+PYTHON = (3, 15)
 
 
-def run_installed(arguments: "list[str]", extra: str = "") -> int:
-    """Run Python in `.venv`, or in `CARDIO_ENV`, with the pinned requirements and perhaps an `extra`."""
-    if sys.version_info < (3, 11):  # noqa: UP036
-        return _failed("Cardio Workbench needs Python 3.11 or newer.")
-    home = Path(os.environ.get("CARDIO_ENV") or ROOT / ".venv").resolve()
+def run_installed(arguments: "list[str]", extra: str = "") -> int:  # noqa: UP037
+    """Run Python in `.venv-VERSION`, or in `CARDIO_ENV`, with the pinned requirements and perhaps an `extra`."""
+    if sys.version_info < PYTHON:
+        return _failed(f"Cardio Workbench needs Python {PYTHON[0]}.{PYTHON[1]} or newer.")
+    # An environment stays tied to the Python that made it.
+    own = ROOT / f".venv-{sys.version_info.major}.{sys.version_info.minor}"
+    home = Path(os.environ.get("CARDIO_ENV") or own).resolve()
     python = str(home / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
     stamp = home / f"installed-{extra}"
     wanted = hashlib.sha256(b"".join((ROOT / name).read_bytes() for name in ("requirements.txt", "pyproject.toml")))

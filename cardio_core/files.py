@@ -60,7 +60,7 @@ def data_home() -> Path:
 
 @cache
 def _prepared(folder: str | Path) -> Path:
-    """Readable by its owner alone. Windows honours that only for a new folder, and from Python 3.11.10 or 3.12.4."""
+    """Readable by its owner alone. Windows honours that only for a new folder."""
     with storing():
         Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
         Path(folder).chmod(0o700)

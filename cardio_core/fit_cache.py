@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
 from itertools import product
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,6 @@ from cardio_core.selection.rows import rows_to_search
 from cardio_core.splits import stratified_folds, stratified_split
 
 Columns = tuple[int, ...]
-Result = TypeVar("Result")
 
 _CALIBRATION_FOLDS = 3
 # With this many rows in the smallest class, one split calibrates as well as three folds.
@@ -45,7 +44,7 @@ class Specification:
     sampler: str = "none"
     strategy: str = "ordinary"
     settings: tuple[tuple[str, Setting], ...] = ()
-    members: "tuple[Specification, ...]" = ()
+    members: tuple[Specification, ...] = ()
 
 
 def specifications(candidate: Candidate, recipe: Recipe) -> list[Specification]:
@@ -58,7 +57,7 @@ def specifications(candidate: Candidate, recipe: Recipe) -> list[Specification]:
     return [replace(plain, settings=tuple(settings.items())) for settings in tried]
 
 
-def once(done: dict[object, Any], key: object, compute: Callable[[], Result]) -> Result:
+def once[Result](done: dict[object, Any], key: object, compute: Callable[[], Result]) -> Result:
     """What `compute` returns, or the error that it raised before."""
     if key not in done:
         try:
@@ -70,8 +69,8 @@ def once(done: dict[object, Any], key: object, compute: Callable[[], Result]) ->
     return done[key]
 
 
-def _step(compute: Callable[["FitCache"], Result]) -> Any:
-    """A cached property. Python 3.11's own has one lock for all instances, so that folds would wait for each other."""
+def _step[Result](compute: Callable[[FitCache], Result]) -> Any:
+    """A cached property that also remembers a failure."""
     return property(wraps(compute)(lambda cache: once(cache._steps, compute, lambda: compute(cache))))
 
 
@@ -132,11 +131,11 @@ class FitCache:
     def _outcomes_for(self, method: Method, y: Array) -> Array:
         return y if self.kind.name in method.outcomes else self.kind.classes(y, method.label)
 
-    def part(self, rows: Array) -> "FitCache":
+    def part(self, rows: Array) -> FitCache:
         return FitCache(self.X[rows], self.y[rows], self.groups[rows], self.variables, self.kind, self.recipe)
 
     @_step
-    def calibration_splits(self) -> "list[tuple[FitCache, Array, Memo]]":
+    def calibration_splits(self) -> list[tuple[FitCache, Array, Memo]]:
         """Parts of the rows to fit again, each with the rows that it leaves out."""
         strata, seed = self.kind.strata(self.y), self.recipe.seed + 1
         if np.bincount(strata).min() >= _ENOUGH_FOR_ONE_SPLIT:

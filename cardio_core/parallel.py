@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from pydantic import TypeAdapter
@@ -16,12 +16,11 @@ from cardio_core.processes import heard_by, wherever_is_free
 from cardio_core.records import Record
 from cardio_core.threads import one_thread_each
 
-Result = TypeVar("Result")
 Listener = Callable[[Any], None]
-Work = Callable[[Listener], Result]
+type Work[Result] = Callable[[Listener], Result]
 
 
-def spread(
+def spread[Result](
     tasks: Sequence[Work[Result]],
     listen: Listener,
     workers: int,
@@ -47,7 +46,7 @@ def spread(
 
 @contextmanager
 def _threads(workers: int, listen: Listener) -> Iterator[tuple[int, Callable[[Work[Any]], Any]]]:
-    def alone(task: Work[Result]) -> Result:
+    def alone[Result](task: Work[Result]) -> Result:
         libraries.limit(limits=1, user_api="openmp")  # OpenMP's limit belongs to each thread
         return heard_by(listen, task)
 
@@ -55,7 +54,7 @@ def _threads(workers: int, listen: Listener) -> Iterator[tuple[int, Callable[[Wo
         yield workers, alone
 
 
-def _on_cluster(topic: str, task: Work[Result]) -> Result:
+def _on_cluster[Result](topic: str, task: Work[Result]) -> Result:
     threadpool_limits(1)
     return heard_by(partial(_relay, topic), task)
 

@@ -12,12 +12,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from cardio_core.threads import one_thread_each
 from cardio_core.warm_up import load_fitting
 
-Result = TypeVar("Result")
 _MOST = 3
 # In a larger cohort compiled code takes the time, so threads do as well as processes, and copy nothing.
 _MOST_CELLS_SENT = 2_000_000
@@ -54,23 +53,23 @@ def _offer_when_ready(pipe: Any) -> None:
 
 
 class _Unheard(BaseException):
-    """Carries a listener's error out of a task, past the handlers that would record it as a failed fit."""
+    """Ends a task whose listener has failed, past the handlers that would record it as a failed fit."""
 
 
-def heard_by(listen: Callable[[Any], None], task: Callable[[Any], Result]) -> Result:
+def heard_by[Result](listen: Callable[[Any], None], task: Callable[[Any], Result]) -> Result:
     """The task's result. If the listener fails, the task stops with that error."""
+    failures: list[Exception] = []
 
     def tell(event: object) -> None:
         try:
             listen(event)
         except Exception as error:
-            raise _Unheard(error) from None
+            failures.append(error)
+            raise _Unheard from None
 
-    try:
+    with suppress(_Unheard):
         return task(tell)
-    except _Unheard as unheard:
-        (cause,) = unheard.args
-    raise cause
+    raise failures.pop()  # in a cycle with its frames, it would keep a broken pipe's buffer until Python complains
 
 
 def wherever_is_free(task: Callable[[Any], Any], cells: int, listen: Callable[[Any], None]) -> Any:
@@ -103,13 +102,13 @@ def _ask(pipe: Any, task: Callable[[Any], Any]) -> Any:
     return pipe.recv()
 
 
-def elsewhere(work: Callable[[], Result], cells: int) -> Result:
+def elsewhere[Result](work: Callable[[], Result], cells: int) -> Result:
     """The same for work that has nothing to report."""
     result: Result = wherever_is_free(partial(_silently, work), cells, lambda _: None)
     return result
 
 
-def _silently(work: Callable[[], Result], _: object) -> Result:
+def _silently[Result](work: Callable[[], Result], _: object) -> Result:
     return work()
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def _array_of(dtype: type) -> PlainValidator:

@@ -1,12 +1,15 @@
 """Machines unlike this one: without JAX or OpenMP, with other versions, or with a folder that refuses."""
 
+import ast
 import multiprocessing
 import os
 import subprocess
 import sys
+import tomllib
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
+from types import SimpleNamespace
 
 import pytest
 
@@ -68,6 +71,15 @@ def test_the_one_command_installs_once_and_again_after_a_failure(tmp_path, monke
     monkeypatch.setattr(subprocess, "call", lambda command, **_: calls.append(command[2]) or next(codes))
     assert [bootstrap.run_installed(["-m", "cardio_core"]) for _ in range(3)] == [2, 7, 7]
     assert calls == ["venv", "pip", "venv", "pip", "cardio_core", "cardio_core"]
+
+
+def test_an_old_python_gets_as_far_as_being_told_which_one_is_needed(monkeypatch, capsys):
+    for name in ("app.py", "tests/__main__.py", "cardio_core/__init__.py", "cardio_core/bootstrap.py"):
+        ast.parse((bootstrap.ROOT / name).read_bytes(), feature_version=(3, 8))
+    project = tomllib.loads((bootstrap.ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    monkeypatch.setattr(bootstrap, "sys", SimpleNamespace(version_info=(3, 11, 7), stderr=sys.stderr))
+    assert bootstrap.run_installed([]) == 2
+    assert f"needs Python {project['requires-python'].removeprefix('>=')} or newer" in capsys.readouterr().err
 
 
 class ChangesWhilePickled:

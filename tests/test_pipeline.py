@@ -74,7 +74,7 @@ def test_a_notebook_can_cross_validate_and_tune_it():
 
 @pytest.mark.parametrize("preset", RELEASED)
 def test_held_out_predictions_are_those_of_the_first_release(preset):
-    """The mean, first and last of each column."""
+    """The mean, first and last of each column, from commit 5549369 with the XGBoost that is required today."""
     recipe = load_recipe(preset)
     models = [name for name in recipe.models if name not in {"cnn", "mlp"}]
     equal = {"blend": dict.fromkeys(("splines", "forest", "xgboost"), 1)} if "blend" in models else {}

@@ -41,7 +41,7 @@ def _finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def added_value_summary(added: "Added | None") -> dict[str, Any]:
+def added_value_summary(added: Added | None) -> dict[str, Any]:
     if added is None:
         return {}
     changes, tests = added.changes, plain_json(added.tests)

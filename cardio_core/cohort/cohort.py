@@ -100,7 +100,7 @@ class Cohort:
         labels |= {f'"{one.name}"': f'"{one.label}"' for one in named}
         return re.sub(r'"[^"]*"', lambda quoted: labels.get(quoted[0], quoted[0]), sentence)
 
-    def differs_from(self, other: "Cohort") -> bool:
+    def differs_from(self, other: Cohort) -> bool:
         """Whether a run would see other data. Labels and units alone change nothing."""
 
         def substance(cohort: Cohort) -> object:

@@ -37,7 +37,7 @@ class Draft:
     exclusions: tuple[tuple[str, Array], ...] = field(default=())
     words: Mapping[str, Mapping[str, tuple[int, ...]]] = field(default_factory=dict)
     stated: dict[str, frozenset[str]] = field(default_factory=dict)
-    unpooled: "Draft | None" = None
+    unpooled: Draft | None = None
 
     def copy(self) -> Self:
         return replace(

@@ -22,7 +22,7 @@ class Inputs(Record):
     derivations: tuple[Derivation, ...] = ()
 
     @classmethod
-    def of(cls, state: "Draft | Inputs", names: Iterable[str]) -> Self:
+    def of(cls, state: Draft | Inputs, names: Iterable[str]) -> Self:
         names = tuple(names)
         needed = dict.fromkeys(names)
         for derivation in reversed(state.derivations):

@@ -106,7 +106,7 @@ def fit_by_cause(
     """A model of each cause's hazard. Given classes at the horizon, its score stands for the event's log hazard."""
     members: list[DecisionFunction] = []
     for cause in range(1, causes + 1):
-        own = of_cause(y, cause) if is_timed(y) else y == cause
+        own: Array = of_cause(y, cause) if is_timed(y) else y == cause
         if np.sum(own["status"] if is_timed(y) else own) < 2:
             members.append(Additive(weights=np.zeros((X.shape[1], 1)), intercepts=[0]))
         else:

@@ -38,7 +38,7 @@ class _Shape(NamedTuple):
     gaps: Array
 
     @classmethod
-    def of(cls, values: Array, column: int, graded: bool, bends: bool) -> "_Shape":
+    def of(cls, values: Array, column: int, graded: bool, bends: bool) -> _Shape:
         levels = np.unique(values).astype(float)
         if graded and len(levels) > 2:
             curve = Curve(column=column, knots=((levels[1:] + levels[:-1]) / 2).tolist(), power=0)

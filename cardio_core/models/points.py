@@ -97,7 +97,7 @@ def round_values(values: Array) -> Array:
         grid = np.outer(powers, [1, 2, 3, 5]).ravel()
     else:
         sizes = np.outer(powers, [1, 2, 5]).ravel()
-        step = sizes[min(np.searchsorted(sizes, (high - low) / 14), len(sizes) - 1)]
+        step = sizes[min(int(np.searchsorted(sizes, (high - low) / 14)), len(sizes) - 1)]
         grid = step * np.arange(np.ceil(low / step), high // step + 1)
     grid = np.array([float(f"{value:.10g}") for value in grid[(grid > low) & (grid <= high)]])
     # Of cut-offs that part the patients alike, the one just below a recorded value is kept.

@@ -83,7 +83,7 @@ class Classes:
     def fit_calibration(self, scores: Array, counts: Array, y: Array) -> Calibration | Hazards:
         return Calibration.fit(scores, counts, y, self.weights(y))
 
-    def for_one_score(self, y: Array) -> "tuple[Classes, Array]":
+    def for_one_score(self, y: Array) -> tuple[Classes, Array]:
         """The kind and the outcomes under which one score gives the event's risk."""
         return self, y
 

@@ -54,7 +54,7 @@ class LifeTable:
     def __init__(self, y: Array, weights: Array | None = None) -> None:
         self.y = y
         self.times, self.place = np.unique(y["time"], return_inverse=True)
-        counts = np.bincount(3 * self.place + y["status"], weights, 3 * len(self.times)).reshape(-1, 3)
+        counts: Array = np.bincount(3 * self.place + y["status"], weights, 3 * len(self.times)).reshape(-1, 3)
         self.censored, self.events, self.competing = counts.T
         self.at_risk = np.cumsum(counts.sum(axis=1)[::-1])[::-1]
         self._may_be_censored = np.maximum(self.at_risk - self.events - self.competing, 1e-12)

@@ -80,7 +80,7 @@ class TimeToEvent(YesNo):
     def fit_calibration(self, scores: Array, counts: Array, y: Array) -> Hazards:
         return Hazards.fit(scores, counts, y, self.case_weights(y), self.horizon)
 
-    def for_one_score(self, y: Array) -> "tuple[TimeToEvent, Array]":
+    def for_one_score(self, y: Array) -> tuple[TimeToEvent, Array]:
         """With competing events, those of Fine and Gray's subdistribution hazard."""
         return (self, y) if self.causes == 1 else (replace(self, causes=1), LifeTable(y).subdistribution())
 

@@ -30,7 +30,7 @@ class Ensemble(BaseFunction):
 
     kind: Literal["committee"] = "committee"
     rule: Literal["mean", "one-vs-all", "one-vs-one", "causes"]
-    members: "tuple[DecisionFunction, ...]"
+    members: tuple[DecisionFunction, ...]
     offsets: tuple[float, ...] = optional(())
     weights: tuple[float, ...] = optional(())
 

@@ -62,7 +62,7 @@ class Marginal(Record):
         known, scores, _ = self.knots
         return np.where(np.isnan(values), np.nan, np.interp(values, known, scores))
 
-    def draw(self, mean: Array, spread: Array, normal: Array) -> Array:
+    def draw(self, mean: Array, spread: Array | float, normal: Array) -> Array:
         """Values whose scores have about this `mean` and `spread`, from standard `normal` numbers."""
         if self.shares is not None and len(self.shares) == 2:
             # A threshold on the score would overstate a rare finding's associations; this keeps its covariances.

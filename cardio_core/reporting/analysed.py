@@ -57,7 +57,7 @@ class Analysed:
     A study stores all three.
     """
 
-    run: "Run"
+    run: Run
     analysis: Analysis
     fitted: Callable[[str], RiskModel]
     side: Callable[[SideAnalysis], SideResult]
@@ -180,7 +180,7 @@ def in_series(words: list[str]) -> str:
 
 
 def analyse(
-    run: "Run", analysis: Analysis | None = None, leakage: LeakageCheck | None = None, workers: int | None = None
+    run: Run, analysis: Analysis | None = None, leakage: LeakageCheck | None = None, workers: int | None = None
 ) -> Analysed:
     """A run with choices about it. Whatever those need is fitted when it is first read.
 

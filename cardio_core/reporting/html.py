@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from cardio_core.reporting.document import Document
 
 
-def report_html(document: "Document") -> str:
+def report_html(document: Document) -> str:
     from plotly.io.json import to_json_plotly
     from plotly.offline import get_plotlyjs
 

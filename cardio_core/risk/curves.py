@@ -45,7 +45,8 @@ def risk_curves(model: RiskModel, names: list[str], event: int = 1) -> list[Risk
         marginal, own = copula.marginals[at], owners == at
         log = model.predictor.encoding.terms[at].log_shift is not None and values[0] > 0 and values[-1] > 20 * values[0]
         if marginal.shares is None:
-            edges = (np.geomspace if log else np.linspace)(values[0], values[-1], _BINS + 1)
+            ends = values[0], values[-1]
+            edges = np.geomspace(*ends, _BINS + 1) if log else np.linspace(*ends, _BINS + 1)
             shares = np.diff(np.r_[0, np.interp(edges[1:], marginal.values, ndtr(GRID))])
         else:
             edges, shares = values, marginal.shares[np.argsort(marginal.values)]

@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,6 @@ _MOST_UNPACKED_BYTES = 1000 * 2**20
 _MOST_PACKING = 40
 _SMALL_BYTES = 8 * 2**20
 _TOLERANCE = 1e-4
-Model = TypeVar("Model", bound=ModelCard)
 
 
 class _Checks(Record):
@@ -43,7 +42,7 @@ def pack_model(model: ModelCard, predictor: Predictor) -> bytes:
     return buffer.getvalue()
 
 
-def unpack_model(kind: type[Model], content: bytes) -> Model:
+def unpack_model[Model: ModelCard](kind: type[Model], content: bytes) -> Model:
     try:
         fields, checks = _unpack(content)
         predictor = Predictor.model_validate(fields["predictor"])

@@ -37,7 +37,7 @@ class Smote(NoSampling):
         for label, count in zip(classes[counts < counts.max()], counts[counts < counts.max()], strict=True):
             shared = {"sampling_strategy": {label: counts.max()}, "random_state": self.random_state}
             added = np.repeat(X[y == label], counts.max() - 1, axis=0) if count == 1 else X[:0]
-            neighbours = int(min(self.neighbours, count - 1))
+            neighbours = min(self.neighbours, int(count) - 1)
             if count > 1:
                 added = self._synthesise(X, y, categorical, neighbours, shared)[len(X) :]
             if not len(added):
@@ -71,7 +71,7 @@ class Adasyn(Smote):
     def _synthesise(self, X: Array, y: Array, categorical: Array, neighbours: int, shared: dict[str, Any]) -> Any:
         try:
             return ADASYN(n_neighbors=neighbours, **shared).fit_resample(X, y)[0]
-        except (RuntimeError, ValueError):  # no neighbour of another class, or too few rows asked for
+        except RuntimeError, ValueError:  # no neighbour of another class, or too few rows asked for
             return X
 
 

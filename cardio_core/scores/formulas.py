@@ -24,7 +24,7 @@ def _band(values: Array, edges: Sequence[float], results: Sequence[float], upper
 
 def _at_least(count: int, *flags: Array) -> Array:
     """Known as soon as the blanks cannot change it."""
-    yes, blank = np.nansum(flags, axis=0), np.isnan(flags).sum(axis=0)
+    yes, blank = np.nansum(flags, axis=0), np.isnan(np.array(flags)).sum(axis=0)
     return np.where(yes >= count, 1, np.where(yes + blank < count, 0, np.nan))
 
 

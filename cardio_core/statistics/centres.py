@@ -78,7 +78,7 @@ def by_centre(held: Predictions, name: str, cohort: Cohort, column: str) -> Cent
     auc_variance = ranking.variance(influence) / spread**2
     # A centre's own variance shrinks as its AUC rises or its events fall, and would find differences where there are
     # none one time in five. So each has the whole sample's, scaled by its size, and Q tests its linearised value.
-    scaled = {
+    scaled: dict[str, list[tuple[float, float, float]]] = {
         "auc": [
             (logit((own * size + auc * half) / (size + half)), own / spread, auc_variance * _pairs(sample) / size)
             for own, size in aucs

@@ -111,7 +111,7 @@ def marker_tests(data: Dataset, names: Sequence[str], choices: Preprocessing, sc
     blocks = [coding(data.X[:, at]) for coding, at in zip(codings, places, strict=True)]
     markers, others = np.hstack(blocks), [at for at in range(len(variables)) if at not in places]
     own = np.split(np.arange(-markers.shape[1], 0), np.cumsum([block.shape[1] for block in blocks])[:-1])
-    events = (data.y["status"] == EVENT).sum() if data.target.horizon else np.bincount(data.y).min()
+    events = int((data.y["status"] == EVENT).sum() if data.target.horizon else np.bincount(data.y).min())
     if markers.shape[1] > events / 2:
         raise InputError(f"{events} events are too few to test {markers.shape[1]} coefficients of markers.")
     adjustment, base_codings = _adjustment(data, others, choices, events)

@@ -75,7 +75,7 @@ class _Resampling:
 
     def __init__(self, patients: Array, seed: int) -> None:
         rng, number = np.random.default_rng(seed), np.unique(patients, return_inverse=True)[1]
-        size = min(number.max() + 1, _MOST_UNITS)
+        size = min(int(number.max()) + 1, _MOST_UNITS)
         self.units = rng.permutation(number.max() + 1)[number] % size
         self.counts = np.vstack([np.ones(size), rng.multinomial(size, np.full(size, 1 / size), _REPLICATES)])
 

@@ -137,7 +137,7 @@ def odds_ratios(
         for at, term in enumerate(terms)
     ]
     labels = distinct_labels(predictors).values()
-    steady = dict(zip(labels, map(tuple, np.median(tests, axis=0)), strict=True)) if tests else {}
+    steady = dict(zip(labels, map(tuple, np.median(tests, axis=0).tolist()), strict=True)) if tests else {}
     rows.sort(key=lambda row: list(names).index(row.variable.name))
     return OddsRatios(ratio_name(data.target), rows, len(fits), capped, steady)
 

@@ -23,7 +23,7 @@ class Regression:
     log_likelihood: float
 
 
-def log_odds(risk: Array) -> Array:
+def log_odds(risk: Array | float) -> Array:
     risk = np.clip(risk, 1e-9, 1 - 1e-9)
     return np.asarray(np.log(risk / (1 - risk)))
 

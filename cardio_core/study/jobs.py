@@ -23,10 +23,10 @@ class _Job:
     task: str
     memory: float
     urgent: bool
-    worker: "subprocess.Popen[str] | None" = None
+    worker: subprocess.Popen[str] | None = None
 
 
-def _start_worker() -> "subprocess.Popen[str]":
+def _start_worker() -> subprocess.Popen[str]:
     # The same copy of the package as the server's, wherever that came from; -P keeps the current folder out.
     paths = os.pathsep.join(filter(None, (str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH"))))
     command = [sys.executable, "-P", "-m", "cardio_core.study.worker", str(os.getpid())]
@@ -34,12 +34,12 @@ def _start_worker() -> "subprocess.Popen[str]":
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, encoding="ascii", env=os.environ | {"PYTHONPATH": paths})
 
 
-def _stop(worker: "subprocess.Popen[str]") -> None:
+def _stop(worker: subprocess.Popen[str]) -> None:
     worker.kill()
     worker.wait()
 
 
-def _why_it_stopped(worker: "subprocess.Popen[str]") -> str:
+def _why_it_stopped(worker: subprocess.Popen[str]) -> str:
     """A process that the system kills has a negative code, and that is most often for memory."""
     code = worker.wait()
     return (

@@ -36,7 +36,7 @@ class Link:
         """The offline calculator, if its model has one."""
         return self.folder / _PAGE if (self.folder / _PAGE).exists() else None
 
-    def lasting(self, hours: float) -> "Link":
+    def lasting(self, hours: float) -> Link:
         """Save it to end so long from now."""
         link = replace(self, ends=time.time() + 3600 * hours)
         write_atomically(self.folder / "link.json", json.dumps(asdict(link)))
@@ -79,7 +79,7 @@ def find_link(token: str) -> Link | None:
         return None
     try:
         link = Link(**json.loads((data_home() / "calculators" / token / "link.json").read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return None
     return link if link.ends > time.time() else None
 

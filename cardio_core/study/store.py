@@ -42,7 +42,7 @@ class Store:
         try:
             fields = json.loads((self.path(study) / "card.json").read_bytes())
             return Card(study, fields["name"], fields["rows"], fields["opened"])
-        except (OSError, ValueError, KeyError):
+        except OSError, ValueError, KeyError:
             return None
 
     def path(self, study: str) -> Path:

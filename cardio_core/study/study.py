@@ -85,9 +85,7 @@ class Study:
         self.folder, self.id = folder, folder.name
 
     @classmethod
-    def create(
-        cls, store: Store, cohort: Cohort, original: bytes | None = None, name: str = "", **state: Any
-    ) -> "Study":
+    def create(cls, store: Store, cohort: Cohort, original: bytes | None = None, name: str = "", **state: Any) -> Study:
         """The `original` file is kept so that it can be read again in another way."""
         with store.creating(name or cohort.source.name, len(cohort.cells)) as (study, draft):
             write_atomically(draft / "cells.parquet", cohort.cells.to_parquet(index=False))

@@ -122,7 +122,7 @@ def _fold_seconds(data: Dataset, recipe: Recipe) -> dict[str, float]:
     (rows, columns), classes = data.X.shape, len(data.target.classes)
     seconds, fitted = {"preparing": 0.07 + columns * (2e-3 + rows * 2e-6)}, set()
     for cell in recipe.candidates():
-        grown = np.bincount(data.strata).max() * classes if cell.sampler not in _ADD_NO_ROWS else rows
+        grown = int(np.bincount(data.strata).max()) * classes if cell.sampler not in _ADD_NO_ROWS else rows
         settings = SELECTORS[cell.selector].settings(recipe.settings.get(cell.selector, {}))
         kept = columns if cell.selector == "none" else min(columns, 8 if settings.get("cut") == "forward" else 20)
         searched = grown if cell.sample_first else rows

@@ -70,7 +70,7 @@ class Run:
         why = "rows censored early" if self.summary.target.dropped_the_censored else "rows with a missing predictor"
         return self.cohort.without(f"Dropped {why}", left_out) if left_out.any() else self.cohort
 
-    def labelled(self, labels: Mapping[str, str]) -> "Run":
+    def labelled(self, labels: Mapping[str, str]) -> Run:
         """The same run, with other labels for some variables."""
         target = self.summary.target.labelled(labels)
         run = Run(

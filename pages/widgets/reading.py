@@ -1,7 +1,7 @@
 """An uploaded table, with a question wherever it can be read in several ways."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
@@ -10,7 +10,6 @@ from cardio_core.errors import AmbiguousFileError, InputError
 from pages.widgets.controls import clearable, named
 from pages.widgets.text import plain
 
-Made = TypeVar("Made")
 FORMATS = "CSV, Excel, SPSS, Stata, SAS or Parquet"
 _SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}
 
@@ -77,7 +76,7 @@ def kept_upload(label: str, slot: str) -> Any:
     return fresh or uploads.get(slot)
 
 
-def kept(slot: str, key: str, make: Callable[[], Made]) -> Made:
+def kept[Made](slot: str, key: str, make: Callable[[], Made]) -> Made:
     """The latest thing made for this slot, held in this session's memory alone."""
     if st.session_state.get(f"kept {slot}", (None,))[0] != key:
         st.session_state[f"kept {slot}"] = key, make()

@@ -1,7 +1,7 @@
 """Exhibits on a page."""
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
@@ -10,7 +10,6 @@ from cardio_core.reporting.spreadsheets import csv_file, workbook
 from pages.widgets.controls import download
 from pages.widgets.text import plain
 
-Made = TypeVar("Made")
 _ROW_HEIGHT, _MOST_ROWS_UNSCROLLED, _WIDEST_CELL = 35, 30, 60
 
 
@@ -19,7 +18,7 @@ def _remembered(key: str, _make: Callable[[], Any]) -> Any:
     return _make()
 
 
-def remember(make: Callable[[], Made], *key: Hashable) -> Made:
+def remember[Made](make: Callable[[], Made], *key: Hashable) -> Made:
     """Compute once. The key must start with the id of a study or file, since all visitors share this memory."""
     return _remembered(repr(key), make)
 

@@ -77,10 +77,10 @@ class _Review:
     subject: Subject
     questions: tuple[Question, ...] = ()
 
-    def then(self, *steps: Step) -> "_Review":
+    def then(self, *steps: Step) -> _Review:
         return replace(self, subject=self.subject.after(self.subject.cohort.then(*steps))) if steps else self
 
-    def checked(self, checks: Sequence[Check]) -> "_Review":
+    def checked(self, checks: Sequence[Check]) -> _Review:
         review = self
         for check in checks if self.subject.cohort.analysed.any() else ():
             found = tuple(check(review.subject))

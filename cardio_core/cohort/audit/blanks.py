@@ -60,7 +60,7 @@ def _code(column: Column, value: float | str, count: int, evidence: str, certain
 def declared_unknown(subject: Subject) -> Iterator[Question]:
     """Levels whose label says that they are unknown, and "ND", which may."""
     for column in valued(subject):
-        for at, count in zip(column.distinct, column.counts, strict=True) if column.variable.levels else ():
+        for at, count in zip(column.distinct, column.counts.tolist(), strict=True) if column.variable.levels else ():
             level = column.variable.levels[int(at)]
             if level.value in column.variable.real_values or level.merged:
                 continue
@@ -182,8 +182,8 @@ def _stands_apart(column: Column, value: float) -> bool:
     """Whether 0.5 lies among whole codes, or 0 well below a measurement's other values."""
     others = column.numbers != value
     if value:
-        return 2 <= others.sum() < MANY_VALUES and bool((column.numbers[others] % 1 == 0).all())
-    return column.many_valued and column.quantile(0.01, others) >= 1.5 * np.quantile(np.diff(column.numbers), 0.1)
+        return bool(2 <= others.sum() < MANY_VALUES and (column.numbers[others] % 1 == 0).all())
+    return column.many_valued and bool(column.quantile(0.01, others) >= 1.5 * np.quantile(np.diff(column.numbers), 0.1))
 
 
 def _coded_throughout(columns: list[Column], value: float) -> list[Column]:
@@ -205,7 +205,7 @@ def frequent_values(subject: Subject) -> Iterator[Question]:
     for column in columns:
         second, top = np.argsort(column.counts)[-2:]
         value, count = float(column.distinct[top]), int(column.counts[top])
-        if column in taken or count < max(10, _FREQUENT * column.counts[second]) or not _is_open(column, value):
+        if column in taken or count < max(10, _FREQUENT * int(column.counts[second])) or not _is_open(column, value):
             continue
         rows = column.values == value
         together = {column: value} | {

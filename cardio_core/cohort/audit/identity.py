@@ -146,7 +146,7 @@ def _serial_evidence(subject: Subject, column: Column) -> str:
 
 
 def _could_be_id(column: Column) -> bool:
-    return len(column.distinct) >= 20 and (column.whole or not len(column.numbers)) and column.counts.max() > 1
+    return len(column.distinct) >= 20 and (column.whole or not len(column.numbers)) and int(column.counts.max()) > 1
 
 
 def _likeness(column: Column) -> tuple[int, float]:
@@ -176,7 +176,7 @@ def _fixed_traits(subject: Subject, column: Column, first: Array, second: Array)
         moves = np.sign(np.diff(trait.values[each][~trait.blank[each]]))
         turns = np.count_nonzero(np.diff(moves[moves != 0]))
         # A trait with many values, such as age, is as telling as two with few.
-        count += (1 + (by_chance < 0.1)) * bool(by_chance <= 0.8 and by_chance**compared < 1e-3 and turns >= 5)
+        count += (2 if by_chance < 0.1 else 1) * bool(by_chance <= 0.8 and by_chance**compared < 1e-3 and turns >= 5)
     return count
 
 
@@ -220,8 +220,9 @@ def repeated_patients(subject: Subject) -> Iterator[Question]:
     for variable in subject.cohort.state.identifiers[:1]:
         column = subject.column(variable.name)
         if (repeats := int(column.counts[column.counts > 1].sum())) and not subject.settled(column.name, "repeated-id"):
+            shared = counted(int((column.counts > 1).sum()), "value")
             message = (
-                f"{repeats:,} rows share {counted((column.counts > 1).sum(), 'value')} of {column.title}, which leaves "
+                f"{repeats:,} rows share {shared} of {column.title}, which leaves "
                 f"{len(column.distinct):,} patients. Rows with one ID stay in one fold. Should each count once?"
             )
             last = Choice("last", "Keep the last row of each", KeepLastRecord())

@@ -89,7 +89,7 @@ class Subject:
         self.cohort = cohort
         self._columns: dict[str, Column] = {}
 
-    def after(self, cohort: Cohort) -> "Subject":
+    def after(self, cohort: Cohort) -> Subject:
         """The subject of a cohort with further steps, none of which changed a cell."""
         subject, derived = Subject(cohort), {one.name for one in cohort.state.derivations}
         if np.array_equal(cohort.analysed, self.cohort.analysed):

@@ -130,7 +130,7 @@ class TextColumn:
             if codes or not exact.any() or self._span.any():
                 return False
         # A measurement with many distinct numbers may be below detection, and so a word, in most patients.
-        outnumber = exact.sum() > _FEW_CODES * max(words.sum(), 1)
+        outnumber = exact.sum() > _FEW_CODES * max(int(words.sum()), 1)
         return bool(outnumber or self._counts[self._readable].sum() >= 2 * self._counts[words].sum())
 
     def decimal_marks(self) -> set[str]:
@@ -214,7 +214,7 @@ class TextColumn:
         if {folded(cell) for cell in text} - BLANKS <= YES | NO | {"0", "1", "0.0", "1.0"}:
             keys = [{"0": "no", "1": "yes"}.get(key, key) for key in keys]
         counts: Counter[tuple[str, str]] = Counter()
-        for key, cell, count in zip(keys, text, self._counts, strict=True):
+        for key, cell, count in zip(keys, text, self._counts.tolist(), strict=True):
             counts[key, cell] += count
         usual = dict(sorted(counts, key=lambda one: (counts[one], not one[1].endswith("."), one)))
         return [usual[key] for key in keys]

@@ -67,7 +67,7 @@ class Grid:
         """R writes a first column of row names without a heading."""
         if not (self.lengths[self.lengths > 0] == named + 1).all() or len(self.columns) <= named:
             return False
-        return bool(self.written[:, named].any()) and len(self.columns[0].unique()) >= (self.lengths > 0).sum()
+        return bool(self.written[:, named].any() and len(self.columns[0].unique()) >= (self.lengths > 0).sum())
 
     def repeats_of(self, header: Row) -> Array:
         repeated = np.full(len(self.lengths), any(header))

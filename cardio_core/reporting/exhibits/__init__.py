@@ -17,7 +17,7 @@ class Exhibit:
 
     title: str
     caption: str
-    figure: "Figure | None" = None
+    figure: Figure | None = None
     table: pd.DataFrame | None = None
     formats: dict[str, str] = field(default_factory=dict)
 

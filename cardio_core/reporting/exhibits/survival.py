@@ -33,7 +33,9 @@ def _curves(
     in_figures: bool = True,
 ) -> Exhibit:
     sizes = np.bincount(place)
-    drawn = sorted(at for at in np.argsort(-sizes, kind="stable")[:_MOST_CURVES] if sizes[at] >= _FEWEST_IN_A_CURVE)
+    drawn = sorted(
+        int(at) for at in np.argsort(-sizes, kind="stable")[:_MOST_CURVES] if sizes[at] >= _FEWEST_IN_A_CURVE
+    )
     groups = {names[at]: y[place == at] for at in drawn}
     method = "Aalen-Johansen" if y["status"].max() > 1 else "Kaplan-Meier"
     figures = []

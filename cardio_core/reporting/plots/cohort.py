@@ -57,7 +57,7 @@ def distributions(variable: Variable, values: Array, y: Array, classes: Sequence
     traces = []
     for at, name in enumerate(classes):
         counts = np.histogram(values[known & (y == at)].clip(low, high), edges)[0]
-        colour, shares = style.SERIES[at % len(style.SERIES)], counts / max(counts.sum(), 1)
+        colour, shares = style.SERIES[at % len(style.SERIES)], counts / max(int(counts.sum()), 1)
         trace = style.line(edges, np.r_[shares, 0], name, colour, fill="tozeroy", fillcolor=style.translucent(colour))
         trace["line"]["shape"] = "hv"
         traces.append(trace)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
@@ -12,8 +12,6 @@ from cardio_core.statistics.metrics import Evidence
 from cardio_core.validation.analysis import Analysis
 from pages.widgets.controls import bound, named
 from pages.widgets.showing import remember
-
-Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class View:
     def limits(self) -> tuple[float, ...]:
         return self.analysis.limits(self.rates[self.event])
 
-    def made(self, make: Callable[[], Made], *key: Hashable) -> Made:
+    def made[Made](self, make: Callable[[], Made], *key: Hashable) -> Made:
         return remember(make, self.key, self.name, self.event, repr(self.analysis.score_columns), *key)
 
     def ask(self, widget: Callable[..., Any], label: str, field: str, shown: Any, /, **options: Any) -> None:
