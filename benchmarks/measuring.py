@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -32,11 +33,11 @@ def ratio(theirs: float, ours: float) -> dict[str, str]:
 
 
 def run_peer(peer: str, task: str, **arrays: Any) -> Any:
-    """The environment is made on first use, under `CARDIO_PEERS`, with the Python that every peer runs on."""
+    """The environment is made on first use, under `CARDIO_PEERS`. Most peers have no build for our Python."""
     home = Path(os.environ.get("CARDIO_PEERS", ".peers")).resolve() / peer
     python = home / ("Scripts" if os.name == "nt" else "bin") / "python"
     if not home.exists():
-        subprocess.run(["python3.11", "-m", "venv", home], check=True)
+        subprocess.run([sys.executable if peer == "selectors" else "python3.11", "-m", "venv", home], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *_PACKAGES[peer]], check=True)
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder) / "given.npz", **arrays)
