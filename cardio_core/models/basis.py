@@ -79,7 +79,7 @@ def turning_points(X: Array, y: Array, schema: Schema) -> dict[int, float]:
     """For each U-shaped column, the value at which its risk is least. Models of the same rows agree on it."""
     every, turns = len(X) // _ROWS_LOOKED_AT + 1, {}
     for at in (at for at, feature in enumerate(schema) if feature.direction == "u-shaped"):
-        values = X[::every, at]
+        values = schema[at].at_levels(X[::every, at])
         shape = _Shape.of(values, at, schema[at].categorical, bends=True)
         turns[at] = float(X[:, at].max())
         if shape.curve:
@@ -104,6 +104,7 @@ class Basis:
         some, outcome = X[::every, columns], residuals(y)[::every]
         self._shapes, slopes, signs = list[_Shape](), [], []
         for at, (column, values) in enumerate(zip(columns, some.T, strict=True)):
+            values = schema[column].at_levels(values) if schema else values
             graded, direction = (schema[column].categorical, schema[column].direction) if schema else (False, None)
             shape = _Shape.of(values, at, graded, column in bending or direction is not None)
             places = np.arange(shape.weights.shape[1])

@@ -84,6 +84,13 @@ class Feature(NamedTuple):
     is_flag: bool = False
     direction: Direction | None = None
 
+    def at_levels(self, column: Array) -> Array:
+        """Each category's nearest level, since a sampler makes up patients who lie between them."""
+        if not self.categorical:
+            return column
+        centre, scale = (0.0, 1.0) if self.is_flag else (self.term.centre, self.term.scale)
+        return ((np.round(column.astype(float) * scale + centre) - centre) / scale).astype(column.dtype)
+
 
 Schema = Sequence[Feature]
 

@@ -40,6 +40,26 @@ def test_no_risk_moves_against_a_direction_within_the_range_or_beyond(name, time
     assert run.summary.disputed == ("marker",)
 
 
+@pytest.mark.parametrize("scaling", ["automatic", "min-max"])
+def test_made_up_patients_between_two_levels_add_no_steps(scaling):
+    recipe = quick(
+        selectors=("none",),
+        samplers=("smote",),
+        models=("logistic-splines",),
+        preprocessing={"scaling": scaling},
+    )
+    cohort = apply_dictionary(mixed_cohort(rows=500), AGAINST_THE_DATA).cohort
+    data = checked_dataset(cohort, recipe)
+    predictor = RiskPipeline.of(recipe.cells[0], recipe, data).fit(data.X, data.y).predictor_
+    terms = [predictor.encoding.terms[at] for at in predictor.encoding.owners]
+    cuts = [
+        terms[curve.column].decoded(np.array(curve.knots))
+        for curve in predictor.function.curves
+        if terms[curve.column].categorical
+    ]
+    assert {*np.concatenate(cuts).round(4)} == {0.5, 1.5}
+
+
 def test_directions_are_suggested_for_death_alone_and_the_papers_ignore_them():
     table = simulate_patients(400).assign(readmitted=np.arange(400) % 2)
     death, other = (open_cohort(table, outcome) for outcome in ("death_30d", "readmitted"))
