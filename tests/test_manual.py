@@ -1,5 +1,6 @@
 """The manual's examples, run in order."""
 
+import inspect
 import json
 import re
 import shlex
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import cardio_core
 from cardio_core.recipe import parse_recipe
 from tests.making import cardio
 
@@ -55,3 +57,10 @@ def test_the_recipe_example():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_a_notebook_can_show_each_public_signature():
+    shown = {
+        name: str(inspect.signature(getattr(cardio_core, name))) for name in cardio_core.__all__ if name != "InputError"
+    }
+    assert "Run" in shown["analyse"]

@@ -1,5 +1,7 @@
 """A run with the user's choices about it: the one source of what the pages, the command line and the report say."""
 
+from __future__ import annotations  # so that a signature can be read without `Run`, which is slow to import
+
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
