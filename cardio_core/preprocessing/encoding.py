@@ -88,8 +88,8 @@ class Feature(NamedTuple):
         """Each category's nearest level, since a sampler makes up patients who lie between them."""
         if not self.categorical:
             return column
-        centre, scale = (0.0, 1.0) if self.is_flag else (self.term.centre, self.term.scale)
-        return ((np.round(column.astype(float) * scale + centre) - centre) / scale).astype(column.dtype)
+        term = Term() if self.is_flag else self.term
+        return term.encoded(term.decoded(column.astype(float)).round()).astype(column.dtype)
 
 
 Schema = Sequence[Feature]

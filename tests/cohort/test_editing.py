@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from cardio_core import InputError, Outcome, open_cohort
@@ -73,7 +73,6 @@ def after(edits):
     return cohort
 
 
-@settings(max_examples=20)
 @given(st.lists(st.integers(0, len(EDITS) - 1), min_size=2, max_size=9, unique=True))
 def test_any_order_of_the_same_edits_gives_the_same_cohort(order):
     one, other = after(order), after(order[::-1])
