@@ -148,12 +148,26 @@ def rows_height(labels: Sequence[str], each: int = 26) -> int:
     return 110 + max(each, needed) * max(len(labels), 3)
 
 
+def _margins(traces: list[Trace], x: dict[str, Any], y: dict[str, Any]) -> dict[str, int]:
+    """The pixels that labels and a key are likely to need. If they need more, Plotly draws the whole figure again."""
+    rows, columns = ([html.unescape(text).split("<br>") for text in one.get("ticktext", ())] for one in (y, x))
+    letters = max((len(line) for label in rows for line in label), default=0)
+    has_colour_bar = any(trace.get("marker", {}).get("showscale") for trace in traces)
+    has_legend = any(trace.get("showlegend") for trace in traces)
+    return {
+        "l": max(70, 30 + 6 * letters),
+        "r": 26,
+        "t": 84 if has_colour_bar else 46 if has_legend else 20,
+        "b": 40 + 16 * max(map(len, columns), default=1),
+    }
+
+
 def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], height: int = 400, **layout: Any) -> Figure:
     """Plotly's own validation would take longer than computing most plots, so only the tests ask for it."""
     shared = {
         "template": {"layout": {}},
         "height": height,
-        "margin": {"l": 10, "r": 20, "t": 20, "b": 10},
+        "margin": _margins(traces, x, y),
         "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.01, "x": 0, "font": {"size": 13}},
         "font": {"size": 14},
         "dragmode": False,
