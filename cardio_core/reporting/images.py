@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import Any
 
 from plotly.graph_objects import Figure
 
@@ -16,8 +17,14 @@ def draw(figures: Sequence[Figure], formats: Sequence[str]) -> list[dict[str, by
     """Each figure in each format, "png" or "svg"."""
     import kaleido
 
+    class Browser(kaleido.Kaleido):
+        """Kaleido without its reload after each figure, which takes longer than drawing one."""
+
+        async def _return_kaleido_tab(self, tab: Any) -> None:
+            await self.tabs_ready.put(tab)
+
     async def draw_all() -> list[dict[str, bytes]]:
-        async with kaleido.Kaleido(mathjax=False) as browser:
+        async with Browser(mathjax=False) as browser:
             drawn = []
             for figure in map(for_print, figures):
                 size = {"width": WIDTH, "height": figure["layout"]["height"]}

@@ -13,6 +13,7 @@ from plotly.graph_objects import Figure
 from cardio_core import Analysis, analyse, open_cohort, run_recipe
 from cardio_core.reporting.document import exhibits_of
 from cardio_core.reporting.html import report_html
+from cardio_core.reporting.images import draw
 from cardio_core.reporting.manuscript import run_document
 from cardio_core.reporting.methods import methods
 from cardio_core.reporting.pack import manuscript, manuscript_pack, tables_workbook
@@ -104,6 +105,14 @@ def test_the_pack_holds_every_table_and_figure(document, need):
         assert int.from_bytes(archive.read("figures/Figure 1.png")[16:20]) == 2000
         word = docx.Document(io.BytesIO(archive.read("manuscript.docx")))
     assert (len(word.inline_shapes), len(word.tables)) == (4, 3)
+
+
+def test_a_figure_is_the_same_whatever_was_drawn_before_it(document, need):
+    need(shutil.which("chromium"), "Chromium")
+    figures = [exhibit.figure for exhibit in document.numbered() if exhibit.figure is not None][:4]
+    forwards, backwards = draw(figures, ("png",)), draw(figures[::-1], ("png",))
+    assert forwards == backwards[::-1]
+    assert len({one["png"] for one in forwards}) == 4
 
 
 def test_without_a_browser_word_says_why_figures_are_absent(document, monkeypatch, tmp_path):
