@@ -61,7 +61,9 @@ def model(example):
     return run_recipe(example, Recipe(selectors=("none",), models=("blend",), validation={"folds": 2})).model()
 
 
-@pytest.fixture(autouse=True)
-def _commands_start_no_processes(monkeypatch):
-    """They would outlive the test, and take later tests' folds away from their patches."""
-    monkeypatch.setattr("cardio_core.processes.start_processes", lambda _: None)
+@pytest.fixture(autouse=True, scope="session")
+def _commands_start_no_processes():
+    """They would outlive their test or fixture, and take later tests' folds away from their patches."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("cardio_core.processes.start_processes", lambda _: None)
+        yield
