@@ -113,7 +113,7 @@ def test_it_is_best_until_another_is_better_by_more_than_chance():
     table["result"] = (rng.random(1500) < expit(3 * table["a"] * table["b"] + table["a"])).astype(int)
     run = run_recipe(open_cohort(table, "result"), recipe)
     assert run.best == "xgboost"
-    assert "beats the compact model" in " ".join(verdict(run.evidence, run.best))
+    assert "better than the compact model" in " ".join(verdict(run.evidence, run.best))
 
 
 def test_troponin_and_age_raise_the_risk_on_fujian(cohorts):

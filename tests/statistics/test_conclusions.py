@@ -54,13 +54,22 @@ def evidence(folds=1, **scores):
 @pytest.mark.parametrize(
     ("model", "reference", "words"),
     [
-        (TRUTH, INDEX, "does better"),
-        (INDEX, TRUTH, "does worse"),
+        (TRUTH, INDEX, "ranks patients better"),
+        (INDEX, TRUTH, "ranks patients worse"),
         (TRUTH, TRUTH + 0.01 * NOISE, "cannot be told apart"),
     ],
 )
 def test_the_verdict_against_the_reference(model, reference, words):
     assert words in verdict(evidence(model=model, reference=reference), "model")[-1]
+
+
+def test_a_tie_in_auc_is_not_called_a_tie_in_all_else():
+    tied = evidence(compact=TRUTH / 3, reference=TRUTH)
+    compact, reference = (one.metrics["log_loss"] for one in tied.assessment.performance.values())
+    assert reference.high < compact.low
+    why, against = verdict(tied, "compact")[-2:]
+    assert "no other model ranks patients better" in why
+    assert against.startswith("In ranking, it cannot be told apart")
 
 
 @pytest.mark.parametrize(
@@ -88,7 +97,7 @@ def test_a_model_against_an_established_score(scores, winner):
     (score,), _ = comparators(found, "model", columns)
     assert score.auc.value == pytest.approx(roc_auc_score(DIED, INDEX), abs=1e-4)
     assert score.lead.estimate.value == pytest.approx(roc_auc_score(DIED, scores) - score.auc.value)
-    assert performance.scores_table(found, "model", [score], {}).table["Verdict"][0] == f"The {winner} is better."
+    assert performance.scores_table(found, "model", [score], {}).table["Verdict"][0] == f"The {winner} ranks better."
 
 
 def test_subgroups_hold_their_own_patients():

@@ -245,7 +245,7 @@ def differences(evidence: Evidence, name: str) -> Exhibit:
     table = pd.DataFrame(rows, columns=["Other model", "The other is", "Lead in AUC", "p", "Patients"])
     caption = (
         f"On the same patients, {(table['The other is'] == 'Cannot be told apart').sum()} "
-        f"of {len(rows)} cannot be told apart from it.{left_out(len(rows), len(evidence.labels) - 1, 'best')}"
+        f"of {len(rows)} cannot be told apart from it by AUC.{left_out(len(rows), len(evidence.labels) - 1, 'best')}"
     )
     return Exhibit(f"{evidence.labels[name]} against each other model", caption, table=table, formats={"Patients": ","})
 
@@ -320,9 +320,9 @@ def scores_table(evidence: Evidence, name: str, comparators: Sequence[Comparator
     rows = []
     for one in comparators:
         words = (
-            f"The {'model' if one.lead.estimate.value > 0 else 'score'} is better."
+            f"The {'model' if one.lead.estimate.value > 0 else 'score'} ranks better."
             if one.lead.clear
-            else "They cannot be told apart."
+            else "Their AUCs cannot be told apart."
         )
         rows.append(
             (

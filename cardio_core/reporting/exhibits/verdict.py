@@ -29,7 +29,7 @@ def verdict(evidence: Evidence, name: str) -> list[str]:
     elif name == assessment.best and assessment.corrected:
         among = f" on the {assessment.shared:,} patients whom they all scored" if assessment.shared else ""
         why = (
-            "It beats the compact model by more than chance"
+            "It ranks patients better than the compact model by more than chance"
             if COMPACT in rivals
             else f"It is the best of {len(rivals)}"
         )
@@ -40,23 +40,20 @@ def verdict(evidence: Evidence, name: str) -> list[str]:
         sentences.append("The models share too few patients to be compared; this one scored the most.")
     if name != REFERENCE and REFERENCE in held.risks:
         lead = compare(held, name, REFERENCE)
-        relation = (
-            f"does {'better' if lead.estimate.value > 0 else 'worse'} than"
-            if lead.clear
-            else "cannot be told apart from"
-        )
+        way = "better" if lead.estimate.value > 0 else "worse"
+        relation = f"It ranks patients {way} than" if lead.clear else "In ranking, it cannot be told apart from"
         reference = assessment.performance[REFERENCE]
         figure = f"AUC {reference.metrics['auc'].value:.2f}"
         if reference.patients != assessment.performance[name].patients:
             figure = f"on the {lead.patients:,} patients whom both scored"
-        sentences.append(f"It {relation} plain ridge regression on all variables ({figure}).")
+        sentences.append(f"{relation} plain ridge regression on all variables ({figure}).")
     return sentences
 
 
 def _why_compact(evidence: Evidence, rivals: list[str]) -> str:
     better = [evidence.labels[one] for one in rivals if beats(evidence.predictions, one, COMPACT)]
     if not better:
-        return "It is recommended, since no other model is better by more than chance."
+        return "It is recommended, since no other model ranks patients better by more than chance."
     return (
         f"It is recommended. {' and '.join(better)} ranked patients better, "
         "but did not keep to the directions or to the limit on variables."
