@@ -20,7 +20,15 @@ def attempt(action: Callable[..., object], *arguments: Any) -> None:
 
 
 def act(label: str, action: Callable[..., object], *arguments: Any, **options: Any) -> None:
+    """A button that acts on what the user saw."""
     st.button(label, on_click=attempt, args=(action, *arguments), **options)
+
+
+def submit(label: str, action: Callable[..., object], *arguments: Any, **options: Any) -> None:
+    """A button that acts on the fields above it. A callback would miss an edit that arrives with the click."""
+    if st.button(label, **options):
+        attempt(action, *arguments)
+        st.rerun()
 
 
 def bound(

@@ -11,7 +11,7 @@ from cardio_core.study.access import LOOPBACK
 from cardio_core.study.links import LIFETIMES, Link, links_within
 from cardio_core.study.network import live_addresses
 from pages.widgets import serving, visit
-from pages.widgets.controls import act, bound, named
+from pages.widgets.controls import act, bound, named, submit
 from pages.widgets.text import plain
 
 # A title, and what publishes that model for so many hours under a token.
@@ -47,7 +47,7 @@ def code_button(choices: list[str], key: str) -> None:
 
 def share(offer: Offer) -> None:
     hours = st.selectbox("The link lasts", index=2, **named(LIFETIMES))
-    act("Share as a calculator", offer[1], hours, "", width="stretch")
+    submit("Share as a calculator", offer[1], hours, "", width="stretch")
 
 
 def show_links(offer: Offer | None = None) -> None:

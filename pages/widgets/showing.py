@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from cardio_core.reporting.exhibits import Exhibit
@@ -23,9 +24,17 @@ def remember[Made](make: Callable[[], Made], *key: Hashable) -> Made:
     return _remembered(repr(key), make)
 
 
-def _column(form: str, first: bool) -> Any:
+def _width(cells: pd.Series) -> int | None:
+    """Pixels for a column with a cell that is twice as long as most, which Streamlit would cut off."""
+    lengths = cells.astype(str).str.len()
+    if not lengths.max() > 2 * lengths.mean():
+        return None
+    return 20 + 7 * min(max(int(lengths.max()), len(str(cells.name))), _WIDEST_CELL)
+
+
+def _column(cells: pd.Series, form: str, first: bool) -> Any:
     if not form:
-        return st.column_config.Column(pinned=first or None)
+        return st.column_config.Column(width=_width(cells), pinned=first or None)
     digits = int(form[-2]) if form[-2:-1].isdigit() else 0
     return st.column_config.NumberColumn(
         format=f"%.{digits}f%%"
@@ -79,7 +88,7 @@ def show(exhibit: Exhibit | None, key: str = "") -> None:
             }
         )
         columns = {
-            name: _column(exhibit.formats.get(name, ""), at == 0 and table.shape[1] > 6)
+            name: _column(table[name], exhibit.formats.get(name, ""), at == 0 and table.shape[1] > 6)
             for at, name in enumerate(table)
         }
         height = _ROW_HEIGHT * (min(len(table), _MOST_ROWS_UNSCROLLED) + 1) + 3

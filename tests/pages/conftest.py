@@ -33,7 +33,7 @@ class Visitor:
         self.app.run()
         assert not self.app.exception
         shown = " ".join(one.value for one in self.app.error)
-        assert error in shown if error else not shown
+        assert error in shown if error else not shown, shown
         return self
 
     def find(self, kind, label):

@@ -158,6 +158,34 @@ def test_a_step_is_added_refused_or_undone(uploaded):
     assert "240 patients" in page.run().text
 
 
+def test_an_edit_that_arrives_with_its_click_is_used(uploaded):
+    def hurried(page, kind, label, value, button):
+        page.find(kind, label).set_value(value)
+        return page.press(button)
+
+    uploaded.set("selectbox", "Follow-up time", "level").set("number_input", "Risk by", 50.0)
+    hurried(uploaded, "number_input", "Risk by", 45.0, "Use the follow-up")
+    assert "Death within 45 days" in hurried(uploaded, "text_input", "Name", "Death", "Apply").text
+    page = uploaded.go("data", data_tab="Define the cohort").set("selectbox", "Add a step", "Keep eligible patients")
+    page.set("selectbox", "Variable", "marker").set("number_input", "At least", 9.0)
+    hurried(page, "number_input", "At most", 11.0, "Add this step")
+    assert only_study().cohort().own_steps[-1] == KeepEligible(column="marker", low=9, high=11)
+    page.press("Ignore time").go("recipe", expert=True).set("selectbox", "Variable to cap", "marker")
+    page.set("number_input", "Lower limit", 9.5).set("number_input", "Upper limit", 10.0)
+    hurried(page, "number_input", "Upper limit", 10.5, "Cap it")
+    assert only_study().state.recipe.preprocessing.limits == {"marker": (9.5, 10.5)}
+
+
+def test_a_step_is_not_added_to_a_cohort_that_another_tab_changed(uploaded):
+    page = uploaded.go("data", data_tab="Define the cohort").set(
+        "selectbox", "Add a step", "Drop rows with many blanks"
+    )
+    only_study().change_cohort(lambda now: edited(now, KeepEligible(column="marker", low=9)))
+    steps = only_study().cohort().steps
+    page.press("Add this step", error="changed in another tab")
+    assert only_study().cohort().steps == steps
+
+
 def test_every_kind_of_step_has_a_form(uploaded):
     page = uploaded.go("data", data_tab="Define the cohort")
     for kind in page.find("selectbox", "Add a step").options:

@@ -13,7 +13,7 @@ from cardio_core.cohort.steps import STEP_LIST
 from cardio_core.errors import counted
 from cardio_core.study.study import Study
 from pages.widgets import studies, visit
-from pages.widgets.controls import act, attempt, download
+from pages.widgets.controls import attempt, download, submit
 from pages.widgets.reading import FORMATS, read_upload, reading_options
 from pages.widgets.showing import remember
 from pages.widgets.text import plain
@@ -97,7 +97,7 @@ def preview(study: Study, cohort: Cohort) -> None:
     if study.original:
         with st.expander("Not read right? Choose another sheet, separator or header"):
             options = reading_options(study.id, study.state.options, study.state.sheets)
-            act(
+            submit(
                 "Read again",
                 _read_again,
                 study,

@@ -10,7 +10,7 @@ from cardio_core.cohort.editing import answered, choose_outcome, likely_follow_u
 from cardio_core.cohort.outcome import Outcome, TimeUnit
 from cardio_core.cohort.spelling import as_number
 from cardio_core.study.study import Study
-from pages.widgets.controls import act, clearable, named, variables_named
+from pages.widgets.controls import act, clearable, named, submit, variables_named
 from pages.widgets.showing import remember
 from pages.widgets.text import plain
 
@@ -36,7 +36,7 @@ def ask(study: Study, cohort: Cohort, outcome: Outcome) -> None:
 
         with st.container(horizontal=True):
             ready = fields["follow_up"] and fields["days"]
-            act("Use the follow-up", study.change_cohort, timed, type="primary", disabled=not ready)
+            submit("Use the follow-up", study.change_cohort, timed, type="primary", disabled=not ready)
             if outcome.follow_up:
                 act("Ignore time", study.change_cohort, lambda now: choose_outcome(now, outcome.but(**_UNTIMED)))
             elif likely:

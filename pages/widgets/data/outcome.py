@@ -12,7 +12,7 @@ from cardio_core.cohort.steps import ChooseMoment
 from cardio_core.cohort.variable import MOMENTS, distinct_labels
 from cardio_core.errors import InputError, counted
 from cardio_core.study.study import Study
-from pages.widgets.controls import act, bound, clearable, levels_named, named
+from pages.widgets.controls import bound, clearable, levels_named, named, submit
 from pages.widgets.data import follow_up
 from pages.widgets.data.checks import serious_questions
 from pages.widgets.showing import remember
@@ -83,7 +83,9 @@ def _details(study: Study, outcome: Outcome) -> None:
                 help="For a case-control or enriched sample.",
             )
         changes = {"label": label.strip(), "population_rate": rate and rate / 100}
-        act("Apply", study.change_cohort, lambda now: choose_outcome(now, outcome.but(**changes)), key="apply outcome")
+        submit(
+            "Apply", study.change_cohort, lambda now: choose_outcome(now, outcome.but(**changes)), key="apply outcome"
+        )
 
 
 def _say_ready(study: Study, cohort: Cohort) -> bool:

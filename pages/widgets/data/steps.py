@@ -16,7 +16,7 @@ from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError
 from cardio_core.reporting.exhibits import cohort as exhibits
 from cardio_core.study.study import Study
-from pages.widgets.controls import act, levels_named, named, variables_named
+from pages.widgets.controls import act, levels_named, named, submit, variables_named
 from pages.widgets.data.file import steps_file
 from pages.widgets.showing import remember, show
 from pages.widgets.text import plain
@@ -142,6 +142,21 @@ def _add(cohort: Cohort, step: Any) -> Cohort:
     return choose_outcome(cohort, step.derivation.name) if isinstance(step, steps.Derive) and step.composite else cohort
 
 
+def _ask_step(study: Study, cohort: Cohort) -> None:
+    seen = st.session_state.pop("cohort when clicked", cohort)
+    if kind := st.selectbox("Add a step", list(_FORMS), index=None, key=f"step {len(seen.steps)}"):
+        step = _FORMS[kind](seen.editable)
+        submit(
+            "Add this step",
+            study.change_seen,
+            seen,
+            partial(_add, step=step),
+            on_click=partial(st.session_state.update, {"cohort when clicked": cohort}),
+            type="primary",
+            disabled=step is None,
+        )
+
+
 def _list_steps(study: Study, cohort: Cohort) -> None:
     for at, step in enumerate(cohort.own_steps):
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -167,17 +182,7 @@ def define_cohort(study: Study, cohort: Cohort) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         with st.container(border=True):
-            kind = st.selectbox("Add a step", list(_FORMS), index=None, key=f"step {len(cohort.steps)}")
-            if kind:
-                step = _FORMS[kind](cohort.editable)
-                act(
-                    "Add this step",
-                    study.change_seen,
-                    cohort,
-                    partial(_add, step=step),
-                    type="primary",
-                    disabled=step is None,
-                )
+            _ask_step(study, cohort)
         _list_steps(study, cohort)
         steps_file(study, cohort)
         st.caption(

@@ -61,7 +61,7 @@ def show_scores(chosen: Chosen, entered: Entered | None) -> None:
         wanted = SCORES[st.selectbox("Score", **named({name: score.label for name, score in SCORES.items()}))]
         with st.grid(2, min_column_width=200, vertical_alignment="bottom"):
             inputs |= {item: _ask(item) for item in wanted.items if item not in form}
-        taken = [form[item][0] for item in wanted.items if item in form]
+        taken = [form[item][0] for item in wanted.items if item in form and not np.isnan(inputs[item][0])]
         lacking = [
             form[item][0] if item in form else ITEMS[item].label for item in wanted.items if np.isnan(inputs[item][0])
         ]

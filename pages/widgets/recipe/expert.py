@@ -3,7 +3,7 @@
 import streamlit as st
 
 from cardio_core.recipe import DECISIONS
-from pages.widgets.controls import act, named
+from pages.widgets.controls import act, named, submit
 from pages.widgets.recipe.editor import Editor
 from pages.widgets.text import plain
 
@@ -32,7 +32,7 @@ def _limits(editor: Editor) -> None:
     with st.grid(4, vertical_alignment="bottom"):
         name = st.selectbox("Variable to cap", index=None, **named(measurements))
         pair = [st.number_input(label, value=None, format="%g") for label in ("Lower limit", "Upper limit")]
-        act("Cap it", editor.save, (*path, name), pair, disabled=name is None or None in pair)
+        submit("Cap it", editor.save, (*path, name), pair, disabled=name is None or None in pair)
     for name, (low, high) in limits.items():
         others = {other: own for other, own in limits.items() if other != name}
         act(

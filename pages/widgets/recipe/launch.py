@@ -15,7 +15,7 @@ from cardio_core.study.study import Study, timing_of
 from cardio_core.validation.cost import Cost, estimate_cost
 from cardio_core.validation.plan import checked_dataset, plan_folds, refusals
 from pages.widgets import progress, working
-from pages.widgets.controls import act, bound, variables_named
+from pages.widgets.controls import act, bound, submit, variables_named
 from pages.widgets.data.checks import serious_questions
 from pages.widgets.data.directions import suggest_directions
 from pages.widgets.frame import path_of
@@ -53,7 +53,7 @@ def _confirm(study: Study, cohort: Cohort) -> bool:
                 "would make the model look better than it is."
             )
             names = st.multiselect(question, default=options["options"], **options)
-            act("Leave these out", known_later, names, disabled=not names)
+            submit("Leave these out", known_later, names, disabled=not names)
     subject = f"All {len(predictors):,} predictors are" if len(predictors) > 1 else "The one predictor is"
     label = f"{subject} known at {cohort.state.moment}, before the outcome."
     bound(st.checkbox, label, "confirmed", confirmed, lambda yes: study.update(confirmed=timing * yes))

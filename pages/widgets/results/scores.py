@@ -6,7 +6,7 @@ from cardio_core.cohort.cohort import Cohort
 from cardio_core.reporting.exhibits import performance
 from cardio_core.scores import ITEMS
 from cardio_core.scores.mapping import ScoreColumn, score_inputs, suggest_for, units_of, usual_yes
-from pages.widgets.controls import act, clearable, levels_named, variables_named
+from pages.widgets.controls import clearable, levels_named, submit, variables_named
 from pages.widgets.results.view import View
 from pages.widgets.showing import show
 
@@ -61,4 +61,4 @@ def established_scores(view: View) -> None:
             score_inputs(cohort, score_columns)
             view.choose(score_columns=score_columns)
 
-        act("Confirm these inputs", confirm, type="primary", disabled=not (score_columns or saved))
+        submit("Confirm these inputs", confirm, type="primary", disabled=not (score_columns or saved))
