@@ -13,7 +13,7 @@ from cardio_core.cli.analyses import added_value_summary, centres_summary
 from cardio_core.cli.established import summary_of
 from cardio_core.cli.findings import finding_lines
 from cardio_core.cli.output import ResultsFolder, emit, plain_json, say
-from cardio_core.cohort.audit.leaks import treatments
+from cardio_core.cohort.audit.leaks import treatments, treatments_sentence
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import outcome_sentence
 from cardio_core.cohort.editing import likely_follow_up
@@ -100,7 +100,7 @@ def run_and_write(
     say(*finding_lines(cohort, brief=True))
     if given := treatments(data.inputs.predictors):
         say(
-            f"[check] {listing([one.name for one in given])} sound like treatments. "
+            f"[check] {treatments_sentence([one.name for one in given])} "
             f"Use --drop on any given after {data.target.moment}."
         )
     for name in likely_follow_up(cohort)[:1]:

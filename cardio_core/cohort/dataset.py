@@ -80,9 +80,11 @@ class Target(Record):
 
     @property
     def usual_times(self) -> list[float]:
-        """The horizon, and those of a month and the usual years that follow-up supports."""
-        usual = (days for days in _USUAL_DAYS if days <= self.longest and abs(days - (self.horizon or 0)) > 2)
-        return sorted({self.horizon, *usual}) if self.horizon else []
+        """The horizon, and those of a month and the usual years that have had events and enough follow-up."""
+        if not self.horizon:
+            return []
+        supported = (days for days in _USUAL_DAYS if days <= self.longest and self.rate_by(days) > 0)
+        return sorted([self.horizon, *(days for days in supported if abs(days - self.horizon) > 2)])
 
     def labelled(self, labels: Mapping[str, str]) -> Self:
         inputs = self.inputs.labelled(labels)
@@ -107,9 +109,11 @@ def _check_horizon(y: Array, outcome: Outcome, inputs: Inputs) -> None:
     assert outcome.days
     if outcome.days > (longest := longest_supported(y)):
         unit = "" if outcome.start else f' "{outcome.follow_up}" was read in {outcome.unit(inputs.variables)}.'
+        followed = int((y["time"] >= outcome.days).sum())
+        who = f"Only {counted(followed, 'patient is', 'patients are')}" if followed else "No patient is"
         raise InputError(
-            f"Only {counted(int((y['time'] >= outcome.days).sum()), 'patient is', 'patients are')} still followed at "
-            f"{outcome.days:g} days, too few to estimate a risk. Choose a horizon of up to {longest // 1:g} days.{unit}"
+            f"{who} still followed at {outcome.days:g} days, so a risk cannot be estimated. "
+            f"Choose a horizon of up to {longest // 1:g} days.{unit}"
         )
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from cardio_core.errors import InputError
+from cardio_core.preprocessing.marginals import Marginal
 from cardio_core.records import Array
 from cardio_core.reporting.plots.style import printable, round_between
 from cardio_core.reporting.templating import render
@@ -49,7 +50,7 @@ def scales(model: RiskModel) -> list[Scale]:
     point = (np.ptp(grids[0][2]) or 1) / 100
     drawn = [_scale("Points", [(at / 100, str(at)) for at in range(0, 101, 10)])]
     for effect, values, effects in grids:
-        drawn += _variable(effect, values, (effects - effects.min()) / point)
+        drawn += _variable(effect, values, (effects - effects.min()) / point, _marginal(model, effect).decimals)
     lowest = score.intercept + sum(effects.min() for _, _, effects in grids)
     totals = np.linspace(0, max(sum(np.ptp(effects) for _, _, effects in grids) / point, 1), 4000)
     # Totals past a risk of 99% would only squeeze the rest.
@@ -91,33 +92,44 @@ def nomogram_svg(model: RiskModel) -> str:
     )
 
 
+def _marginal(model: RiskModel, effect: Effect) -> Marginal:
+    return model.predictor.copula.marginals[model.inputs.names.index(effect.variable.name)]
+
+
+def _marks(low: float, high: float, decimals: int) -> Array:
+    """Round values, the roundest first, and none finer than the variable was recorded."""
+    marks = np.concatenate(round_between(low, high))
+    return np.asarray(marks[marks == marks.round(decimals)])
+
+
 def _values(model: RiskModel, effect: Effect) -> Array:
     """A category's levels, or a measurement's round values and many between, over nearly all of the cohort."""
     if effect.variable.categorical:
         return np.arange(len(effect.levels))
-    quantiles = model.predictor.copula.marginals[model.inputs.names.index(effect.variable.name)].values
+    marginal = _marginal(model, effect)
+    quantiles = marginal.values
     low, high = effect.term.capped(quantiles[[0, -1]])
-    marks = np.concatenate(round_between(low, high))
+    marks = _marks(low, high, marginal.decimals)
     marks = marks if len(marks) > 1 else np.array([low, high])
     return np.union1d(marks, quantiles[(quantiles > marks.min()) & (quantiles < marks.max())])
 
 
-def _variable(effect: Effect, values: Array, points: Array) -> Iterator[Scale]:
+def _variable(effect: Effect, values: Array, points: Array, decimals: int) -> Iterator[Scale]:
     variable, title = effect.variable, printable(effect.variable.title, 38)
     if variable.categorical or (not effect.power and len(effect.knots)):
         words, heights = effect.bands
         places = (heights - heights.min()) * points.max() / (np.ptp(heights) or 1)
         yield from _levels(title, words, places)
         return
-    marks = [mark for own in round_between(values[0], values[-1]) for mark in own.tolist()]
+    marks = _marks(values[0], values[-1], decimals).tolist()
     arms = _arms(points)
-    for number, (first, last) in enumerate(arms):
+    for first, last in arms:
         inside = [mark for mark in marks if values[first] <= mark <= values[last]]
         # Where the curve is flat, the value that ends the flat stretch says most.
         wanted = dict.fromkeys([min(inside, default=values[first]), max(inside, default=values[last]), *inside])
         ticks = [(float(np.interp(np.float64(mark), values, points)) / 100, f"{mark:,.6g}") for mark in wanted]
         span = f"{values[first]:,.3g} to {values[last]:,.3g}"
-        heading = title if len(arms) == 1 else f"{printable(variable.title, 25)}, {span}" if not number else span
+        heading = title if len(arms) == 1 else f"{printable(variable.title, 25)}, {span}"
         yield _scale(heading, ticks, (points[first] / 100, points[last] / 100), both_sides=False)
 
 
@@ -144,12 +156,17 @@ def _levels(title: str, words: Sequence[str], points: Array) -> Iterator[Scale]:
     while left:
         scale = _scale(title, left, (0, points.max() / 100))
         placed = {(tick.x, tick.label) for tick in scale.ticks}
-        left, title = [(at, label) for at, label in left if (_x(at), label) not in placed], ""
+        left = [(at, label) for at, label in left if (_x(at), label) not in placed]
+        title = ""
         yield scale
 
 
 def _x(share: float) -> float:
     return round(_LEFT + _LENGTH * float(share), 1)
+
+
+def _width(label: str) -> float:
+    return _CHARACTER_WIDTH * (len(label) + label.count("%"))
 
 
 def _scale(
@@ -160,7 +177,7 @@ def _scale(
     for number, (share, label) in enumerate(wanted):
         for below in (False, True) if both_sides or number < 2 else (False,):
             others = (tick for tick in ticks if tick.below == below)
-            if all(abs(one.x - _x(share)) > _CHARACTER_WIDTH * (len(one.label) + len(label)) / 2 + 6 for one in others):
+            if all(abs(one.x - _x(share)) > (_width(one.label) + _width(label)) / 2 + 6 for one in others):
                 ticks.append(Tick(_x(share), label, below))
                 break
     shares = ends or [share for share, _ in wanted]

@@ -130,7 +130,10 @@ def validate_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match
     outcomes = {str(matches[field.name].column): {"role": "outcome"} for field in model.target.inputs.fields()}
     cohort, name = file.cohort.then(EditVariables(changes=outcomes)), file.cohort.source.name
     rows = np.flatnonzero(~np.isnan(status + days + batch.risks[:, 0]))
-    too_few = InputError(f"A validation needs at least {FEWEST_EVENTS} patients with the event and as many without.")
+    by_then = f" by {outcome.days:g} days" if outcome.days else ""
+    too_few = InputError(
+        f"A validation needs at least {FEWEST_EVENTS} patients with the event{by_then} and as many without."
+    )
     if len(rows) < 2 * FEWEST_EVENTS:
         raise too_few
     y, remarks = outcome.y(status[rows], days[rows]), list(batch.remarks)
@@ -142,6 +145,8 @@ def validate_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match
         remarks.append(f"Left out {counted(lacking, 'row')} without a known outcome or a risk.")
     if target.kind.has_event:
         remarks.append(f"The event is {target.name}: {counts[1]:,} of {len(y):,} patients had it.")
+    if target.horizon and (censored := int(((y["status"] == 0) & (y["time"] < target.horizon)).sum())):
+        remarks.append(f"Follow-up ended sooner for {counted(censored, 'other')}, and the figures allow for that.")
     patients = patient_numbers(cohort.state)[rows]
     predictions = _predictions(target, y, rows, patients, batch.risks[rows], model.target.rates)
     predictions = replace(predictions, skipped=cohort.source.skipped)

@@ -151,7 +151,7 @@ def test_weighted_rates_say_so_and_treatments_are_queried():
     document = run_document(analyse(run_recipe(cohort, quick())))
     captions = {one.title: one.caption for one in document.numbered()}
     assert all("population rate of 5.0%" in captions[title] for title in ("Performance", "Risk groups"))
-    assert "sound like treatments" in text_of(document.cover_note)
+    assert "sounds like a treatment" in text_of(document.cover_note)
 
 
 def test_a_model_is_not_externally_validated_on_patients_it_was_trained_or_updated_on():

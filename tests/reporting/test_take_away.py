@@ -4,11 +4,12 @@ import re
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 
-from cardio_core import InputError, calculator_html, nomogram_svg, open_example, run_recipe
-from cardio_core.reporting.exhibits.model import curve_pictures
+from cardio_core import InputError, Outcome, calculator_html, nomogram_svg, open_cohort, open_example, run_recipe
+from cardio_core.reporting.exhibits.model import curve_pictures, totals_table
 from cardio_core.reporting.nomogram import scales
 from cardio_core.reporting.take_away import TakeAway
 from cardio_core.risk.bedside import example_patients
@@ -86,6 +87,22 @@ def test_a_ruler_on_the_nomogram_gives_the_models_risk(additive):
     log_odds = read(risk, x, lambda label: np.log(float(label) / (100 - float(label))))
     assert expit(log_odds) == pytest.approx(model.predict(patient)[0], rel=0.02)
     assert ElementTree.fromstring(nomogram_svg(model)).tag.endswith("svg")
+
+
+def test_a_count_with_a_turn_and_a_month_without_events():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"vessels": rng.geometric(0.25, 2500) - 1, "weight": rng.normal(80, 12, 2500).round()})
+    hazard = np.exp(np.log1p(table["vessels"]) + ((table["weight"] - 80) / 16) ** 2) / 6000
+    days = (60 + rng.exponential(1 / hazard)).round()
+    outcome = Outcome(column="event", events=["1"], follow_up="days", days=1095)
+    cohort = open_cohort(table.assign(days=days.clip(0, 2000), event=(days < 2000) * 1), outcome)
+    run = run_recipe(cohort, quick(models=("compact", "points")))
+    lines = {line.title: line for line in scales(run.model("compact"))}
+    assert [title for title in lines if "Risk" in title] == [f"Risk by {days} days" for days in (365, 1095, 1826)]
+    assert sum(title.startswith("weight") for title in lines) == 2
+    assert all(tick.label.isdigit() for tick in lines["vessels"].ticks)
+    card = point_card(run.model("points"))
+    assert len(totals_table(card)) >= (card.risks[365] < 0.9).sum()
 
 
 def test_a_model_that_is_not_additive_offers_the_compact_one_and_says_so(run):

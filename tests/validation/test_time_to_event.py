@@ -173,6 +173,16 @@ def test_a_given_population_rate_holds():
     assert (sample.rate, sample.expected) == pytest.approx((0.05, 0.05), abs=0.008)
 
 
+def test_a_validation_says_what_follow_up_did_to_its_counts(timed_model):
+    table = timed_table(seed=3)
+    censored = ((table["status"] == 0) & (table["days"] < 100)).sum()
+    assert f"ended sooner for {censored} others" in validate_model(timed_model, read_frame(table)).remarks[-1]
+    with pytest.raises(InputError, match="No patient is still followed at 100 days"):
+        validate_model(timed_model, read_frame(table.assign(days=table["days"].clip(0, 90))))
+    with pytest.raises(InputError, match="with the event by 100 days"):
+        validate_model(timed_model, read_frame(table.assign(days=table["days"] + 101)))
+
+
 def test_recalibration_keeps_one_curve(timed_model):
     table = timed_table(1200, seed=3)
     healthier = read_frame(table.assign(days=2 * table["days"]))

@@ -72,6 +72,10 @@ def is_a_stay(variable: Variable) -> bool:
     return bool(re.search(rf"\b(?:{_STAY})\b", words_of(f"{variable.name} {variable.label}")))
 
 
+def treatments_sentence(names: list[str], most: int = 6) -> str:
+    return f"{listing(names, most)} {'sound like treatments' if len(names) > 1 else 'sounds like a treatment'}."
+
+
 def _suspects(subject: Subject) -> list[Column]:
     return [one for one in subject.predictors() if len(one.distinct) and not subject.settled(one.name, *LEAKS)]
 
@@ -82,7 +86,7 @@ def _question(subject: Subject, column: Column, code: str, evidence: str) -> Que
     if subject.settled(column.name, "role"):
         message = f"{column.title} {evidence}. It is used, because its role was set to predictor."
         return ask(code, "note", [column.name], message)
-    later = "Follow-up time: leave it out" if code == "follow-up" else "Known later: leave it out"
+    later = "Follow-up time: leave it out" if code == "follow-up" else "Leave it out"
     question = ask(
         code,
         "serious",

@@ -5,7 +5,7 @@ import pandas as pd
 
 from cardio_core.cohort import summary
 from cardio_core.cohort.audit import audit
-from cardio_core.cohort.audit.leaks import treatments
+from cardio_core.cohort.audit.leaks import treatments, treatments_sentence
 from cardio_core.cohort.audit.questions import by_kind
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import outcome_names
@@ -52,7 +52,7 @@ def findings(cohort: Cohort, predictors: list[Variable]) -> Exhibit:
     """Many findings of one kind share a row. A message stored by format 1 may quote a cell, so it is not shown."""
     rows = []
     if given := [one.label for one in treatments(predictors)]:
-        message = f"{listing(given, len(given))} sound like treatments. Was each given by {cohort.state.moment}?"
+        message = f"{treatments_sentence(given, len(given))} A predictor must be known by {cohort.state.moment}."
         rows.append(("Check", message, "They were offered as predictors."))
     for questions in by_kind(audit(cohort)):
         shown = 1 if len(questions) > _MOST_OF_A_KIND else len(questions)

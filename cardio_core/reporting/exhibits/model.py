@@ -152,10 +152,10 @@ def nomogram(model: RiskModel) -> Exhibit:
 
 def totals_table(card: PointCard) -> pd.DataFrame:
     lowest = np.min(list(card.risks.values()), axis=0)
-    count = min(int((np.max(list(card.risks.values()), axis=0) < _TOP_OF_THE_CARD).sum()) + 1, len(lowest))
+    count = min(int((lowest < _TOP_OF_THE_CARD).sum()) + 1, len(lowest))
     table = pd.DataFrame({"Total": [str(total) for total in range(count)]})
     for days, risks in card.risks.items():
-        table[f"Risk by {days:g} days" if days else "Risk"] = [percent(risk) for risk in risks[:count]]
+        table[f"By {days:g} days" if days else "Risk"] = [percent(risk) for risk in risks[:count]]
     if count < len(lowest):
         table.iloc[-1] = [f"{cell} or more" for cell in table.iloc[-1]]
     return table

@@ -149,4 +149,4 @@ def heatmap(
             "hoverinfo": "skip",
         }
     height = rows_height(rows, 20) + 130 if not texts else rows_height(rows, 60 if len(rows) < 4 else 34) + 20
-    return figure([trace], columns_axis(columns, titles[0]), rows_axis(rows, title={"text": titles[1]}), height)
+    return figure([trace], columns_axis(columns, titles[0]), rows_axis(rows, title=axis(titles[1])["title"]), height)

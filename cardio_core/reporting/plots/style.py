@@ -138,7 +138,7 @@ def rows_axis(labels: Iterable[str], **more: Any) -> dict[str, Any]:
 
 def columns_axis(labels: Iterable[str], title: str = "") -> dict[str, Any]:
     ticks = rows_axis(labels)
-    return ticks | {"title": {"text": plain(title)}, "range": ticks["range"][::-1], "ticklabeloverflow": "allow"}
+    return ticks | {"title": axis(title)["title"], "range": ticks["range"][::-1], "ticklabeloverflow": "allow"}
 
 
 def rows_height(labels: Sequence[str], each: int = 26) -> int:
