@@ -129,8 +129,8 @@ def test_labels_are_typed_one_after_another_far_down_the_table(open_study):
     grid.evaluate("grid => grid.scrollTop = 35 * 20")
     page.wait_for_timeout(300)
     grid.click(position={"x": 180, "y": 35 + 17})
-    for label in ("First", "Second", "Third"):
-        page.wait_for_timeout(300)
+    for row, label in enumerate(("First", "Second", "Third"), 20):
+        page.wait_for_function("cell => document.activeElement.id == cell", arg=f"glide-cell-1-{row}", timeout=20000)
         page.keyboard.press("Enter")
         page.locator(".gdg-input").fill(label)
         page.keyboard.press("Enter")
