@@ -44,6 +44,10 @@ def of_cause(y: Array, cause: int) -> Array:
     return follow_up(y["status"] == cause, y["time"])
 
 
+def censored_before(y: Array, days: float) -> int:
+    return int(((y["status"] == CENSORED) & (y["time"] < days)).sum())
+
+
 def longest_supported(y: Array) -> float:
     return float(np.sort(y["time"])[-min(FEWEST_AT_RISK, max(len(y) // 5, 1))])
 

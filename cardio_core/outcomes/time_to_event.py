@@ -10,7 +10,7 @@ from cardio_core.errors import InputError, counted
 from cardio_core.outcomes import YesNo
 from cardio_core.outcomes.calibration import Hazards, time_grid
 from cardio_core.outcomes.ranks import auc, concordance
-from cardio_core.outcomes.survival import CENSORED, EVENT, LifeTable, is_timed
+from cardio_core.outcomes.survival import EVENT, LifeTable, censored_before, is_timed
 from cardio_core.records import Array
 
 
@@ -40,7 +40,7 @@ class TimeToEvent(YesNo):
         return ((y["status"] == EVENT) & (y["time"] <= self.horizon)).astype(int) if is_timed(y) else y
 
     def classes(self, y: Array, method: str) -> Array:
-        if is_timed(y) and (early := int(((y["status"] == CENSORED) & (y["time"] < self.horizon)).sum())):
+        if is_timed(y) and (early := censored_before(y, self.horizon)):
             raise InputError(
                 f"{method} has no counterpart for censored follow-up, and "
                 f"{counted(early, 'patient was', 'patients were')} followed for less than {self.horizon:g} days."

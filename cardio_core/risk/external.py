@@ -14,6 +14,7 @@ from cardio_core.cohort.steps import EditVariables
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, counted
 from cardio_core.outcomes.calibration import Calibration
+from cardio_core.outcomes.survival import censored_before
 from cardio_core.records import Array
 from cardio_core.risk.batch import score_file, side_by_side
 from cardio_core.risk.card import Profile, profile_of
@@ -145,7 +146,7 @@ def validate_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match
         remarks.append(f"Left out {counted(lacking, 'row')} without a known outcome or a risk.")
     if target.kind.has_event:
         remarks.append(f"The event is {target.name}: {counts[1]:,} of {len(y):,} patients had it.")
-    if target.horizon and (censored := int(((y["status"] == 0) & (y["time"] < target.horizon)).sum())):
+    if target.horizon and (censored := censored_before(y, target.horizon)):
         remarks.append(f"Follow-up ended sooner for {counted(censored, 'other')}, and the figures allow for that.")
     patients = patient_numbers(cohort.state)[rows]
     predictions = _predictions(target, y, rows, patients, batch.risks[rows], model.target.rates)
