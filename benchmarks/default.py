@@ -22,7 +22,7 @@ from cardio_core.validation.run import Run
 # tests/test_pipeline.py holds this recipe to the predictions of release 0.1.0.
 RELEASED = Recipe(
     models=("logistic", "random-forest", "gradient-boosting", "xgboost", "blend"),
-    settings={"blend": {"splines": 1, "forest": 1, "xgboost": 1}},
+    settings={"blend": {"splines": 1, "forest": 1, "xgboost": 1}, "gradient-boosting": {"splits": "exact"}},
     directions=False,
 )
 ALL_VARIABLES = Recipe(selectors=("none",), models=("blend",), directions=False)

@@ -14,8 +14,12 @@ def _target(target: Fields) -> Fields:
     return target
 
 
-def _recipe(recipe: Fields) -> Fields:
-    return recipe | {"directions": False}
+def recipe_from_format_1(recipe: Fields) -> Fields:
+    """With what ran stated outright, where that is no longer the default."""
+    earlier = {"blend": {"splines": 1, "forest": 1, "xgboost": 1}, "gradient-boosting": {"splits": "exact"}}
+    given = recipe["settings"]
+    stated = {name: given.get(name, {}) | own for name, own in earlier.items() if name in recipe["models"]}
+    return recipe | {"directions": False, "settings": given | stated}
 
 
 def _function(function: Fields) -> Fields | TreeEnsemble:
@@ -42,7 +46,7 @@ def model_from_format_1(model: Fields) -> Fields:
     return model | {
         "predictor": predictor,
         "target": _target(model["target"]),
-        "recipe": _recipe(model["recipe"]),
+        "recipe": recipe_from_format_1(model["recipe"]),
         "refits": list(map(_function, model["refits"])),
     }
 
@@ -56,5 +60,5 @@ def run_from_format_1(run: Fields) -> Fields:
             del fit["calibration"]
         for selected in fold["selections"]:
             selected["fold"] = selected["fold"] or None
-    changes = {"format": 2, "target": _target(run["target"]), "recipe": _recipe(run["recipe"])}
+    changes = {"format": 2, "target": _target(run["target"]), "recipe": recipe_from_format_1(run["recipe"])}
     return run | changes | {"final": run["folds"][0], "folds": run["folds"][1:]}

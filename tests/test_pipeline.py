@@ -77,8 +77,8 @@ def test_held_out_predictions_are_those_of_the_first_release(preset):
     """The mean, first and last of each column, from commit 5549369 with the XGBoost that is required today."""
     recipe = load_recipe(preset)
     models = [name for name in recipe.models if name not in {"cnn", "mlp"}]
-    equal = {"blend": dict.fromkeys(("splines", "forest", "xgboost"), 1)} if "blend" in models else {}
-    recipe = recipe.but(models=models, settings=recipe.settings | equal, validation=recipe.validation.but(folds=3))
+    earlier = {"blend": dict.fromkeys(("splines", "forest", "xgboost"), 1), "gradient-boosting": {"splits": "exact"}}
+    recipe = recipe.but(models=models, settings=earlier | recipe.settings, validation=recipe.validation.but(folds=3))
     table = run_recipe(mixed_cohort(classes=3 if "multiclass" in preset else 2), recipe).predictions.table()
     for name, expected in RELEASED[preset].items():
         assert [table[name].mean(), *table[name].dropna().iloc[[0, -1]]] == pytest.approx(expected, abs=1e-5), name

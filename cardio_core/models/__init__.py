@@ -89,8 +89,9 @@ MODELS = Catalogue(
             Parameter("leaf_size", "Fewest patients in a leaf", 15, 1, 1000),
             Parameter("row_share", "Share of patients for each tree", 0.5, 0.05, 1),
             Parameter("column_share", "Share of variables for each split", 0.25, 0.01, 1),
+            Parameter("splits", "Splits", "binned", choices={"binned": "Binned", "exact": "Exact, as in the paper"}),
         ),
-        cost=0.17,
+        cost=0.05,
         outcomes=CLASSES + TIMES,
     ),
     Method(

@@ -1,12 +1,10 @@
-"""Friedman's gradient boosting."""
+"""Gradient boosting."""
 
 import numpy as np
 from sklearn import config_context
-from sklearn.ensemble import GradientBoostingClassifier
 
 from cardio_core.models.base import Classifier
 from cardio_core.models.forest import MOST_ROWS_PER_TREE
-from cardio_core.models.tree import nodes_of
 from cardio_core.models.xgboost import boost
 from cardio_core.outcomes.survival import is_timed
 from cardio_core.predictors.trees import TreeEnsemble
@@ -14,7 +12,14 @@ from cardio_core.records import Array
 
 
 class GradientBoosting(Classifier):
-    """Stochastic gradient boosting on the log loss or, grown by XGBoost, on Cox's partial likelihood."""
+    """Stochastic gradient boosting on the log loss, or on Cox's partial likelihood.
+
+    Parameters
+    ----------
+    splits
+        "binned" trees are XGBoost's, and take a fifth of the time. "exact" ones are scikit-learn's, as in the first
+        paper. Hazards are always binned.
+    """
 
     def __init__(
         self,
@@ -25,6 +30,7 @@ class GradientBoosting(Classifier):
         leaf_size: int = 15,
         row_share: float = 0.5,
         column_share: float = 0.25,
+        splits: str = "binned",
         random_state: int = 0,
     ) -> None:
         self.trees = trees
@@ -33,11 +39,30 @@ class GradientBoosting(Classifier):
         self.leaf_size = leaf_size
         self.row_share = row_share
         self.column_share = column_share
+        self.splits = splits
         self.random_state = random_state
 
     def _fit(self, X: Array, y: Array, weights: Array | None) -> TreeEnsemble:
-        if is_timed(y):
-            return self._fit_hazard(X, y, weights)
+        if self.splits == "exact" and not is_timed(y):
+            return self._fit_exact(X, y, weights)
+        rate = self._events / len(X) if is_timed(y) else np.bincount(y).min() / len(X)
+        curvature = rate if is_timed(y) else rate * (1 - rate)  # XGBoost sizes a leaf by this, not by patients
+        settings = {
+            "eta": self.learning_rate,
+            "max_depth": self.depth,
+            "min_child_weight": min(self.leaf_size, len(X) / 20) * curvature,
+            "subsample": self.row_share,
+            "colsample_bynode": self.column_share,
+            "seed": self.random_state,
+        }
+        trees, self.feature_importances_ = boost(settings, X, y, weights, self.trees)
+        return trees
+
+    def _fit_exact(self, X: Array, y: Array, weights: Array | None) -> TreeEnsemble:
+        from sklearn.ensemble import GradientBoostingClassifier  # slow to import
+
+        from cardio_core.models.tree import nodes_of
+
         model = GradientBoostingClassifier(
             n_estimators=self.trees,
             learning_rate=self.learning_rate,
@@ -57,15 +82,3 @@ class GradientBoosting(Classifier):
             for at, tree in enumerate(model.estimators_.ravel())
         )
         return TreeEnsemble.of_nodes(trees, X.shape[1], np.diff(prior) if outputs == 1 else prior)
-
-    def _fit_hazard(self, X: Array, y: Array, weights: Array | None) -> TreeEnsemble:
-        settings = {
-            "eta": self.learning_rate,
-            "max_depth": self.depth,
-            "min_child_weight": min(self.leaf_size, len(X) / 20) * self._events / len(X),  # in expected events
-            "subsample": self.row_share,
-            "colsample_bynode": self.column_share,
-            "seed": self.random_state,
-        }
-        trees, self.feature_importances_ = boost(settings, X, y, weights, self.trees)
-        return trees

@@ -41,6 +41,7 @@ def _described(method: Method, recipe: Recipe, timed: bool) -> str:
         unused = (settings.get("cut") == "count" and parameter.name in {"model", "folds"}) or (
             parameter.name == "count" and (not value or settings.get("cut", "count") != "count")
         )
+        unused |= timed and parameter.name == "splits"
         if recipe.tune and parameter.search and parameter.name not in recipe.settings.get(method.name, {}):
             value = f"tuned among {', '.join(map(str, parameter.search))}"
         elif parameter.at_zero and not value:

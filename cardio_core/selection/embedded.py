@@ -34,9 +34,8 @@ class Rfe(Ranking):
 
 class BoostingImportance(Ranking):
     def rank(self, search: Search, needed: int) -> tuple[Array, Array]:
-        return descending(
-            GradientBoosting(random_state=search.seed).fit(search.X, search.outcomes).feature_importances_
-        )
+        model = GradientBoosting(splits="exact", random_state=search.seed)
+        return descending(model.fit(search.X, search.outcomes).feature_importances_)
 
 
 class Lasso(Selector):

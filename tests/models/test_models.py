@@ -21,7 +21,8 @@ def data(classes=2, rows=300):
 def test_plain_arrays_predict_as_scikit_learn_does(classes):
     X, y = data(classes)
     X = (2 * X).round()
-    ours = MODELS["gradient-boosting"].build(trees=20, leaf_size=1, row_share=1.0, column_share=1.0).fit(X, y)
+    settings = {"trees": 20, "leaf_size": 1, "row_share": 1.0, "column_share": 1.0, "splits": "exact"}
+    ours = MODELS["gradient-boosting"].build(**settings).fit(X, y)
     theirs = GradientBoostingClassifier(n_estimators=20, learning_rate=0.1, max_features=1.0, random_state=0).fit(X, y)
     assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X), abs=1e-5)
     assert MODELS["logistic"].build(penalty=2.0).fit(X, y).predict_proba(X) == pytest.approx(

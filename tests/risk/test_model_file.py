@@ -95,3 +95,12 @@ def test_files_of_every_released_format_give_the_same_risks(version):
     for name, risk in expected["risks"].items():
         model = RiskModel.load(STORED / f"models-{version}" / name)
         assert model.predict(expected["patient"])[0] == pytest.approx(risk, abs=1e-6)
+
+
+def test_a_model_of_the_first_release_states_the_settings_that_were_its_defaults():
+    settings = {
+        name: RiskModel.load(STORED / "models-1" / f"{name}.cardio").recipe.settings[name]
+        for name in ("blend", "gradient-boosting")
+    }
+    assert settings["blend"] == {"splines": 1, "forest": 1, "xgboost": 1}
+    assert settings["gradient-boosting"]["splits"] == "exact"
