@@ -118,7 +118,8 @@ def _tour(page: Any, patient: str) -> dict[str, float]:
         ("link", "Patient"),
         ("button", patient),
     ]
-    stops += [("tab", "What drives the model"), ("tab", "One patient"), ("link", "Report"), ("link", "Data")]
+    stops += [("tab", name) for name in ("What drives the model", "Each variable's curve", "One patient")]
+    stops += [("link", "Report"), ("link", "Data")]
     stops += [
         *(("tab", name) for name in ("Checks", "Variables", "Explore", "Rows")),
         ("link", "Recipe"),

@@ -50,6 +50,7 @@ else:
         {
             "One patient": one_patient,
             "What drives the model": lambda: cohort.show_cohort(chosen, event),
+            "Each variable's curve": lambda: cohort.show_curves(chosen, event),
             "Nomogram and point score": lambda: take_away.show_take_away(chosen),
             "Score a file": lambda: cohort.score_a_file(chosen, model),
         },

@@ -39,8 +39,8 @@ def test_every_tab_of_the_models_page_shows_evidence(visit, finished, kind):
             assert page.figures + len(page.app.dataframe) + len(page.app.table), tab
     assert page.go("selection").figures >= 2
     assert page.go("patient", patient_tab="What drives the model").figures == 4
-    assert len(page.app.image) == len(picked(study).inputs.names)
-    opened = page.go("patient", patient_tab="What drives the model", equation=True)
+    assert len(page.go("patient", patient_tab="Each variable's curve").app.image) == len(picked(study).inputs.names)
+    opened = page.go("patient", patient_tab="Each variable's curve", equation=True)
     assert ("The full equation:" in opened.text) == bool(equations(picked(study)))
 
 

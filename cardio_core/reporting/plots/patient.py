@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from plotly.colors import hex_to_rgb
 from plotly.graph_objects import Figure
 
 from cardio_core.cohort.variable import Variable
@@ -13,6 +14,8 @@ from cardio_core.reporting.plots.style import axis, columns_axis, figure, rows_a
 from cardio_core.risk.explanation import Explanation
 
 MOST_BEES = 15
+_DOT = '<circle cx="{:.2%}" cy="{:.2%}" r="3.5" fill="{}"/>'
+_LOW_TO_HIGH = [(0, style.BLUE), (0.5, "#b9b3c4"), (1, style.RED)]
 _KEY = {
     "orientation": "h",
     "thickness": 8,
@@ -73,33 +76,38 @@ def what_if(
 
 
 def beeswarm(explanation: Explanation, event: int) -> Figure:
-    order, traces = explanation.by_size(event)[:MOST_BEES], []
+    """The dots are one picture beneath the axes, since Plotly takes half a second over so many of its own."""
+    order = explanation.by_size(event)[:MOST_BEES]
+    effects, labels = 100 * explanation.effects[..., event], [explanation.labels[at] for at in order]
+    low, high = min(effects[:, order].min(), 0), max(effects[:, order].max(), 0)
+    room = 0.04 * (high - low) or 1
+    left, width, dots = low - room, high - low + 2 * room, list[str]()
     for row, at in enumerate(order):
         known = ~np.isnan(explanation.values[:, at])
-        values, effects = explanation.values[known, at], 100 * explanation.effects[known, at, event]
-        distinct, rank = np.unique(values, return_inverse=True)
-        marker = {
-            "color": rank / max(len(distinct) - 1, 1),
-            "size": 7,
-            "opacity": 0.8,
-            "cmin": 0,
-            "cmax": 1,
-            "showscale": row == 0,
-        }
-        marker |= {"colorscale": [[0, style.BLUE], [0.5, "#b9b3c4"], [1, style.RED]]}
-        marker |= {"colorbar": _KEY}
-        if getattr(explanation.variables[at], "kind", "nominal") == "nominal":
-            marker = {"color": style.GREY, "size": 7, "opacity": 0.7}
-        spread = np.random.default_rng(row).uniform(-0.28, 0.28, len(values))
-        traces.append(style.line(effects, row + spread, "", style.GREY, mode="markers", marker=marker, hoverinfo="x"))
-    labels = [explanation.labels[at] for at in order]
+        across = (effects[known, at] - left) / width
+        down = (row + 0.5 + np.random.default_rng(row).uniform(-0.28, 0.28, len(across))) / len(order)
+        dots += map(_DOT.format, across, down, _dot_colours(explanation.variables[at], explanation.values[known, at]))
+    svg = f'<svg xmlns="http://www.w3.org/2000/svg" fill-opacity="0.8">{"".join(dots)}</svg>'
+    place = {"xref": "x", "yref": "y", "x": left, "y": -0.5, "sizex": width, "sizey": len(order), "sizing": "stretch"}
+    key = {"color": [0, 1], "colorscale": _LOW_TO_HIGH, "showscale": True, "colorbar": _KEY}
     return figure(
-        traces,
-        axis("Effect on risk (points)"),
+        [style.line([None, None], [None, None], "", style.GREY, mode="markers", marker=key)],
+        axis("Effect on risk (points)", range=[left, left + width]),
         rows_axis(labels),
         rows_height(labels, 30) + 40,
         shapes=[style.upright(0)],
+        images=[place | {"source": style.svg_address(svg)}],
     )
+
+
+def _dot_colours(variable: Variable | None, values: Array) -> list[str]:
+    """Each value's colour, by its rank. Levels that have no order are grey."""
+    if variable is None or variable.kind == "nominal":
+        return [style.GREY] * len(values)
+    distinct, rank = np.unique(values, return_inverse=True)
+    stops = np.array([hex_to_rgb(colour) for _, colour in _LOW_TO_HIGH])
+    channels = (np.interp(rank / max(len(distinct) - 1, 1), [0, 0.5, 1], one).astype(int) for one in stops.T)
+    return list(map("#{:02x}{:02x}{:02x}".format, *channels))
 
 
 def dependence(variable: Variable, values: Array, effects: Array) -> Figure:

@@ -206,10 +206,13 @@ def side_by_side(panels: Sequence[Figure], share_rows: bool = False) -> Figure:
     )
 
 
+def svg_address(svg: str) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+
+
 def picture(svg: str, height: int) -> Figure:
     """A drawing as a figure, so that it goes wherever figures do."""
-    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
-    image = {"source": source, "xref": "paper", "yref": "paper", "x": 0, "y": 1, "sizex": 1, "sizey": 1}
+    image = {"source": svg_address(svg), "xref": "paper", "yref": "paper", "x": 0, "y": 1, "sizex": 1, "sizey": 1}
     return figure([], {"visible": False}, {"visible": False}, height, images=[image], margin=dict.fromkeys("lrtb", 0))
 
 

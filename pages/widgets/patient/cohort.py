@@ -31,9 +31,8 @@ def _explain(chosen: Chosen) -> Explanation:
     return working.analysed(chosen.run).explanation
 
 
-def _show_curves(chosen: Chosen, event: int) -> None:
+def show_curves(chosen: Chosen, event: int) -> None:
     model, names = chosen.model, list(chosen.model.importance)
-    st.markdown("**Each variable's curve**")
     if len(names) > MOST_CURVES:
         options = variables_named(model.inputs.variables[name] for name in names)
         names = st.multiselect("Curves of", default=names[:MOST_CURVES], max_selections=MOST_CURVES, **options)
@@ -43,11 +42,13 @@ def _show_curves(chosen: Chosen, event: int) -> None:
             for name, picture in zip(names, pictures, strict=True):
                 st.image(picture, width="stretch", alt=f"Risk by {model.inputs.variables[name].label}")
         st.caption(curves_caption(model, len(names)))
+    if equations(model) and (fold := st.expander("The full equation", key="equation", on_change="rerun")).open:
+        with fold:
+            show_all(equation_tables(model))
 
 
 def show_cohort(chosen: Chosen, event: int) -> None:
     model = chosen.model
-    _show_curves(chosen, event)
     with st.spinner("Explaining a sample of patients…"):
         explanation = explained(chosen)
     bar, beeswarm = exhibits.shap_summary(
@@ -58,9 +59,6 @@ def show_cohort(chosen: Chosen, event: int) -> None:
     variables = [one for at in explanation.by_size(event) if (one := explanation.variables[at])]
     name = st.selectbox("Dependence on", width=400, **variables_named(variables))
     show(exhibits.dependence(explanation, model.inputs.variables[name], event))
-    if equations(model) and (fold := st.expander("The full equation", key="equation", on_change="rerun")).open:
-        with fold:
-            show_all(equation_tables(model))
 
 
 def score_a_file(chosen: Chosen, model: RiskModel) -> None:
