@@ -24,6 +24,17 @@ _ONE_CLICK = """window.oneClick ??= !addEventListener("click", (event) => {
     event.preventDefault();
   }
 }, true);"""
+# A box gives up its text only as it loses the focus, so the first download after typing waits for the page to catch up.
+_FRESH_DOWNLOADS = """window.freshDownloads ??= !addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-testid=stDownloadButton] button");
+  if (!button || !window.hasTyped) return;
+  event.stopPropagation();
+  do await new Promise((resolve) => setTimeout(resolve, 400));
+  while (document.querySelector("[data-test-script-state=running]"));
+  window.hasTyped = false;
+  button.click();
+}, true);
+document.oninput = () => { window.hasTyped = true; };"""
 _framed = ContextVar("framed", default=False)
 
 log = logging.getLogger(__name__)
@@ -92,7 +103,7 @@ def show(page: Any) -> None:
         # Always there, so that a message does not shift, and so reset, the rest of the page.
         with st.container():
             scripts = () if visit.calculator_only() else (visit.cookie_script(), place.address_script(page.title))
-            st.html(f"<script>{_ONE_CLICK}{''.join(scripts)}</script>", unsafe_allow_javascript=True)
+            st.html(f"<script>{_ONE_CLICK}{_FRESH_DOWNLOADS}{''.join(scripts)}</script>", unsafe_allow_javascript=True)
             if problem := st.session_state.pop("problem", None):
                 st.error(plain(problem), title="Nothing was changed")
                 st.toast(plain(problem), duration="long")

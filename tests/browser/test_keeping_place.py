@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.driving import choose, download, go, open_page, press, see, serving, settle, until
+from benchmarks.driving import choose, download, enter, go, open_page, press, see, serving, settle, until
 from cardio_core import open_cohort, open_example
 from cardio_core.cohort.editing import edited
 from cardio_core.cohort.steps import KeepEligible
@@ -162,6 +162,16 @@ def test_a_double_click_acts_once_and_an_undo_is_redone(open_study, served):
         page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     see(page, "2,702 rows and 89 columns")
     assert sum("Fujian" in card.name for card in served[1].cards()) == 1
+
+
+def test_a_download_clicked_straight_after_typing_has_what_was_typed(open_study, tmp_path):
+    _, page = open_study(mixed_cohort(), "patient", runs=1)
+    enter(page, "marker", 10.25)
+    page.get_by_role("button", name="Printable summary").wait_for()
+    settle(page)
+    page.get_by_role("textbox", name="marker").fill("11.75")
+    summary = download(page, "Printable summary", tmp_path / "summary.html").read_text(encoding="utf-8")
+    assert ("11.75" in summary, "10.25" in summary) == (True, False)
 
 
 def test_a_study_moves_to_another_machine_as_one_file(open_study, browser, tmp_path):

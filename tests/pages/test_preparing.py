@@ -130,11 +130,19 @@ def test_a_likely_follow_up_is_asked_about_in_plain_view(visit):
 
 def test_follow_up_and_a_rate_can_be_cleared(uploaded):
     uploaded.set("selectbox", "Follow-up time", "level").set("number_input", "Risk by", 50.0).press("Use the follow-up")
-    uploaded.set("number_input", "Population rate", 5.0).press("Apply")
+    uploaded.set("number_input", "Population rate", 5.0)
     assert only_study().cohort().state.outcome.days == 50
     assert not uploaded.find("number_input", "Population rate").proto.HasField("default")
-    uploaded.press("Ignore time").set("number_input", "Population rate", None).press("Apply")
+    uploaded.press("Ignore time").set("number_input", "Population rate", None)
     assert only_study().cohort().state.outcome == Outcome(column="result", events=("1",))
+
+
+def test_naming_the_outcome_is_saved_at_once_and_keeps_a_half_entered_follow_up(uploaded):
+    uploaded.set("selectbox", "Follow-up time", "level").set("number_input", "Risk by", 50.0)
+    uploaded.set("text_input", "Name", " Death ")
+    assert only_study().cohort().state.outcome == Outcome(column="result", events=("1",), label="Death")
+    assert "Death within 50 days" in uploaded.press("Use the follow-up").text
+    assert uploaded.go("recipe").go("data").find("text_input", "Name").value == "Death"
 
 
 def test_a_study_that_was_stored_broken_can_be_mended(visit):
@@ -164,8 +172,8 @@ def test_an_edit_that_arrives_with_its_click_is_used(uploaded):
         return page.press(button)
 
     uploaded.set("selectbox", "Follow-up time", "level").set("number_input", "Risk by", 50.0)
-    hurried(uploaded, "number_input", "Risk by", 45.0, "Use the follow-up")
-    assert "Death within 45 days" in hurried(uploaded, "text_input", "Name", "Death", "Apply").text
+    uploaded.find("text_input", "Name").set_value("Death")
+    assert "Death within 45 days" in hurried(uploaded, "number_input", "Risk by", 45.0, "Use the follow-up").text
     page = uploaded.go("data", data_tab="Define the cohort").set("selectbox", "Add a step", "Keep eligible patients")
     page.set("selectbox", "Variable", "marker").set("number_input", "At least", 9.0)
     hurried(page, "number_input", "At most", 11.0, "Add this step")

@@ -27,7 +27,8 @@ def ask(study: Study, cohort: Cohort, outcome: Outcome) -> None:
                 f'"{plain(cohort.state.variables[likely].label)}" looks like a follow-up time. '
                 "Unless it is used, a model gives the risk at no stated time."
             )
-        fields = _fields(cohort, outcome, likely, f"{study.id} {outcome.model_dump_json()}")
+        timing = outcome.model_dump_json(exclude={"label", "population_rate"})
+        fields = _fields(cohort, outcome, likely, f"{study.id} {timing}")
 
         def timed(now: Cohort) -> Cohort:
             changed = choose_outcome(now, outcome.but(**fields))

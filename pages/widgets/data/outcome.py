@@ -12,7 +12,7 @@ from cardio_core.cohort.steps import ChooseMoment
 from cardio_core.cohort.variable import MOMENTS, distinct_labels
 from cardio_core.errors import InputError, counted
 from cardio_core.study.study import Study
-from pages.widgets.controls import bound, clearable, levels_named, named, submit
+from pages.widgets.controls import bound, levels_named, named
 from pages.widgets.data import follow_up
 from pages.widgets.data.checks import serious_questions
 from pages.widgets.showing import remember
@@ -68,23 +68,29 @@ def choose(study: Study, cohort: Cohort) -> bool:
 
 
 def _details(study: Study, outcome: Outcome) -> None:
-    with st.expander("Name the outcome, or give a population rate"):
-        key = f"{study.id} {outcome.model_dump_json()}"
-        with st.grid(4):
-            label = st.text_input("Name", outcome.label, placeholder="Death in hospital", key=f"name {key}")
-            rate = clearable(
-                st.number_input,
-                "Population rate (%)",
-                f"rate {key}",
-                outcome.population_rate and 100 * outcome.population_rate,
-                min_value=0.01,
-                max_value=99.99,
-                format="%g",
-                help="For a case-control or enriched sample.",
-            )
-        changes = {"label": label.strip(), "population_rate": rate and rate / 100}
-        submit(
-            "Apply", study.change_cohort, lambda now: choose_outcome(now, outcome.but(**changes)), key="apply outcome"
+    def save(**changes: object) -> None:
+        study.change_cohort(lambda now: choose_outcome(now, (now.state.outcome or outcome).but(**changes)))
+
+    with st.expander("Name the outcome, or give a population rate", key="outcome details"), st.grid(4):
+        bound(
+            st.text_input,
+            "Name",
+            "outcome name",
+            outcome.label,
+            lambda label: save(label=label.strip()),
+            placeholder="Death in hospital",
+        )
+        bound(
+            st.number_input,
+            "Population rate (%)",
+            "population rate",
+            outcome.population_rate and 100 * outcome.population_rate,
+            lambda rate: save(population_rate=rate and rate / 100),
+            value=None,
+            min_value=0.01,
+            max_value=99.99,
+            format="%g",
+            help="For a case-control or enriched sample.",
         )
 
 
