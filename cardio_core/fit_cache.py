@@ -271,6 +271,7 @@ class FitCache:
         y, unsampled = (self._outcomes_for(MODELS[specification.model], one) for one in (rows.y, rows.unsampled))
         if MODELS[specification.model].projected:
             projection, owners = self.projection_to_fit()
+            started = time.perf_counter() - projection.seconds  # whichever step needed the full model first
             function: DecisionFunction = model.project(projection, np.flatnonzero(np.isin(owners, columns))).function_
         elif self.kind.causes:
             function = fit_by_cause(model, self.kind.causes, rows.X, y, rows.weights, schema, unsampled)

@@ -3,6 +3,7 @@
 See Harrell's model approximation, and Piironen, Paasiniemi and Vehtari (2020).
 """
 
+import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -43,6 +44,8 @@ class Projection:
         The rows that are projected on, and their log odds in the full model. The weights sum to the real rows'.
     price
         The signal that a variable must add to be worth asking for.
+    seconds
+        The time that the full model took.
     """
 
     def __init__(
@@ -55,7 +58,9 @@ class Projection:
         blank: Array | None = None,
         made_up: Array | None = None,
     ) -> None:
+        started = time.perf_counter()
         self.full = FullModel(X, y, weights, schema, keep)
+        self.seconds = time.perf_counter() - started
         self.schema, self.keep = schema, keep
         real = np.random.default_rng(0).permutation(len(X))[:MOST_ROWS_PROJECTED]
         parts = [X[real]] if made_up is None else [X[real], made_up]

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import Dataset, Target, dataset_of
 from cardio_core.cohort.derivations import level_positions
+from cardio_core.cohort.measurements import identify
 from cardio_core.cohort.variable import Variable, distinct_labels
 from cardio_core.errors import InputError, listing
 from cardio_core.records import Array
@@ -155,7 +156,9 @@ def _terms(
             step = steps.get(variable.name, usual_step(values))
             if not step > 0:
                 raise InputError(f'The unit for "{variable.label}" must be above 0.')
-            yield _Term(at, f"per {step:g} {variable.unit}".strip(), step=step)
+            known = identify(variable, float(np.nanmedian(values)))
+            unit = variable.unit or (known.unit if known else "")
+            yield _Term(at, f"per {step:g} {unit}".strip(), step=step)
             continue
         given = references.get(variable.name)
         if variable.name in equal_steps and not given:

@@ -19,6 +19,7 @@ from cardio_core.scores.comparison import comparators
 from cardio_core.scores.mapping import ScoreColumn
 from cardio_core.statistics.comparison import compare, difference
 from cardio_core.statistics.metrics import Evidence, assess
+from cardio_core.statistics.odds import odds_ratios
 from cardio_core.statistics.predictions import Predictions
 from cardio_core.statistics.regression import log_odds
 from cardio_core.statistics.subgroups import subgroups
@@ -179,3 +180,20 @@ def test_a_patients_group_and_another_files_flags_go_by_the_training_rate():
     sicker = read_frame(TABLE.assign(died=DIED)[(DIED == 1) | (NOISE > 0.5)])
     held = validate_model(model, sicker).evidence.predictions
     assert np.array_equal(held.predicted["risk"], held.risks["risk"][:, 1] > DIED.mean())
+
+
+def test_estimated_counts_add_up_to_the_patients():
+    held = evidence(model=TRUTH)
+    estimated = held.assessment.performance["model"].but(confusion=[[300.6, 100.6], [39.6, 59.2]])
+    exhibit = performance.confusion(
+        replace(held, assessment=held.assessment.but(performance={"model": estimated})), "model"
+    )
+    assert exhibit.figure.to_dict()["data"][0]["text"] == [["301", "100"], ["40", "59"]]
+    assert exhibit.caption == "It flags 59 of the 99 with the event, and 100 without it."
+
+
+def test_a_ratio_has_the_unit_that_the_model_gives_its_variable():
+    model = run_recipe(COHORT, quick()).model()
+    contrasts = [row.contrast for row in odds_ratios(COHORT, ["systolic_bp", "marker"]).rows]
+    assert model.inputs.variables["systolic_bp"].unit == "mmHg"
+    assert contrasts == ["per 10 mmHg", "per 1"]

@@ -285,6 +285,7 @@ def precision_recall(series: Sequence[Series]) -> Exhibit:
 def confusion(evidence: Evidence, name: str) -> Exhibit:
     counts, classes = np.array(evidence.assessment.performance[name].confusion), evidence.predictions.target.classes
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
+    counts = np.diff(np.cumsum(counts).round(), prepend=0).reshape(counts.shape)  # so that estimates still add up
     texts = [[f"{count:,.0f}" for count in row] for row in counts]
     caption = f"{np.trace(counts):,.0f} of {counts.sum():,.0f} patients were put in their true class."
     if len(classes) == 2:
