@@ -17,13 +17,14 @@ from cardio_core import InputError, Outcome, RiskPipeline, load_recipe, open_coh
 from cardio_core.cohort.editing import choose_outcome
 from cardio_core.events import ignore
 from cardio_core.fit_cache import FitCache
+from cardio_core.migrations import recipe_from_format_1
 from cardio_core.models import MODELS
 from cardio_core.models import xgboost as boosted
 from cardio_core.outcomes import YesNo
 from cardio_core.outcomes.calibration import mean_over_draws
 from cardio_core.outcomes.ranks import auc
 from cardio_core.preprocessing.transformers import Encoder, Imputer
-from cardio_core.recipe import SCHEMES
+from cardio_core.recipe import SCHEMES, Recipe
 from cardio_core.selection import SELECTORS
 from cardio_core.validation.folds import CrossValidation
 from cardio_core.validation.plan import checked_dataset, plan_folds
@@ -77,8 +78,8 @@ def test_held_out_predictions_are_those_of_the_first_release(preset):
     """The mean, first and last of each column, from commit 5549369 with the XGBoost that is required today."""
     recipe = load_recipe(preset)
     models = [name for name in recipe.models if name not in {"cnn", "mlp"}]
-    earlier = {"blend": dict.fromkeys(("splines", "forest", "xgboost"), 1), "gradient-boosting": {"splits": "exact"}}
-    recipe = recipe.but(models=models, settings=earlier | recipe.settings, validation=recipe.validation.but(folds=3))
+    recipe = recipe.but(models=models, validation=recipe.validation.but(folds=3))
+    recipe = Recipe(**recipe_from_format_1(recipe.model_dump()))
     table = run_recipe(mixed_cohort(classes=3 if "multiclass" in preset else 2), recipe).predictions.table()
     for name, expected in RELEASED[preset].items():
         assert [table[name].mean(), *table[name].dropna().iloc[[0, -1]]] == pytest.approx(expected, abs=1e-5), name

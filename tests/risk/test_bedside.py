@@ -1,4 +1,6 @@
+import base64
 from importlib.util import find_spec
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -6,7 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cardio_core import InputError, open_cohort, run_recipe
+from cardio_core.reporting.analysed import analyse
 from cardio_core.reporting.exhibits.explanation import waterfall
+from cardio_core.reporting.plots import style
+from cardio_core.reporting.plots.patient import beeswarm
 from cardio_core.risk.bedside import assess_patient, example_patients, what_if
 from cardio_core.risk.patient import read_patient
 from tests.making import mixed_cohort, mixed_table, quick
@@ -55,6 +60,19 @@ def test_a_bar_moves_as_the_risk_does(example):
         first, second = (model.explain(patient | {name: value}) for value in values)
         at = first.variables.index(model.inputs.variables[name])
         assert np.sign((second.effects - first.effects)[0, at, 1]) == np.sign((second.risks - first.risks)[0, 1])
+
+
+def test_the_beeswarms_dots_lie_at_their_effects_and_redden_with_the_value(run):
+    explanation = analyse(run).explanation
+    layout = beeswarm(explanation, 1).to_dict()["layout"]
+    (picture,), at = layout["images"], explanation.labels.index("Age")
+    dots = ElementTree.fromstring(base64.b64decode(picture["source"].partition(",")[2]))
+    x, y = (np.array([float(dot.get(f"c{one}")[:-1]) / 100 for dot in dots]) for one in "xy")
+    own = (picture["y"] + y * picture["sizey"]).round() == layout["yaxis"]["ticktext"].index("Age")
+    effects = picture["x"] + x[own] * picture["sizex"]
+    assert effects == pytest.approx(100 * explanation.effects[:, at, 1], abs=0.01)
+    colours, ages = np.array([dot.get("fill") for dot in dots])[own], explanation.values[:, at]
+    assert (colours[ages.argmin()], colours[ages.argmax()]) == (style.BLUE, style.RED)
 
 
 def test_an_explanation_is_repeatable(model):

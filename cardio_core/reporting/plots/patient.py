@@ -86,7 +86,8 @@ def beeswarm(explanation: Explanation, event: int) -> Figure:
         known = ~np.isnan(explanation.values[:, at])
         across = (effects[known, at] - left) / width
         down = (row + 0.5 + np.random.default_rng(row).uniform(-0.28, 0.28, len(across))) / len(order)
-        dots += map(_DOT.format, across, down, _dot_colours(explanation.variables[at], explanation.values[known, at]))
+        colours = _dot_colours(explanation.variables[at], explanation.values[known, at])
+        dots += map(_DOT.format, across, down, colours, strict=True)
     svg = f'<svg xmlns="http://www.w3.org/2000/svg" fill-opacity="0.8">{"".join(dots)}</svg>'
     place = {"xref": "x", "yref": "y", "x": left, "y": -0.5, "sizex": width, "sizey": len(order), "sizing": "stretch"}
     key = {"color": [0, 1], "colorscale": _LOW_TO_HIGH, "showscale": True, "colorbar": _KEY}
@@ -107,7 +108,7 @@ def _dot_colours(variable: Variable | None, values: Array) -> list[str]:
     distinct, rank = np.unique(values, return_inverse=True)
     stops = np.array([hex_to_rgb(colour) for _, colour in _LOW_TO_HIGH])
     channels = (np.interp(rank / max(len(distinct) - 1, 1), [0, 0.5, 1], one).astype(int) for one in stops.T)
-    return list(map("#{:02x}{:02x}{:02x}".format, *channels))
+    return list(map("#{:02x}{:02x}{:02x}".format, *channels, strict=True))
 
 
 def dependence(variable: Variable, values: Array, effects: Array) -> Figure:
