@@ -1,7 +1,9 @@
 """How often the 95% intervals hold the truth, in simulations where it is known."""
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
+from scipy.special import expit
 from sklearn.metrics import average_precision_score, brier_score_loss, log_loss, roc_auc_score
 
 from benchmarks.cohorts import simulate
@@ -9,6 +11,8 @@ from benchmarks.selection import Rows
 from cardio_core import Recipe, open_cohort, run_recipe
 from cardio_core.cohort.inputs import Inputs
 from cardio_core.cohort.reading import read_frame
+from cardio_core.risk.bedside import intervals
+from cardio_core.risk.curves import model_ratios
 from cardio_core.risk.external import MODEL, validate_model
 from cardio_core.statistics import calibration
 from cardio_core.statistics.intervals import Estimate, auc_influence, normal
@@ -24,6 +28,7 @@ SCENARIOS = {
     "Few events, XGBoost": (250, 12, 1.0, "none", "xgboost"),
 }
 REPEATS = 120
+_LOG_ODDS_RATIOS = pd.Series({"v0": 0.8, "v1": -0.4, "v2": -1.0, "v3": 0.6})
 
 
 def _covers(estimate: Estimate, truth: float) -> bool:
@@ -86,3 +91,35 @@ def cross_validated_coverage() -> Rows:
             key: f"{share:.1%}"
             for key, share in zip(("auc, plain DeLong", *KEYS), np.mean(covered, axis=0), strict=True)
         }
+
+
+def _refits_cover(seed: int, rows: int) -> dict[str, float]:
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(rows + 50, 14)).round(2)).add_prefix("v")
+    table["v2"], table["v3"] = (table["v2"] > 0).astype(int), (table["v3"] > 0.84).astype(int)
+    truth = expit(table[_LOG_ODDS_RATIOS.index] @ _LOG_ODDS_RATIOS - 1.6).to_numpy()
+    cohort = open_cohort(table[:rows].assign(outcome=(rng.random(rows) < truth[:rows]).astype(int)), "outcome")
+    recipe = Recipe(
+        selectors=("none",),
+        models=("compact", "logistic", "xgboost"),
+        force_in=tuple(_LOG_ODDS_RATIOS.index),
+        validation={"folds": 2},
+    )
+    run, shares = run_recipe(cohort, recipe, workers=1), {}
+    for name in recipe.models:
+        model = run.model(name, workers=1)
+        X = table[list(model.inputs.names)][rows:].to_numpy(np.float32)
+        low, high = intervals(model, X, model.predictor.risks(X)[:, 1], 1)
+        ratios = model_ratios(model, {one: cohort.recorded(one) for one in ("v2", "v3")})
+        shares[f"{name}: risks"] = np.mean((low <= truth[rows:]) & (truth[rows:] <= high))
+        shares[f"{name}: ratios"] = np.mean(
+            [_covers(*own.values(), np.exp(_LOG_ODDS_RATIOS[one])) for one, own in ratios.items()]
+        )
+    return shares
+
+
+def refit_coverage() -> Rows:
+    """Intervals from refits, for new patients' true risks and for two yes/no variables' true odds ratios."""
+    for rows in (300, 1000, 4000):
+        shares = pd.DataFrame(Parallel(-1)(delayed(_refits_cover)(seed, rows) for seed in range(40))).mean()
+        yield {"Patients": f"{rows:,}"} | {key: f"{share:.0%}" for key, share in shares.items()}

@@ -24,7 +24,7 @@ if len(times := analysed.run.predictions.times) > 1:
     days = view.analysis.days or summary.target.horizon
     view.ask(st.segmented_control, "Judge the risks by", "days", days, required=True, **times_named(times))
 evidence.show_verdict(view)
-for dispute in disputes(summary, view.evidence.cohort.state.variables):
+for dispute in disputes(summary, view.name, view.evidence.cohort.state.variables):
     st.warning(plain(f"{dispute} Check how it was recorded, or make it free."))
 
 

@@ -25,7 +25,7 @@ model = chosen.model
 model = model.at(ask_time(model.target.usual_times, model.target.horizon, "Risk by", "risk by"))
 if visit.calculator_only():
     title.title(plain(model.target.name), anchor=False)
-event = ask_class(model.target)
+event = ask_class(model.target, chosen.run)
 
 
 def one_patient() -> None:

@@ -15,16 +15,18 @@ from cardio_core.cli.findings import finding_lines
 from cardio_core.cli.output import ResultsFolder, emit, plain_json, say
 from cardio_core.cohort.audit.leaks import treatments, treatments_sentence
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.cohort.dataset import outcome_sentence
+from cardio_core.cohort.dataset import Dataset, outcome_sentence
 from cardio_core.cohort.editing import likely_follow_up
 from cardio_core.cohort.steps import STEP_LIST
 from cardio_core.errors import InputError, listing, quoted
 from cardio_core.events import Event, Listener, Progress
+from cardio_core.models import MODELS
 from cardio_core.processes import usable_cores
 from cardio_core.recipe import Recipe, load_recipe
-from cardio_core.reporting.analysed import analyse
+from cardio_core.reporting.analysed import analyse, in_series
 from cardio_core.reporting.cover_note import in_the_paper, unlabelled
 from cardio_core.reporting.exhibits.centres import sentences
+from cardio_core.reporting.exhibits.experiment import leakage_verdict
 from cardio_core.reporting.exhibits.model import directions_in_words, disputes
 from cardio_core.reporting.exhibits.performance import metrics_table, optimism_table
 from cardio_core.reporting.exhibits.verdict import verdict
@@ -110,9 +112,7 @@ def run_and_write(
         )
     say(
         f"Outcome: {data.target.name}. {outcome_sentence(cohort)}",
-        f"Directions held: {held}."
-        if (held := directions_in_words(data.inputs.directions, data.inputs.variables))
-        else "",
+        _directions(data, recipe),
         sample_size(data, recipe.listed_variables).sentence,
         *(f"{one.message} {one.remedy}." for one in cost.cautions),
     )
@@ -137,9 +137,8 @@ def run_and_write(
     files |= {} if model.export_refusal else {"model.cardio": model.export()}
     files |= {"leakage.json": check.model_dump_json(indent=1)} if check else {}
     written, reasons = take_away.written
-    say(
-        model.export_refusal, *disputes(run.summary, data.inputs.variables), take_away.note if written else "", *reasons
-    )
+    disputed = disputes(run.summary, analysed.name, data.inputs.variables)
+    say(model.export_refusal, *disputed, take_away.note if written else "", *reasons)
     if (centre := likely_centre(cohort)) and not analysed.centre and data.target.kind.has_event:
         say(f"To see whether the model holds in each centre, add --centre {quoted(centre)}.")
     if pack:
@@ -154,10 +153,18 @@ def run_and_write(
     if analysed.name in run.summary.optimism:
         emit("", optimism_table(run.summary, analysed.name).as_text().to_string(index=False))
     if further := [
-        *filter(None, [added_sentence(analysed)]),
+        *filter(None, [added_sentence(analysed), check and leakage_verdict(check)]),
         *(sentences(analysed.centres) if analysed.centres else ()),
     ]:
         emit("", *further)
+
+
+def _directions(data: Dataset, recipe: Recipe) -> str:
+    words = directions_in_words(data.inputs.directions, data.inputs.variables)
+    free = [MODELS[name].label for name in recipe.models if not MODELS[name].directed]
+    if not words or len(free) == len(recipe.models):
+        return ""
+    return f"Directions held{f', except by {in_series(free)}' if free else ''}: {words}."
 
 
 def _summary(run: Run) -> dict[str, Any]:

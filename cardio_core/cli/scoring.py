@@ -67,6 +67,9 @@ def predict(path: Path, days: float | None, file: Path, reading: ReadOptions, wi
     say(
         *batch.remarks,
         f"Risks are of {model.target.name}." if model.target.outcome.days else "",
+        ""
+        if model.target.kind.has_event
+        else f'"risk" is the probability of any class but "{model.target.commonest}", which was the most common.',
         BIASED if model.target.dropped_the_censored else "",
     )
     emit(csv_text(batch.table()).removesuffix("\n"))

@@ -74,6 +74,10 @@ class Target(Record):
         return self.outcome.follow_up is not None and self.horizon is None
 
     @property
+    def commonest(self) -> str:
+        return self.classes[int(np.argmax(self.rates))]
+
+    @property
     def longest(self) -> float:
         """The last day that follow-up supports."""
         return self.incidence[-1][0] if self.incidence else 0.0

@@ -36,7 +36,7 @@ class Classes:
 
     name: ClassVar[str] = "classes"
     has_event: ClassVar[bool] = False
-    ranks: ClassVar[str] = "a patient in a class above one from the rest of the cohort, on average over the classes,"
+    ranks: ClassVar[str] = "a member of a class above a non-member, on average over the classes,"
 
     @property
     def reported(self) -> range:

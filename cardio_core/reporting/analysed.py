@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # so that a signature can be read without `Run`, which is slow to import
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -177,7 +178,9 @@ class Analysed:
 
 
 def in_series(words: list[str]) -> str:
-    """ "A, B and C"."""
+    """ "A, B and C", or "A, x; B; and C" if the words have commas of their own."""
+    if len(words) > 2 and any(", " in re.sub(r"\(.*\)", "", one) for one in words):
+        return f"{'; '.join(words[:-1])}; and {words[-1]}"
     return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from cardio_core.reporting.document import Section, paragraph
 from cardio_core.reporting.exhibits import Exhibit, centres, clinical, performance, survival
 from cardio_core.reporting.plots import style
@@ -69,7 +71,11 @@ class Findings:
 
     def calibration(self) -> str:
         if not self.has_event:
-            return ""
+            held = self.evidence.predictions
+            slopes = [calibration.slope(held.sample(self.name, at)).value for at in held.target.kind.reported]
+            if np.isnan(slopes).all():
+                return ""
+            return f"The classes' calibration slopes ran from {np.nanmin(slopes):.2f} to {np.nanmax(slopes):.2f}."
         sample = self.evidence.predictions.sample(self.name)
         return paragraph(
             f"The mean predicted risk was {sample.expected:.1%} and the observed {sample.rate:.1%}, and the "
@@ -92,6 +98,8 @@ class Findings:
         if not self.has_event:
             exhibits.insert(0, performance.by_class(evidence, name))
         yield Section("Classification", exhibits=exhibits)
+        if not self.has_event:
+            yield Section("Calibration", exhibits=[clinical.class_calibration(evidence, name)])
         if self.has_event or self.analysis.cut_offs:
             groups = clinical.risk_groups(evidence, name, self.limits, event)
             over_time = evidence.predictions.target.horizon and survival.risk_groups_over_time(

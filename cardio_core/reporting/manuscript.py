@@ -200,11 +200,13 @@ def _performance(analysed: Analysed, findings: Findings, numbers: Numbers) -> li
 def _model(analysed: Analysed, exhibits: list[Exhibit], numbers: Numbers) -> str:
     shap, summary, (table, picture) = analysed.explanation, analysed.run.summary, exhibits
     leading = [shap.labels[at] for at in shap.by_size(analysed.analysis.event) if shap.variables[at]][:3]
+    target = summary.target
+    moved = "the risk" if target.kind.has_event else f'the probability of "{target.classes[analysed.analysis.event]}"'
     return paragraph(
         f"The model used {counted(len(analysed.model.inputs.names), 'variable')} ({numbers[table]}, "
         f"{numbers[picture]}).",
-        f"{in_series(leading)} moved the risk most.",
-        *model_exhibits.disputes(summary, analysed.run.cohort.state.variables),
+        f"{in_series(leading)} moved {moved} most.",
+        *model_exhibits.disputes(summary, analysed.name, analysed.run.cohort.state.variables),
     )
 
 
@@ -281,6 +283,8 @@ def _ratios(analysed: Analysed) -> Section:
     if not analysed.ratio_variables:
         return Section(title)
     try:
-        return Section(title, exhibits=clinical.odds_exhibits(analysed.ratios, analysed.ratios_are_selected)[1:])
+        target, event = analysed.run.summary.target, analysed.analysis.event
+        _, table = clinical.odds_exhibits(analysed.ratios, analysed.ratios_are_selected, target, event)
+        return Section(title, exhibits=[table])
     except InputError as error:
         return Section(title, [f"None were estimated. {error}"])

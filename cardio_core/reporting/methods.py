@@ -246,7 +246,7 @@ def _validation(analysed: Analysed) -> str:
         else decision,
         "For ranking, each fold's risks were centred on the same simulated patients." if held.levelled else "",
         metrics.account(held),
-        calibration.account(kind) if kind.has_event else "",
+        calibration.account(kind),
         comparison.account(held) if len(held.risks) > 1 else "",
         "The best AUC was corrected for being picked by bootstrap bias correction."
         if evidence.assessment.corrected and analysed.name == evidence.assessment.best

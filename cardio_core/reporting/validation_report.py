@@ -31,7 +31,7 @@ def external_document(external: External, analysis: Analysis) -> Document:
     results = paragraph(findings.discrimination(), findings.calibration())
     analysed = [
         metrics.account(held),
-        calibration.account(held.target.kind) if findings.has_event else "",
+        calibration.account(held.target.kind),
         POOLING if found and found.pooled else "",
     ]
     paper = [

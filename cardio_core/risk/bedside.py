@@ -32,6 +32,12 @@ class Answer:
     open_range: tuple[float, float] | None
     worth_filling: str
     unusual: list[str]
+    is_risk: bool = True
+
+    @property
+    def measure(self) -> str:
+        """One of several classes may be a good outcome, so its chance is not called a risk."""
+        return "risk" if self.is_risk else "probability"
 
     def context(self) -> list[str]:
         similar, sentences = self.similar, [f"The cohort's average is {percent(self.average)}."]
@@ -42,10 +48,10 @@ class Answer:
         if similar and not np.isnan(similar.observed.value):
             span = f"under {100 * similar.high:g}%" if not similar.low else f"of {100 * similar.low:g}% "
             span += "" if not similar.low else "or more" if similar.high == 1 else f"to {100 * similar.high:g}%"
-            had = f"{similar.events:,} had the event"
+            had = f"{similar.events:,} {'had the event' if self.is_risk else 'were in this class'}"
             if self.censored:
                 had = f"{percent(similar.observed.value)} had the event, allowing for censoring"
-            sentences.append(f"Of {similar.patients:,} held-out patients with a risk {span}, {had}.")
+            sentences.append(f"Of {similar.patients:,} held-out patients with a {self.measure} {span}, {had}.")
         if self.open_range:
             low, high = map(percent, self.open_range)
             sentences.append(
@@ -104,6 +110,7 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
         open_range=open_range,
         worth_filling=worth_filling,
         unusual=unusual,
+        is_risk=model.target.kind.has_event,
     )
 
 
@@ -113,7 +120,7 @@ def intervals(model: RiskModel, X: Array, risks: Array, event: int) -> Array | N
         return None
     memo = Memo()
     others = np.array([model.predictor.but(function=one).risks(X, memo=memo)[:, event] for one in model.refits])
-    reach = model.reach(log_odds(others))
+    reach = model.reach(log_odds(risks), log_odds(others))
     return np.asarray(expit(log_odds(risks) + np.outer([-1, 1], reach)))
 
 

@@ -131,9 +131,13 @@ class ModelCard(Record):
             + (f" {BIASED}" if self.target.dropped_the_censored else "")
         )
 
-    def reach(self, figures: Array) -> Array:
-        """Half the width of a 95% interval, from a row of figures for each refit."""
-        return np.asarray(stdtrit(len(figures) - 1, 0.975) * figures.std(axis=0, ddof=1) * self.refit_scale)
+    def reach(self, own: Array, refitted: Array) -> Array:
+        """Half the width of a 95% interval for the model's `own` figures, from a row of them for each refit.
+
+        Refits are shrunk more than the model is, so their distance from it also stands for some of its bias.
+        """
+        distance = np.sqrt(((refitted - own) ** 2).mean(axis=0))
+        return np.asarray(stdtrit(len(refitted), 0.975) * distance * self.refit_scale)
 
     def measured(self, name: str) -> Measured | None:
         """The known measurement that a field is, if any. An outcome's fields have no profile, and are none."""

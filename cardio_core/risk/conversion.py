@@ -19,6 +19,9 @@ from cardio_core.risk.levels import RARE_SHARE, match_levels
 from cardio_core.risk.other_file import ColumnMap, Match, OtherFile
 from cardio_core.risk.scales import Scale, ScaleMatch
 
+# A rarer value may be one patient's own text, and remarks go into reports.
+_FEWEST_NAMED = 5
+
 
 def _is_real_in_training(field: Variable, profile: Profile | None, value: str) -> bool:
     if level_key(value) in map(level_key, field.real_values) or field.categorical:
@@ -84,12 +87,24 @@ def _with_levels(model: ModelCard, match: Match, own: Variable, wish: ColumnMap)
     nearest = np.isin(codes, [at for at, value in enumerate(values) if value in found.nearest])
     return replace(
         match,
+        remarks=(*match.remarks, *_recodings(match, meanings if given else {}, counts)),
         cells=pd.Series(cells, dtype="str"),
         meanings={value: meanings.get(value) for value in values} | match.meanings,
         flags={"beyond the trained levels, so scored as the nearest": nearest},
         doubt=doubt and f'"{match.column}" {doubt}',
         options=f"--level {quoted(f'{field.name}:VALUE=LEVEL')} for each value, with no LEVEL for unknown",
     )
+
+
+def _recodings(match: Match, meanings: Mapping[str, str], counts: Mapping[str, int]) -> list[str]:
+    """A remark on the values that were read as another level than they name."""
+    labels = {level.value: level.label for level in match.field.levels} | {"": "not recorded"}
+    recoded = [
+        f"{value} as {labels[level]}"
+        for value, level in meanings.items()
+        if level_key(level) != level_key(value) and counts[value] >= _FEWEST_NAMED
+    ]
+    return [f'"{match.column}" was read as {match.field.label}: {", ".join(recoded)}.'] if recoded else []
 
 
 def _with_scale(model: ModelCard, file: OtherFile, match: Match, own: Variable, wish: ColumnMap) -> Match:

@@ -75,7 +75,7 @@ def model_ratios(model: RiskModel, values: Mapping[str, Array], event: int = 1) 
         return np.asarray(scaled[::2] - scaled[1::2])
 
     own = logs(model.predictor.function)
-    reach = model.reach(np.array([logs(one) for one in model.refits])) if len(model.refits) > 2 else np.nan
+    reach = model.reach(own, np.array([logs(one) for one in model.refits])) if len(model.refits) > 2 else np.nan
     limits = np.exp([own, own - reach, own + reach]).T
     ratios: dict[str, dict[str, Estimate]] = {name: {} for name in values}
     for (name, words, _), (value, low, high) in zip(contrasts, limits, strict=True):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from cardio_core.cohort.reading import Table
 from cardio_core.cohort.repeats import patient_numbers
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.cohort.variable import Variable
-from cardio_core.errors import InputError, counted
+from cardio_core.errors import InputError, counted, listing
 from cardio_core.outcomes.calibration import Calibration
 from cardio_core.outcomes.survival import censored_before
 from cardio_core.records import Array
@@ -129,7 +130,8 @@ def validate_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match
     frame, outcome = inputs.completed(frame), model.target.outcome.but(population_rate=rate)
     status, days = outcome.status(inputs.variables, frame), outcome.days_followed(inputs.variables, frame)
     outcomes = {str(matches[field.name].column): {"role": "outcome"} for field in model.target.inputs.fields()}
-    cohort, name = file.cohort.then(EditVariables(changes=outcomes)), file.cohort.source.name
+    changes = {str(match.column): _level_labels(file, match) for match in matches.values() if match.column} | outcomes
+    cohort, name = file.cohort.then(EditVariables(changes=changes)), file.cohort.source.name
     rows = np.flatnonzero(~np.isnan(status + days + batch.risks[:, 0]))
     by_then = f" by {outcome.days:g} days" if outcome.days else ""
     too_few = InputError(
@@ -146,6 +148,8 @@ def validate_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match
         remarks.append(f"Left out {counted(lacking, 'row')} without a known outcome or a risk.")
     if target.kind.has_event:
         remarks.append(f"The event is {target.name}: {counts[1]:,} of {len(y):,} patients had it.")
+    elif absent := [label for label, count in zip(target.classes, counts, strict=True) if not count]:
+        remarks.append(f"No patient is in {listing(absent)}, so averages over the classes leave that out.")
     if target.horizon and (censored := censored_before(y, target.horizon)):
         remarks.append(f"Follow-up ended sooner for {counted(censored, 'other')}, and the figures allow for that.")
     patients = patient_numbers(cohort.state)[rows]
@@ -157,6 +161,15 @@ def validate_file(model: RiskModel, file: OtherFile, matches: Mapping[str, Match
     design = f"{name}, which repeats patients whom it had seen" if any(shares) else f"external validation on {name}"
     evidence = Evidence(predictions, assess(predictions, [MODEL]), {MODEL: model.label}, cohort, design, any(shares))
     return External(model, evidence, profiles, remarks, min(sum(shares), 1), batch.identifiers, Sketch.of(*patients_as))
+
+
+def _level_labels(file: OtherFile, match: Match) -> dict[str, Any]:
+    """The edit that names a column's codes as the model does, for the tables of subgroups."""
+    labels = {level.value: level.label for level in match.field.levels}
+    own = file.cohort.state.variables[str(match.column)].levels
+    levels = [one.but(label=labels.get(match.meanings.get(one.value) or "", one.label)) for one in own]
+    distinct = len({one.label for one in levels}) == len(levels)
+    return {"levels": [one.model_dump() for one in levels]} if distinct and tuple(levels) != own else {}
 
 
 def _predictions(

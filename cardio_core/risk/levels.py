@@ -129,5 +129,5 @@ def _shares_differ(shares: Sequence[float], counts: Mapping[str, int], levels: M
         return False
     here = np.bincount(list(levels.values()), [counts[cell] for cell in levels], len(shares)) / rows
     if len(shares) == 2:
-        return bool(abs(here[0] - shares[0]) > 0.4 and abs(here[1] - shares[0]) < 0.15)
+        return bool(abs(here[0] - shares[0]) > 0.25 and abs(here[1] - shares[0]) < 0.15)
     return bool(here[0] == 0 and shares[0] > 0.3 and len(levels) >= len(shares) - 1)

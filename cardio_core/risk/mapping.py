@@ -60,11 +60,14 @@ def match_file(
         wish, column = wishes.get(one.name, ColumnMap()), found.get(one.name)
         sharing = [other.label for other in fields if column and found.get(other.name) == column]
         match = Match(one, column, pd.Series(np.nan, index=file.table.frame.index))
-        options = f"--map {quoted(f'{one.name}=COLUMN')} or --unknown {quoted(one.name)}"
+        options = f"--map {quoted(f'{one.name}=COLUMN')}"
+        options += f" or --unknown {quoted(one.name)}" if one.name in model.profiles else ""
         if len(sharing) > 1:
             match = replace(match, doubt=f'"{column}" cannot hold both {listing(sharing)}.', options=options)
         elif column:
             match = match_column(model, file, one, column, wish)
+        elif wish.unknown and one.name not in model.profiles:
+            match = replace(match, doubt=f'"{one.name}" is part of the outcome, so it must be known.', options=options)
         elif one.name not in model.profiles or not (wish.unknown or (model.allows_unknown and found and not spare)):
             like = get_close_matches(one.name.casefold(), {name.casefold(): 0 for name in spare[:500]}, n=1)
             hint = "".join(f' (is it "{name}"?)' for name in spare if like == [name.casefold()])

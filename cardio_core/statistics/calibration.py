@@ -26,6 +26,8 @@ class Smooth:
 
 
 def account(kind: OutcomeKind) -> str:
+    if not kind.has_event:
+        return "Each class's calibration was assessed by its mean probability and the slope from logistic regression."
     family = "Cox" if kind.causes == 1 else "logistic"
     return (
         f"Calibration was assessed by observed/expected, the intercept, the slope from {family} regression, and a "

@@ -10,6 +10,7 @@ from cardio_core.cohort.dictionary import apply_dictionary
 from cardio_core.cohort.opening import open_public
 from cardio_core.cohort.simulated import simulate_patients, true_risk
 from cardio_core.outcomes.ranks import auc
+from cardio_core.reporting.exhibits.model import disputes
 from cardio_core.reporting.exhibits.verdict import verdict
 from cardio_core.statistics.sample_size import sample_size
 from cardio_core.validation.plan import checked_dataset
@@ -38,6 +39,15 @@ def test_no_risk_moves_against_a_direction_within_the_range_or_beyond(name, time
     steps = np.diff(sweep(model, "level", np.linspace(0, 120, 200)))
     assert not (np.maximum.accumulate(steps > 1e-7, axis=1) & (steps < -1e-7)).any()
     assert run.summary.disputed == ("marker",)
+
+
+def test_a_direction_is_said_to_be_held_only_of_a_model_that_holds_it():
+    cohort = apply_dictionary(mixed_cohort(rows=500), AGAINST_THE_DATA).cohort
+    run = run_recipe(cohort, quick(models=("compact", "logistic")))
+    assert np.diff(sweep(run.model("logistic"), "marker", np.linspace(8, 13, 5))).min() > 0
+    held, free = (disputes(run.summary, name, cohort.state.variables)[0] for name in ("compact", "logistic"))
+    assert held.endswith("The direction was held all the same.")
+    assert free.endswith("Logistic regression is not held to directions, so it may go the other way.")
 
 
 @pytest.mark.parametrize("scaling", ["automatic", "min-max"])

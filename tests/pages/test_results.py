@@ -44,6 +44,16 @@ def test_every_tab_of_the_models_page_shows_evidence(visit, finished, kind):
     assert ("The full equation:" in opened.text) == bool(equations(picked(study)))
 
 
+def test_the_class_chosen_on_models_is_the_patients_and_is_not_called_a_risk(visit, finished):
+    finished("classes")
+    page = visit().go("models", models_tab="Are its risks right?").set("selectbox", "Class, against", 2)
+    page.go("patient").press("High risk")
+    assert page.app.metric[0].label.endswith("C")
+    assert ":gray-badge[High probability]" in " ".join(one.value for one in page.app.markdown)
+    page.set("selectbox", "Class, against", 0).go("models", models_tab="Are its risks right?")
+    assert page.find("selectbox", "Class, against").value == 0
+
+
 def test_the_threshold_answers_in_patients_per_thousand(visit, finished):
     finished()
     page = visit().go("models", models_tab="Is it useful?")
@@ -71,7 +81,7 @@ def test_an_interrupted_run_says_so_and_resumes(visit, finished):
     finished("classes").new_run()
     page = visit().go("models")
     assert "interrupted" in page.text
-    assert "ranks a patient" in page.press("Resume").text
+    assert "ranks a member" in page.press("Resume").text
 
 
 def test_the_picked_model_is_the_one_used(visit, finished):

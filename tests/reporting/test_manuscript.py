@@ -23,6 +23,7 @@ from cardio_core.cohort.editing import choose_outcome, edited
 from cardio_core.cohort.reading import read_frame
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.cohort.summary import table_one
+from cardio_core.reporting.analysed import in_series
 from cardio_core.reporting.document import exhibits_of
 from cardio_core.reporting.exhibits import clinical
 from cardio_core.reporting.exhibits.verdict import verdict
@@ -132,7 +133,7 @@ def test_the_standardised_difference_has_the_sign_of_the_row_that_shows_it():
 def test_with_several_classes_both_aucs_are_named_and_a_subgroups_line_is_its_classs():
     run = run_recipe(mixed_cohort(rows=600, classes=4), quick())
     held, (first, second, *_) = run.predictions, verdict(run.evidence, run.best)
-    assert "from the rest of the cohort" in first
+    assert "above a non-member" in first
     pairwise = roc_auc_score(held.y, held.risks["logistic"], multi_class="ovo")
     assert f"Between two classes, it does so {100 * pairwise:.0f} times" in second
     figure = clinical.subgroup_exhibits(run.evidence, run.best, ["flag"], 3)[0].figure
@@ -163,3 +164,22 @@ def test_a_model_is_not_externally_validated_on_patients_it_was_trained_or_updat
         assert "external" not in external_document(external, Analysis()).title
         assert "had not seen" not in verdict(external.evidence, "risk")[0]
     assert not validate_model(updated, read_frame(mixed_table(seed=2))).warning
+
+
+def test_with_several_classes_each_exhibit_of_one_names_it_and_calibration_is_reported():
+    run = run_recipe(mixed_cohort(rows=600, classes=3), quick())
+    document = run_document(analyse(run, Analysis(event=2)))
+    exhibits = {one.title: one for one in document.numbered()}
+    for title in ("The model's predictors", "Each variable's curve", "Odds ratios with 95% CIs"):
+        assert exhibits[title].caption.startswith('For the class "C" against the rest.'), title
+    assert 'moved the probability of "C" most' in text_of(document.paper)
+    table = exhibits["Calibration of each class"].table
+    assert table["Observed"].tolist() == pytest.approx(np.bincount(run.data.y) / 600)
+    assert table["Mean predicted"].tolist() == pytest.approx(run.predictions.risks["logistic"].mean(axis=0))
+    slopes = sorted(text.split()[0] for text in table["Slope (95% CI)"])
+    assert f"slopes ran from {slopes[0]} to {slopes[-1]}" in text_of(document.paper[:1])
+
+
+def test_labels_with_commas_can_be_told_apart_in_a_list():
+    assert in_series(["Age", "Sex", "Pulse"]) == "Age, Sex and Pulse"
+    assert in_series(["Anterior MI, QRS", "Age", "BP, ambulance"]) == "Anterior MI, QRS; Age; and BP, ambulance"

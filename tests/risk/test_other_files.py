@@ -12,10 +12,12 @@ from cardio_core.cohort.simulated import OUTCOME, simulate_patients, true_risk
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.risk.batch import score_file
 from cardio_core.risk.bedside import assess_patient
+from cardio_core.risk.external import MODEL
 from cardio_core.risk.mapping import match_file
 from cardio_core.risk.other_file import OtherFile
 from cardio_core.risk.patient import read_patient
 from cardio_core.statistics import calibration
+from cardio_core.statistics.subgroups import subgroups
 from tests.making import mixed_cohort, mixed_table, quick
 
 
@@ -106,6 +108,32 @@ def test_an_outcome_in_other_codes_is_asked_about_as_a_whole(model, codes):
     external = validate_model(model, coded, mapping={OUTCOME: ColumnMap(column="alive", levels=levels)})
     assert external.table()["outcome"].tolist() == (table[OUTCOME] == "yes").tolist()
     assert external.table()["patient_id"].tolist() == table["patient_id"].tolist()
+    (recoding,) = (remark for remark in external.remarks if remark.startswith('"alive" was read as'))
+    assert f"{codes['yes']} as yes" in recoding
+
+
+def test_the_outcome_cannot_be_called_unknown(model):
+    with pytest.raises(InputError, match="must be known") as refusal:
+        validate_model(model, read_frame(simulate_patients(300, seed=5)), mapping={OUTCOME: ColumnMap(unknown=True)})
+    assert "--unknown" not in refusal.value.options
+
+
+def test_a_swap_of_a_third_with_two_thirds_is_asked_about_and_subgroups_take_the_answers_names():
+    table = mixed_table(600, blanks=0).assign(sex=np.tile([0, 0, 1], 200))
+    labels = {"sex": {"levels": [{"value": "0", "label": "male"}, {"value": "1", "label": "female"}]}}
+    model = run_recipe(open_cohort(table, "result").then(EditVariables(changes=labels)), quick()).model()
+    swapped = read_frame(table.assign(sex=1 - table["sex"]))
+    with pytest.raises(InputError, match="shares are unlike"):
+        validate_model(model, swapped)
+    external = validate_model(model, swapped, mapping={"sex": ColumnMap(levels={"0": "1", "1": "0"})})
+    groups = subgroups(external.evidence, MODEL, "sex")
+    assert {one.level: one.patients for one in groups} == {"female": 200, "male": 400}
+
+
+def test_a_class_that_the_file_lacks_is_named():
+    model, table = run_recipe(mixed_cohort(classes=3), quick()).model(), mixed_table(classes=3, seed=1)
+    remarks = validate_model(model, read_frame(table[table["result"] != "C"])).remarks
+    assert 'No patient is in "C", so averages over the classes leave that out.' in remarks
 
 
 REWRITES = {

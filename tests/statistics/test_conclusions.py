@@ -12,6 +12,7 @@ from cardio_core import open_cohort, run_recipe, validate_model
 from cardio_core.cohort.dataset import target_of
 from cardio_core.cohort.reading import read_frame
 from cardio_core.reporting.exhibits import clinical, performance
+from cardio_core.reporting.exhibits.experiment import leakage_verdict
 from cardio_core.reporting.exhibits.verdict import verdict
 from cardio_core.risk.bedside import assess_patient
 from cardio_core.risk.patient import read_patient
@@ -24,6 +25,7 @@ from cardio_core.statistics.predictions import Predictions
 from cardio_core.statistics.regression import log_odds
 from cardio_core.statistics.subgroups import subgroups
 from cardio_core.statistics.usefulness import group_limits
+from cardio_core.validation.results import Figures, LeakageCheck
 from tests.making import mixed_cohort, quick
 
 RNG = np.random.default_rng(0)
@@ -197,3 +199,21 @@ def test_a_ratio_has_the_unit_that_the_model_gives_its_variable():
     contrasts = [row.contrast for row in odds_ratios(COHORT, ["systolic_bp", "marker"]).rows]
     assert model.inputs.variables["systolic_bp"].unit == "mmHg"
     assert contrasts == ["per 10 mmHg", "per 1"]
+
+
+def test_a_benefit_is_not_claimed_where_only_a_few_patients_are_flagged():
+    scores = np.minimum(TRUTH, log_odds(np.array(0.305)))
+    scores[np.flatnonzero(DIED)[:3]] = 3.0
+    caption = clinical.decision_curves(performance.series_of(evidence(m=scores), ["m"])).caption
+    assert caption.endswith("to 30%.")
+
+
+def test_the_leakage_verdict_blames_leaking_only_for_what_it_adds():
+    honest, leaky, honest_shuffled, leaky_shuffled = (
+        {"Forest": Figures(auc=auc, accuracy=0.5), "Ridge": Figures(auc=0.8, accuracy=0.5)}
+        for auc in (0.72, 0.77, 0.56, 0.56)
+    )
+    check = LeakageCheck(honest=honest, leaky=leaky, honest_shuffled=honest_shuffled, leaky_shuffled=leaky_shuffled)
+    real, shuffled = leakage_verdict(check).split("With outcomes shuffled")
+    assert "most for Forest, from 0.72 to 0.77" in real
+    assert "raises no AUC" in shuffled

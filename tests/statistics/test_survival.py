@@ -164,5 +164,5 @@ def test_an_effect_that_fades_is_said_to():
     days = np.where(early < 30, early, 30 + rng.exponential(600 / np.exp(0.03 * (age - 65))))
     table = pd.DataFrame({"shock": shock * 1, "age": age, "died": (days < 700) * 1, "days": days.clip(max=700)})
     cohort = open_cohort(table, Outcome(column="died", events=["1"], follow_up="days", days=365))
-    figure, _ = odds_exhibits(odds_ratios(cohort, ["shock"]), selected=False)
+    figure, _ = odds_exhibits(odds_ratios(cohort, ["shock"]), False, target_of(cohort), 1)
     assert (figure.title, "The effect of shock fades with time" in figure.caption) == ("Hazard ratios", True)

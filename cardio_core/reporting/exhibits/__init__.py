@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from cardio_core.cohort.dataset import Target
+
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
@@ -46,6 +48,11 @@ def least_widths(table: pd.DataFrame) -> list[float]:
     letters = [max(map(len, " ".join([str(name), *column]).split()), default=1) for name, column in table.items()]
     letters[0] = max(letters[0], min(max(map(len, table.iloc[:, 0]), default=0), 16))
     return [0.45 + 0.162 * min(count, 20) for count in letters]
+
+
+def of_class(target: Target, event: int) -> str:
+    """A caption's first sentence, if the outcome has several classes."""
+    return "" if target.kind.has_event else f'For the class "{target.classes[event]}" against the rest. '
 
 
 def left_out(shown: int, total: int, which: str = "first") -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cardio_core.cohort.dataset import Target
 from cardio_core.cohort.summary import p_words
-from cardio_core.reporting.exhibits import Exhibit
+from cardio_core.reporting.exhibits import Exhibit, of_class
 from cardio_core.reporting.exhibits.performance import series_of
 from cardio_core.reporting.plots import charts, style
 from cardio_core.reporting.plots import performance as plots
@@ -27,6 +27,9 @@ from cardio_core.statistics.usefulness import (
     group_spans,
     groups_between,
 )
+
+# A benefit is claimed only at thresholds that this many patients reach.
+_FEWEST_FLAGGED = 10
 
 
 def calibration(
@@ -51,7 +54,7 @@ def calibration(
     ]
     table = pd.DataFrame(rows, columns=["Model", "Intercept", "Slope", "Observed / expected", "ICI"])
     caption = (
-        "On the diagonal, risks match what happened. "
+        f"{of_class(evidence.predictions.target, event)}On the diagonal, risks match what happened. "
         f"{series[0].label} is off by {100 * curves[0][1].ici.value:.1f} points on average."
     )
     ideal = "Ideally 0, 1, 1 and 0%. The ICI is the mean gap between a risk and the rate observed at that risk."
@@ -61,9 +64,25 @@ def calibration(
     ]
 
 
+def class_calibration(evidence: Evidence, name: str) -> Exhibit:
+    held = evidence.predictions
+    samples = {label: held.sample(name, at) for at, label in enumerate(held.target.classes)}
+    rows = [
+        (label, one.expected, one.rate, slope(one).text(".2f")) for label, one in samples.items() if one.event.any()
+    ]
+    return Exhibit(
+        "Calibration of each class",
+        "Each class is set against all the others. A slope below 1 means that its probabilities are too extreme.",
+        table=pd.DataFrame(rows, columns=["Class", "Mean predicted", "Observed", "Slope (95% CI)"]),
+        formats={"Mean predicted": ".1%", "Observed": ".1%"},
+    )
+
+
 def decision_curves(series: Sequence[Series]) -> Exhibit:
-    own, grid = Thresholds(series[0].sample), np.arange(1, 91) / 100
+    sample = series[0].sample
+    own, grid = Thresholds(sample), np.arange(1, 91) / 100
     better = own.net_benefit(grid) > np.maximum(own.treat_all(grid), 0) + 1e-9
+    better &= grid <= pd.Series(sample.risk).groupby(sample.patients).max().nlargest(_FEWEST_FLAGGED).min()
     runs = np.split(grid, np.flatnonzero(np.diff(better)) + 1)[int(not better[0]) :: 2]
     span = (
         f"at thresholds from {max(runs, key=len)[0]:.0%} to {max(runs, key=len)[-1]:.0%}" if runs else "at no threshold"
@@ -90,10 +109,6 @@ def _groups_table(names: Sequence[str], groups: Sequence[Group]) -> pd.DataFrame
     return pd.DataFrame(rows, columns=["Group", "Patients", "Events", "Observed rate"])
 
 
-def _of_class(target: Target, event: int) -> str:
-    return "" if target.kind.has_event else f'For the class "{target.classes[event]}" against the rest. '
-
-
 def risk_groups(evidence: Evidence, name: str, limits: Sequence[float], event: int = 1) -> list[Exhibit]:
     held = evidence.predictions.once
     sample = held.sample(name, event)
@@ -114,13 +129,13 @@ def risk_groups(evidence: Evidence, name: str, limits: Sequence[float], event: i
     measures = ["Sensitivity", "Specificity", "PPV", "NPV"]
     repeated = " Each patient counts the first time they were held out." if evidence.predictions.repeats > 1 else ""
     caption = (
-        f"{_of_class(held.target, event)}By held-out risk, with 95% CIs.{repeated} {weighting(held.target)}".strip()
+        f"{of_class(held.target, event)}By held-out risk, with 95% CIs.{repeated} {weighting(held.target)}".strip()
     )
     return [
         Exhibit("Risk groups", caption, table=_groups_table(names, groups_between(sample, limits))),
         Exhibit(
             "Accuracy at each cut-off",
-            f"{_of_class(held.target, event)}For flagging a risk at or above the cut-off. "
+            f"{of_class(held.target, event)}For flagging a risk at or above the cut-off. "
             f"{weighting(held.target)}".strip(),
             table=pd.DataFrame(rows, columns=["Cut-off", *measures]),
             formats=dict.fromkeys(measures, ".1%"),
@@ -146,14 +161,14 @@ def subgroup_exhibits(evidence: Evidence, name: str, columns: Sequence[str], eve
     ]
     table = pd.DataFrame(rows, columns=["Subgroup", "Patients", "Events", "AUC", "Observed / expected"])
     caption = (
-        f"{_of_class(target, event)}Events and patients are in brackets, and the dotted line is all patients "
+        f"{of_class(target, event)}Events and patients are in brackets, and the dotted line is all patients "
         f"({overall:.3f}). An AUC is lower within bands of a strong predictor."
     )
     return [
         Exhibit("AUC in subgroups", caption, figure),
         Exhibit(
             "Subgroups in figures",
-            f"{_of_class(target, event)}With 95% CIs. Above 1, risks in that group were too low. "
+            f"{of_class(target, event)}With 95% CIs. Above 1, risks in that group were too low. "
             f"{weighting(target)}".strip(),
             table=table,
         ),
@@ -172,14 +187,15 @@ def _steadiness(tests: dict[str, tuple[float, float]]) -> str:
     return f" The effect of {'; that of '.join(drifting)}. Such a hazard ratio is an average over follow-up."
 
 
-def odds_exhibits(odds: OddsRatios, selected: bool) -> list[Exhibit]:
+def odds_exhibits(odds: OddsRatios, selected: bool, target: Target, event: int) -> list[Exhibit]:
     labels = [f"{row.variable.label}, {row.contrast}" for row in odds.rows]
     series = {"Crude": [row.crude for row in odds.rows], "Adjusted": [row.adjusted for row in odds.rows]}
     table = pd.DataFrame(
         {"Variable": labels}
         | {f"{kind} {odds.measure.lower()}": [one.text(".2f") for one in column] for kind, column in series.items()}
     )
-    caption = "From unpenalised regression, which is not the risk model. Each is adjusted for the others shown."
+    caption = of_class(target, event)
+    caption += "From unpenalised regression, which is not the risk model. Each is adjusted for the others shown."
     caption += f" Missing values were imputed {odds.imputations} times, and pooled by Rubin's rules." * (
         odds.imputations > 1
     )

@@ -16,8 +16,9 @@ from cardio_core.reporting.exhibits import Exhibit, left_out
 from cardio_core.reporting.exhibits.performance import METRICS
 from cardio_core.reporting.plots import charts, style
 from cardio_core.sampling import SAMPLERS
-from cardio_core.validation.results import LeakageCheck, RunSummary
+from cardio_core.validation.results import Figures, LeakageCheck, RunSummary
 
+_LEAST_LEAK = 0.01
 _MOST_LEAKS_DRAWN = 24
 
 _AS_ON_RECIPE = {"force_in": '"Always include"', "force_out": '"Never include"'}
@@ -147,6 +148,24 @@ def how_runs_differ(first: RunSummary, second: RunSummary, cohort: Cohort) -> st
     return cohort.in_labels(f"What changed: {'; '.join(changed)}." if changed else "Their recipes are the same.") + data
 
 
+def leakage_verdict(check: LeakageCheck) -> str:
+    """The most that leaking adds to an AUC, with the real outcomes and with shuffled ones."""
+
+    def effect(honest: dict[str, Figures], leaky: dict[str, Figures]) -> str:
+        gains = {label: leaky[label].auc - honest[label].auc for label in honest if label in leaky}
+        flattered = {label: gain for label, gain in gains.items() if gain >= _LEAST_LEAK}
+        if not flattered:
+            return f"raises no AUC by as much as {_LEAST_LEAK}"
+        label = max(flattered, key=flattered.__getitem__)
+        return f"raises the AUC most for {label}, from {honest[label].auc:.2f} to {leaky[label].auc:.2f}"
+
+    return (
+        f"Selecting and sampling before the split {effect(check.honest, check.leaky)}. With outcomes shuffled there "
+        "is nothing to find, so an honest AUC differs from 0.5 only by chance; leaking then "
+        f"{effect(check.honest_shuffled, check.leaky_shuffled)}."
+    )
+
+
 def leakage(check: LeakageCheck) -> list[Exhibit]:
     parts = {
         "Honest": check.honest,
@@ -159,11 +178,7 @@ def leakage(check: LeakageCheck) -> list[Exhibit]:
         {title: [getattr(part.get(label), key, np.nan) for label in labels] for title, part in parts.items()}
         for key in ("auc", "accuracy")
     )
-    highest = max((one.auc for one in check.leaky_shuffled.values()), default=np.nan)
-    caption = (
-        "These figures are before calibration. With outcomes shuffled there is nothing to find, "
-        f"so the AUC should be near 0.5. Selecting and sampling before the split then gives up to {highest:.2f}."
-    )
+    caption = f"{leakage_verdict(check)} These figures are before calibration."
 
     def table(title: str, caption: str, figures: dict[str, list[float]], form: str) -> Exhibit:
         return Exhibit(

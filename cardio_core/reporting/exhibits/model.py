@@ -9,9 +9,10 @@ from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.directions import WORDS
 from cardio_core.cohort.variable import Direction, Variable
 from cardio_core.errors import counted
+from cardio_core.models import MODELS
 from cardio_core.outcomes.calibration import Hazards
 from cardio_core.reporting import nomogram as drawing
-from cardio_core.reporting.exhibits import Exhibit, left_out
+from cardio_core.reporting.exhibits import Exhibit, left_out, of_class
 from cardio_core.reporting.plots import curves as plots
 from cardio_core.reporting.plots.style import picture
 from cardio_core.risk.bedside import percent
@@ -42,7 +43,7 @@ def curves(model: RiskModel, names: Sequence[str], event: int = 1) -> Exhibit:
     """The same curves as one figure."""
     drawn = risk_curves(model, list(names), event)
     figure = picture(plots.curves_svg(drawn, _ACROSS, _top_risk(drawn)), plots.HEIGHT * -(-len(drawn) // _ACROSS))
-    return Exhibit("Each variable's curve", curves_caption(model, len(names)), figure)
+    return Exhibit("Each variable's curve", curves_caption(model, len(names), event), figure)
 
 
 def _top_risk(drawn: Sequence[RiskCurve]) -> float:
@@ -52,10 +53,10 @@ def _top_risk(drawn: Sequence[RiskCurve]) -> float:
     return float(np.clip(max(bands, 1.1 * highest), 1e-6, 1))
 
 
-def curves_caption(model: RiskModel, shown: int) -> str:
+def curves_caption(model: RiskModel, shown: int, event: int) -> str:
     count = len(model.inputs.names)
     return (
-        "The risk of a patient who is typical in everything else"
+        f"{of_class(model.target, event)}The risk of a patient who is typical in everything else"
         + (", with a 95% band from refitted models" if len(model.refits) > 2 else "")
         + ". The grey shows where the cohort's patients lie. These are associations, not effects of treatment."
         + (f" {shown} of the {count} variables are shown." if shown < count else "")
@@ -75,11 +76,12 @@ def predictors_table(model: RiskModel, cohort: Cohort, explanation: Explanation,
             )
     measure = ratio_name(model.target)
     table = pd.DataFrame(rows, columns=["Predictor", "Contrast", f"{measure} (95% CI)", "Mean |SHAP|"])
-    caption = "" if model.target.kind.has_event else f'For the class "{model.target.classes[event]}" against the rest. '
+    caption = of_class(model.target, event)
     caption += (
         "Ratios are the model's own, so they are shrunk"
         + ("" if one_score(model) else ", and are for a patient who is typical in everything else")
-        + ". A measurement's compares its quartiles. Intervals are from refits with these variables fixed. "
+        + ". A measurement's compares its quartiles. Intervals are from refits with these variables fixed, and allow "
+        "only partly for the shrinkage. "
         f"SHAP values are percentage points of risk, in {len(explanation.values)} of the cohort's patients."
     )
     return Exhibit("The model's predictors", caption + left_out(len(order), len(model.inputs.names)), table=table)
@@ -92,10 +94,17 @@ def directions_in_words(directions: Mapping[str, Direction], variables: Mapping[
     return "; ".join(f"{words}: {', '.join(labels)}" for words, labels in held.items() if labels)
 
 
-def disputes(summary: RunSummary, variables: Mapping[str, Variable]) -> list[str]:
+def disputes(summary: RunSummary, candidate: str, variables: Mapping[str, Variable]) -> list[str]:
+    """Where the data argue against a direction, and what this candidate did about it."""
+    cell = summary.cells[candidate]
+    outcome = (
+        "The direction was held all the same."
+        if MODELS[cell.model].directed
+        else f"{cell.label} is not held to directions, so it may go the other way."
+    )
     return [
         f'The data argue against "{variables[name].label} {WORDS[summary.directions[name]]}", given the other '
-        "variables. The direction was held all the same."
+        f"variables. {outcome}"
         for name in summary.disputed
     ]
 

@@ -41,7 +41,7 @@ def show_curves(chosen: Chosen, event: int) -> None:
         with st.grid(4, min_column_width=260):
             for name, picture in zip(names, pictures, strict=True):
                 st.image(picture, width="stretch", alt=f"Risk by {model.inputs.variables[name].label}")
-        st.caption(curves_caption(model, len(names)))
+        st.caption(curves_caption(model, len(names), event))
     if equations(model) and (fold := st.expander("The full equation", key="equation", on_change="rerun")).open:
         with fold:
             show_all(equation_tables(model))

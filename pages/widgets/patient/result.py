@@ -46,7 +46,7 @@ def check(model: RiskModel, patient: Patient, units: dict[str, str]) -> Entered 
 
 def show_result(model: RiskModel, entered: Entered, event: int) -> Answer:
     answer, explanation = assess_patient(model, entered, event), explain(model, model.predictor, entered.X)
-    badge = f":{_COLOURS[answer.group]}-badge[{answer.group} risk]"
+    badge = f":{_COLOURS[answer.group] if answer.is_risk else 'gray'}-badge[{answer.group} {answer.measure}]"
     _pin(f"**{percent(answer.risk)}** {badge} {plain(answer.outcome)}")
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):

@@ -51,4 +51,4 @@ def show_odds(analysed: Analysed, view: View, chosen: Chosen) -> None:
         with st.spinner("Fitting…"):
             own = view.analysis
             odds = view.made(lambda: analysed.ratios, "odds", repr((own.ratios, own.steps, own.references)))
-        show_all(clinical.odds_exhibits(odds, analysed.ratios_are_selected))
+        show_all(clinical.odds_exhibits(odds, analysed.ratios_are_selected, summary.target, view.event))

@@ -9,6 +9,7 @@ import streamlit as st
 from cardio_core.cohort.dataset import Target
 from cardio_core.scores.comparison import Comparator, comparators
 from cardio_core.statistics.metrics import Evidence
+from cardio_core.study.runs import StoredRun
 from cardio_core.validation.analysis import Analysis
 from pages.widgets.controls import bound, named
 from pages.widgets.showing import remember
@@ -59,11 +60,15 @@ def times_named(times: list[float]) -> dict[str, Any]:
     return named({days: f"{days:g} days" for days in times})
 
 
-def ask_class(target: Target) -> int:
+def ask_class(target: Target, run: StoredRun | None) -> int:
+    """The class that a page is about. A run keeps it, so that it is the same on Models and in the report."""
     if target.kind.has_event:
         return 1
-    classes = named(dict(enumerate(target.classes)))
-    return int(st.selectbox("Class, against all others", index=1, width=400, key="class", **classes))
+    label, options = "Class, against all others", {"width": 400, **named(dict(enumerate(target.classes)))}
+    if run is None:
+        return int(st.selectbox(label, index=1, key="class", persist_state="session", **options))
+    bound(st.selectbox, label, "analysis event", run.analysis.event, lambda at: run.choose(event=at), **options)
+    return run.analysis.event
 
 
 def ask_time(times: list[float], horizon: float | None, label: str, key: str) -> float | None:
