@@ -123,8 +123,8 @@ def run_and_write(
         with _progress("Checking leakage") as listen:
             check = check_leakage(run, listen)
     analysed = analyse(run, analysis, check, workers)
-    analysed.prepare_report(workers or usable_cores())
-    document, model, take_away = run_document(analysed), analysed.model, analysed.take_away
+    document = analysed.with_ratios_ahead(run_document, workers or usable_cores())
+    model, take_away = analysed.model, analysed.take_away
     summary = _summary(run) | summary_of(analysed.evidence, analysed.name, analysis.score_columns)
     summary |= added_value_summary(analysed.added_value) | centres_summary(analysed.centres)
     files: dict[str, bytes | str] = {

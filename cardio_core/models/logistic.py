@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 
 from cardio_core.models.base import Classifier
@@ -47,7 +48,8 @@ def fit_ridge(X: Array, y: Array, weights: Array | None, penalty: float, heavy_t
     learnt, scales, scaled = penalty or float(X.shape[1]), np.ones(X.shape[1]), X
     for rounds_left in reversed(range(1 if penalty else _MOST_ROUNDS)):
         model.C = 1 / learnt
-        model.fit(scaled, y, sample_weight=weights)
+        with config_context(skip_parameter_validation=True, assume_finite=True):  # the caller has checked
+            model.fit(scaled, y, sample_weight=weights)
         if not rounds_left:
             break
         squares = model.coef_**2

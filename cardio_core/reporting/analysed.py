@@ -5,9 +5,10 @@ from __future__ import annotations  # so that a signature can be read without `R
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING
+from threading import Lock
+from typing import TYPE_CHECKING, Any
 
 from cardio_core.errors import InputError, not_found
 from cardio_core.events import ignore
@@ -66,6 +67,7 @@ class Analysed:
     side: Callable[[SideAnalysis], SideResult]
     leakage: LeakageCheck | None = None
     kept: Callable[[], Views | None] = lambda: None
+    _fitting_ratios: Lock = field(default_factory=Lock, init=False, repr=False)
 
     @property
     def name(self) -> str:
@@ -107,8 +109,13 @@ class Analysed:
         picked = summary.cells[self.name].selector not in {"none", "list"}
         return picked and bool(set(self.ratio_variables) & set(summary.variables(self.name)))
 
-    @cached_property
+    @property
     def ratios(self) -> OddsRatios:
+        with self._fitting_ratios:
+            return self._ratios
+
+    @cached_property
+    def _ratios(self) -> OddsRatios:
         if (views := self.kept()) and views.ratios and views.ratio_choices == self._ratio_choices:
             return views.ratios
         own, steps = self.analysis, equal_steps(self.model)
@@ -128,11 +135,11 @@ class Analysed:
     def views(self) -> Views:
         return Views(explanation=self.explanation, ratios=self._possible_ratios(), ratio_choices=self._ratio_choices)
 
-    def prepare_report(self, workers: int) -> None:
-        """Work out the slowest parts of a report side by side."""
-        take_away = self.take_away
-        tasks = [lambda _: self._possible_ratios(), lambda _: (self.explanation, take_away.written)]
-        list(spread(tasks, ignore, workers))
+    def with_ratios_ahead[Written](self, write: Callable[[Analysed], Written], workers: int) -> Written:
+        """What `write` makes of this, while a second worker fits the ratios that it will come to."""
+        _ = self.model  # both need it
+        tasks = [lambda _: self._possible_ratios(), lambda _: write(self)]
+        return list[Any](spread(tasks, ignore, workers))[-1]
 
     @property
     def added_request(self) -> AddedValue | None:
@@ -207,5 +214,7 @@ def analyse(
     analysis.check(run.cohort)
     if analysis.model and analysis.model not in run.predictions.risks:
         raise not_found("fitted model", analysis.model, list(run.predictions.risks))
-    fitted = cache(lambda name: run.model(name, workers))
+    # A point score that is not the chosen model gives only its card, which has no intervals.
+    card_only = {POINTS} - {analysis.model or run.best}
+    fitted = cache(lambda name: run.model(name, workers, intervals=name not in card_only))
     return Analysed(run, analysis, fitted, lambda request: request.fit(run, workers=workers), leakage)

@@ -51,6 +51,7 @@ def build_model(
     data: Dataset,
     evidence: Evidence,
     workers: int | None = None,
+    intervals: bool = True,
 ) -> RiskModel:
     """A validated candidate's final `predictor`, with its card."""
     data, cohort = data.narrowed(tuple(map(data.inputs.names.index, fit.variables))), evidence.cohort
@@ -58,7 +59,7 @@ def build_model(
     settled = recipe.but(tune=False, sample_first=False, settings=recipe.settings | {cell.model: fit.settings})
     refit = partial(_refit, data, settled, predictor.encoding)
     count = 12 if MODELS[cell.model].cost < 1 and kind.has_event else 6
-    seeds = range(recipe.seed, recipe.seed + count)
+    seeds = range(recipe.seed, recipe.seed + count) if intervals else ()
     halves = [stratified_split(data.strata, data.patients, share, seed, same_rates=False)[1] for seed in seeds]
     work = [partial(refit, _FOR_GAINS, slice(None)), *(partial(refit, cell, rows) for rows in halves)]
     boosted, *refits = spread(work, ignore, workers or usable_cores(), cells=data.X.size)

@@ -92,7 +92,7 @@ class Run:
         assessment = assess(held, [self.best], self.summary.recipe.seed)
         return replace(self.evidence, predictions=held, assessment=assessment)
 
-    def model(self, name: str | None = None, workers: int | None = None) -> RiskModel:
+    def model(self, name: str | None = None, workers: int | None = None, *, intervals: bool = True) -> RiskModel:
         """A candidate fitted to all patients, with its model card.
 
         Parameters
@@ -101,6 +101,8 @@ class Run:
             The candidate; by default the best. "compact" is validated now, on the same folds, if the run lacks it.
         workers
             How many processors to use.
+        intervals
+            If false, it is not refitted, and its risks have no interval.
 
         Returns
         -------
@@ -108,12 +110,14 @@ class Run:
         """
         name, summary = name or self.best, self.summary
         if name == COMPACT and name not in summary.cells:
-            return run_recipe(self.cohort, summary.recipe.but(models=[COMPACT]), workers=workers).model(name, workers)
+            own = run_recipe(self.cohort, summary.recipe.but(models=[COMPACT]), workers=workers)
+            return own.model(name, workers, intervals=intervals)
         if name not in self.predictions.risks:
             raise not_found("fitted model", name, list(self.predictions.risks))
         kept = name in self.predictors
         predictor, fit = (self.predictors[name], summary.final.fits[name]) if kept else self._final_fit(name)
-        return build_model(predictor, fit, summary.cells[name], summary.recipe, self.data, self.evidence, workers)
+        cell = summary.cells[name]
+        return build_model(predictor, fit, cell, summary.recipe, self.data, self.evidence, workers, intervals)
 
     def _final_fit(self, name: str) -> tuple[Predictor, Fit]:
         """A fit that was put off, on the variables that the run chose."""
