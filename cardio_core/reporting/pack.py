@@ -1,5 +1,7 @@
 """A report's files."""
 
+__lazy_modules__ = ["cardio_core.reporting.word"]  # the Report page opens before any Word file is asked for
+
 import io
 import zipfile
 from collections.abc import Iterable

@@ -1,4 +1,5 @@
 import base64
+import re
 from importlib.util import find_spec
 from xml.etree import ElementTree
 
@@ -66,13 +67,14 @@ def test_the_beeswarms_dots_lie_at_their_effects_and_redden_with_the_value(run):
     explanation = analyse(run).explanation
     layout = beeswarm(explanation, 1).to_dict()["layout"]
     (picture,), at = layout["images"], explanation.labels.index("Age")
-    dots = ElementTree.fromstring(base64.b64decode(picture["source"].partition(",")[2]))
-    x, y = (np.array([float(dot.get(f"c{one}")[:-1]) / 100 for dot in dots]) for one in "xy")
+    (paths,) = ElementTree.fromstring(base64.b64decode(picture["source"].partition(",")[2]))
+    dots = [(*dot, path.get("stroke")) for path in paths for dot in re.findall(r"M(\S+) (\S+?)h0", path.get("d"))]
+    x, y = np.array([dot[:2] for dot in dots], dtype=float).T / 1000
     own = (picture["y"] + y * picture["sizey"]).round() == layout["yaxis"]["ticktext"].index("Age")
     effects = picture["x"] + x[own] * picture["sizex"]
-    assert effects == pytest.approx(100 * explanation.effects[:, at, 1], abs=0.01)
-    colours, ages = np.array([dot.get("fill") for dot in dots])[own], explanation.values[:, at]
-    assert (colours[ages.argmin()], colours[ages.argmax()]) == (style.BLUE, style.RED)
+    assert np.sort(effects) == pytest.approx(np.sort(100 * explanation.effects[:, at, 1]), abs=0.01)
+    colours = np.array([dot[2] for dot in dots])[own]
+    assert effects[colours == style.BLUE].max() < 0 < effects[colours == style.RED].min()
 
 
 def test_an_explanation_is_repeatable(model):

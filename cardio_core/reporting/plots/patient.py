@@ -1,9 +1,9 @@
 """Plots that explain risks."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from plotly.colors import hex_to_rgb
 from plotly.graph_objects import Figure
 
 from cardio_core.cohort.variable import Variable
@@ -14,16 +14,8 @@ from cardio_core.reporting.plots.style import axis, columns_axis, figure, rows_a
 from cardio_core.risk.explanation import Explanation
 
 MOST_BEES = 15
-_DOT = '<circle cx="{:.2%}" cy="{:.2%}" r="3.5" fill="{}"/>'
-_LOW_TO_HIGH = [(0, style.BLUE), (0.5, "#b9b3c4"), (1, style.RED)]
-_KEY = {
-    "orientation": "h",
-    "thickness": 8,
-    "len": 0.7,
-    "y": 1,
-    "tickvals": [0, 1],
-    "ticktext": ["Low, no", "High, yes"],
-}
+_LOW_TO_HIGH = (style.BLUE, "#5290c1", "#86a2c2", "#b9b3c4", "#c29783", "#cc7a41", style.RED)
+_LAYERS = 5
 
 
 def waterfall(start: str, base: float, terms: Sequence[tuple[str, float]]) -> Figure:
@@ -81,23 +73,22 @@ def beeswarm(explanation: Explanation, event: int) -> Figure:
     effects, labels = 100 * explanation.effects[..., event], [explanation.labels[at] for at in order]
     low, high = min(effects[:, order].min(), 0), max(effects[:, order].max(), 0)
     room = 0.04 * (high - low) or 1
-    left, width, dots = low - room, high - low + 2 * room, list[str]()
+    left, width, dots = low - room, high - low + 2 * room, list[tuple[float, float, str]]()
     for row, at in enumerate(order):
         known = ~np.isnan(explanation.values[:, at])
         across = (effects[known, at] - left) / width
         down = (row + 0.5 + np.random.default_rng(row).uniform(-0.28, 0.28, len(across))) / len(order)
         colours = _dot_colours(explanation.variables[at], explanation.values[known, at])
-        dots += map(_DOT.format, across, down, colours, strict=True)
-    svg = f'<svg xmlns="http://www.w3.org/2000/svg" fill-opacity="0.8">{"".join(dots)}</svg>'
+        dots += zip(across, down, colours, strict=True)
     place = {"xref": "x", "yref": "y", "x": left, "y": -0.5, "sizex": width, "sizey": len(order), "sizing": "stretch"}
-    key = {"color": [0, 1], "colorscale": _LOW_TO_HIGH, "showscale": True, "colorbar": _KEY}
+    key = {"Low, or no": _LOW_TO_HIGH[0], "High, or yes": _LOW_TO_HIGH[-1]}
     return figure(
-        [style.line([None, None], [None, None], "", style.GREY, mode="markers", marker=key)],
+        [style.line([None], [None], name, colour, mode="markers", marker={"size": 9}) for name, colour in key.items()],
         axis("Effect on risk (points)", range=[left, left + width]),
         rows_axis(labels),
-        rows_height(labels, 30) + 40,
+        rows_height(labels, 30),
         shapes=[style.upright(0)],
-        images=[place | {"source": style.svg_address(svg)}],
+        images=[place | {"source": style.svg_address(_dots_svg(dots))}],
     )
 
 
@@ -106,9 +97,23 @@ def _dot_colours(variable: Variable | None, values: Array) -> list[str]:
     if variable is None or variable.kind == "nominal":
         return [style.GREY] * len(values)
     distinct, rank = np.unique(values, return_inverse=True)
-    stops = np.array([hex_to_rgb(colour) for _, colour in _LOW_TO_HIGH])
-    channels = (np.interp(rank / max(len(distinct) - 1, 1), [0, 0.5, 1], one).astype(int) for one in stops.T)
-    return list(map("#{:02x}{:02x}{:02x}".format, *channels, strict=True))
+    shades = (rank / max(len(distinct) - 1, 1) * (len(_LOW_TO_HIGH) - 1)).round().astype(int)
+    return [_LOW_TO_HIGH[shade] for shade in shades]
+
+
+def _dots_svg(dots: Sequence[tuple[float, float, str]]) -> str:
+    """Dots in the unit square, which stay round when it is stretched. Layers keep one colour from covering the rest."""
+    strokes: dict[tuple[int, str], str] = defaultdict(str)
+    for number, (x, y, colour) in enumerate(dots):
+        strokes[number % _LAYERS, colour] += f"M{1000 * x:.1f} {1000 * y:.1f}h0"
+    paths = "".join(
+        f'<path stroke="{colour}" vector-effect="non-scaling-stroke" d="{moves}"/>'
+        for (_, colour), moves in sorted(strokes.items())
+    )
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" stroke-width="7" stroke-linecap="round" stroke-opacity="0.8">'
+        f'<svg viewBox="0 0 1000 1000" preserveAspectRatio="none">{paths}</svg></svg>'
+    )
 
 
 def dependence(variable: Variable, values: Array, effects: Array) -> Figure:

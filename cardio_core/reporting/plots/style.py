@@ -152,12 +152,11 @@ def _margins(traces: list[Trace], x: dict[str, Any], y: dict[str, Any]) -> dict[
     """The pixels that labels and a key are likely to need. If they need more, Plotly draws the whole figure again."""
     rows, columns = ([html.unescape(text).split("<br>") for text in one.get("ticktext", ())] for one in (y, x))
     letters = max((len(line) for label in rows for line in label), default=0)
-    has_colour_bar = any(trace.get("marker", {}).get("showscale") for trace in traces)
     has_legend = any(trace.get("showlegend") for trace in traces)
     return {
         "l": max(70, 30 + 6 * letters),
         "r": 26,
-        "t": 84 if has_colour_bar else 46 if has_legend else 20,
+        "t": 46 if has_legend else 20,
         "b": 40 + 16 * max(map(len, columns), default=1),
     }
 

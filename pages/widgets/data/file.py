@@ -1,5 +1,6 @@
 """Uploading a cohort, and seeing how it was read."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -68,11 +69,13 @@ def _with_labels(cells: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     labelled = {}
     for variable in cohort.editable.variables.values():
         if any(level.label != level.value for level in variable.levels):
-            places = pd.Series(encode(variable, cells).values, cells.index)
-            labels = places.map(dict(enumerate(level.label for level in variable.levels)))
-            unlabelled = cells[variable.name][labels.isna()].dropna()
-            labelled[variable.name] = labels.fillna(unlabelled.map(as_text).astype(object))
-    return cells.assign(**labelled)
+            places, written = encode(variable, cells).values, cells[variable.name]
+            labels = np.array([*(level.label for level in variable.levels), None], dtype=object)
+            own = labels[np.nan_to_num(places, nan=-1).astype(int)]
+            unlabelled = np.isnan(places) & written.notna().to_numpy()
+            own[unlabelled] = [as_text(cell) for cell in written.to_numpy()[unlabelled]]
+            labelled[variable.name] = own
+    return pd.DataFrame({name: labelled.get(name, cells[name]) for name in cells}, index=cells.index)
 
 
 def preview(study: Study, cohort: Cohort) -> None:
