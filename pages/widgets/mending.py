@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from streamlit import net_util, runtime
 from streamlit.runtime import memory_media_file_storage
+from streamlit.web import skills
 
 from cardio_core.errors import whereabouts
 
@@ -21,6 +22,9 @@ logging.getLogger("streamlit.runtime.scriptrunner_utils.script_run_context").add
 def mend() -> None:
     # It would ask an outside service for this machine's address, whenever a socket has a foreign origin.
     net_util.get_external_ip = lambda: None  # type: ignore[assignment]
+    # It would advertise its tools for programmers, in the terminal and over the pages' buttons.
+    skills.should_recommend_skills_in_console = lambda: False
+    skills.nudge_suppression_reason = lambda app_dir=None: "dismissed"
     # It would tell large downloads apart by samples, and so could serve one file for another.
     memory_media_file_storage._PARTIAL_HASH_THRESHOLD = math.inf  # type: ignore[misc, assignment]
 

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 from streamlit.runtime.media_file_storage import MediaFileKind
 from streamlit.runtime.memory_media_file_storage import MemoryMediaFileStorage
+from streamlit.web import bootstrap
 from streamlit.web.server import server_util
 
 from cardio_core import InputError
@@ -82,6 +83,13 @@ def test_a_foreign_origin_asks_no_outside_service(monkeypatch):
     mending.mend()
     assert not server_util.is_url_from_allowed_origins("http://elsewhere.test")
     assert not asked
+
+
+def test_the_terminal_advertises_nothing(monkeypatch, capsys):
+    monkeypatch.setattr("streamlit.env_util.IS_LINUX_OR_BSD", False)
+    mending.mend()
+    bootstrap._maybe_print_skills_recommendation()
+    assert not capsys.readouterr().out
 
 
 def test_large_downloads_that_differ_in_one_byte_are_told_apart():
