@@ -117,6 +117,13 @@ def _selection_seconds(name: str, settings: dict[str, Setting], rows: int, colum
     return seconds * 1.2
 
 
+def _exact_splitting(settings: dict[str, Setting]) -> float:
+    """How many times longer than binned trees exact ones take, which sort every cell that they sample."""
+    if settings.get("splits") != "exact":
+        return 1.0
+    return 30 * float(str(settings["row_share"])) * float(str(settings["column_share"]))
+
+
 def _fold_seconds(data: Dataset, recipe: Recipe) -> dict[str, float]:
     """Calibration repeats each fit on three parts of the rows, which triples it."""
     (rows, columns), classes = data.X.shape, len(data.target.classes)
@@ -133,6 +140,7 @@ def _fold_seconds(data: Dataset, recipe: Recipe) -> dict[str, float]:
         for method in (MODELS[name] for name in MODELS[cell.model].members or (cell.model,)):
             tried = np.prod([len(one.search) or 1 for one in method.parameters]) if recipe.tune else 1
             each = _fit_seconds(method, grown, kept) * (1 + 2 * tried) * max(classes / 2, data.target.kind.causes)
+            each *= _exact_splitting(method.settings(recipe.settings.get(method.name, {})))
             work.append((method.name, f"{cell.selection} {cell.sampler} {method.strategy_for(cell.strategy)}", each))
         for name, key, cost in work:
             if (name, key) not in fitted:

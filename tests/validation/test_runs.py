@@ -247,6 +247,12 @@ def test_a_slower_machine_is_promised_a_longer_wait(monkeypatch):
     assert promised(0.001, 0.05) == promised(0.001)  # one interrupted timing does not count
 
 
+def test_exact_splits_are_promised_a_longer_wait_than_binned_ones():
+    data, recipe = dataset_of(mixed_cohort()), quick(models=("gradient-boosting",))
+    exact = recipe.with_value(("settings", "gradient-boosting", "splits"), "exact")
+    assert estimate_cost(data, exact, 5, 2).seconds > estimate_cost(data, recipe, 5, 2).seconds
+
+
 def test_patients_are_flagged_by_their_training_rate_or_the_papers_rule():
     table = mixed_table(600)
     table["site"] = np.where((table["result"] == 1) ^ (np.arange(600) % 4 == 0), "a", "b")
