@@ -20,7 +20,7 @@ BENCHMARKS: dict[str, Callable[..., selection.Rows]] = {
         scale.estimates,
         *(default.default_accuracy, default.compact_ebm, default.points_fasterrisk, default.directions),
         *(survival.survival_peers, survival.survival_truth),
-        *(coverage.external_coverage, coverage.cross_validated_coverage, coverage.refit_coverage),
+        *(coverage.external_coverage, coverage.cross_validated_coverage, coverage.risk_coverage),
         *(papers.first_paper, papers.second_paper, papers.third_paper),
     )
 }

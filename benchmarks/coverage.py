@@ -8,9 +8,11 @@ from sklearn.metrics import average_precision_score, brier_score_loss, log_loss,
 
 from benchmarks.cohorts import simulate
 from benchmarks.selection import Rows
-from cardio_core import Recipe, open_cohort, run_recipe
+from cardio_core import Outcome, Recipe, open_cohort, run_recipe
+from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.inputs import Inputs
 from cardio_core.cohort.reading import read_frame
+from cardio_core.records import Array
 from cardio_core.risk.bedside import intervals
 from cardio_core.risk.curves import model_ratios
 from cardio_core.risk.external import MODEL, validate_model
@@ -28,7 +30,17 @@ SCENARIOS = {
     "Few events, XGBoost": (250, 12, 1.0, "none", "xgboost"),
 }
 REPEATS = 120
-_LOG_ODDS_RATIOS = pd.Series({"v0": 0.8, "v1": -0.4, "v2": -1.0, "v3": 0.6})
+# rows, columns
+RISK_SCENARIOS = {
+    "Small": (300, 14),
+    "Large": (4000, 14),
+    "A bend and a product": (1000, 14),
+    "Many weak effects": (600, 40),
+    "30% blank": (600, 14),
+    "Wide": (400, 150),
+    "Time to an event": (600, 14),
+}
+_LOG_RATIOS = pd.Series({"v0": 0.8, "v1": -0.4, "v2": -1.0, "v3": 0.6})
 
 
 def _covers(estimate: Estimate, truth: float) -> bool:
@@ -93,33 +105,46 @@ def cross_validated_coverage() -> Rows:
         }
 
 
-def _refits_cover(seed: int, rows: int) -> dict[str, float]:
-    rng = np.random.default_rng(seed)
-    table = pd.DataFrame(rng.normal(size=(rows + 50, 14)).round(2)).add_prefix("v")
+def _simulated_risks(scenario: str, rng: np.random.Generator) -> tuple[Cohort, pd.DataFrame, Array]:
+    """A cohort, and 50 new patients with their true risks."""
+    rows, columns = RISK_SCENARIOS[scenario]
+    table = pd.DataFrame(rng.normal(size=(rows + 50, columns)).round(2)).add_prefix("v")
     table["v2"], table["v3"] = (table["v2"] > 0).astype(int), (table["v3"] > 0.84).astype(int)
-    truth = expit(table[_LOG_ODDS_RATIOS.index] @ _LOG_ODDS_RATIOS - 1.6).to_numpy()
-    cohort = open_cohort(table[:rows].assign(outcome=(rng.random(rows) < truth[:rows]).astype(int)), "outcome")
-    recipe = Recipe(
-        selectors=("none",),
-        models=("compact", "logistic", "xgboost"),
-        force_in=tuple(_LOG_ODDS_RATIOS.index),
-        validation={"folds": 2},
-    )
+    scores = table[_LOG_RATIOS.index] @ _LOG_RATIOS - 1.6
+    if scenario == "A bend and a product":
+        scores += 0.35 * (table["v4"] ** 2 - 1) + 0.5 * table["v5"] * (table["v0"] > 0)
+    if scenario == "Many weak effects":
+        scores += table.iloc[:, 4:] @ rng.normal(0, 0.12, columns - 4)
+    known, new, scores = table[:rows], table[rows:], scores.to_numpy()
+    if scenario == "Time to an event":
+        days, ends = 365 * rng.exponential(np.exp(-scores[:rows])), rng.uniform(100, 900, rows)
+        known = known.assign(outcome=(days < ends).astype(int), days=np.ceil(np.minimum(days, ends)))
+        cohort = open_cohort(known, Outcome(column="outcome", events=("1",), follow_up="days", days=365))
+        return cohort, new, -np.expm1(-np.exp(scores[rows:]))
+    if scenario == "30% blank":
+        known = known.mask(rng.random(known.shape) < 0.3)
+    outcome = (rng.random(rows) < expit(scores[:rows])).astype(int)
+    return open_cohort(known.assign(outcome=outcome), "outcome"), new, expit(scores[rows:])
+
+
+def _risks_cover(scenario: str, seed: int) -> dict[str, float]:
+    cohort, new, truth = _simulated_risks(scenario, np.random.default_rng(seed))
+    models = ("compact", "cox" if scenario == "Time to an event" else "logistic", "xgboost")
+    recipe = Recipe(selectors=("none",), models=models, force_in=tuple(_LOG_RATIOS.index), validation={"folds": 2})
     run, shares = run_recipe(cohort, recipe, workers=1), {}
-    for name in recipe.models:
+    for name, label in zip(models, ("Compact", "Ridge", "XGBoost"), strict=True):
         model = run.model(name, workers=1)
-        X = table[list(model.inputs.names)][rows:].to_numpy(np.float32)
-        low, high = intervals(model, X, model.predictor.risks(X)[:, 1], 1)
+        low, high = intervals(model, new[list(model.inputs.names)].to_numpy(np.float32), 1)
         ratios = model_ratios(model, {one: cohort.recorded(one) for one in ("v2", "v3")})
-        shares[f"{name}: risks"] = np.mean((low <= truth[rows:]) & (truth[rows:] <= high))
-        shares[f"{name}: ratios"] = np.mean(
-            [_covers(*own.values(), np.exp(_LOG_ODDS_RATIOS[one])) for one, own in ratios.items()]
+        shares[f"{label}: risks"] = np.mean((low <= truth) & (truth <= high))
+        shares[f"{label}: ratios"] = np.mean(
+            [_covers(*own.values(), np.exp(_LOG_RATIOS[one])) for one, own in ratios.items()]
         )
     return shares
 
 
-def refit_coverage() -> Rows:
-    """Intervals from refits, for new patients' true risks and for two yes/no variables' true odds ratios."""
-    for rows in (300, 1000, 4000):
-        shares = pd.DataFrame(Parallel(-1)(delayed(_refits_cover)(seed, rows) for seed in range(40))).mean()
-        yield {"Patients": f"{rows:,}"} | {key: f"{share:.0%}" for key, share in shares.items()}
+def risk_coverage() -> Rows:
+    """A model's intervals, for new patients' true risks and for two yes/no variables' true ratios."""
+    for scenario, (rows, columns) in RISK_SCENARIOS.items():
+        shares = pd.DataFrame(Parallel(-1)(delayed(_risks_cover)(scenario, seed) for seed in range(40))).mean()
+        yield {"Scenario": f"{scenario}, {rows:,} × {columns}"} | {key: f"{one:.0%}" for key, one in shares.items()}

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from cardio_core.predictors.trees import DOUBT, TreeEnsemble
 
@@ -49,6 +50,16 @@ def model_from_format_1(model: Fields) -> Fields:
         "recipe": recipe_from_format_1(model["recipe"]),
         "refits": list(map(_function, model["refits"])),
     }
+
+
+def model_from_format_2(model: Fields) -> Fields:
+    """Its intervals came from refits on parts of the cohort."""
+    refits, scale = model.pop("refits"), model.pop("refit_scale")
+    if len(refits) < 3:
+        return model | {"uncertainty": None}
+    draws = [{"function": refit, "calibration": model["predictor"]["calibration"]} for refit in refits]
+    multiplier = stdtrit(len(refits) - 1, 0.975) * scale * np.sqrt(len(refits) / (len(refits) - 1))
+    return model | {"uncertainty": {"draws": draws, "multiplier": multiplier, "refits": True}}
 
 
 def run_from_format_1(run: Fields) -> Fields:

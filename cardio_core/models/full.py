@@ -58,9 +58,8 @@ class FullModel:
         measurements = [at for at in order if not (schema and schema[at].categorical)]
         self.basis = Basis(X, y, self.columns, schema, bending=measurements[:_MOST_CURVED])
         self.constraints = np.pad(self.basis.constraints, [(0, 0), (0, 1)])
-        event = y["status"] > 0 if is_timed(y) else y > 0
-        self.event_rate = float(np.average(event, weights=weights))
-        rows, shares = _sparing_events(event)
+        self.event_rate = float(np.average(_had_event(y), weights=weights))
+        rows, shares = sparing_events(y)
         X, y, weights = X[rows], y[rows], (1 if weights is None else weights[rows]) / shares
         self.coefficients = np.zeros(len(self.basis.owners) + 1)
         self.coefficients[-1] = 0 if is_timed(y) else logit(self.event_rate)
@@ -112,8 +111,13 @@ class FullModel:
         return found
 
 
-def _sparing_events(event: Array) -> tuple[Array, Array]:
+def _had_event(y: Array) -> Array:
+    return y["status"] > 0 if is_timed(y) else y > 0
+
+
+def sparing_events(y: Array) -> tuple[Array, Array]:
     """Rows to fit, and each one's chance of being among them."""
+    event = _had_event(y)
     counts = np.bincount(event, minlength=2)
     room = np.maximum(_MOST_ROWS - counts[::-1], _MOST_ROWS // 2)
     shares = np.minimum(room / np.maximum(counts, 1), 1)[event.astype(int)]

@@ -1,7 +1,8 @@
 """The kinds of outcome. A kind holds all that differs between them, so other code asks it and never for its name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import ClassVar
 
 import numpy as np
@@ -90,6 +91,14 @@ class Classes:
     def fit_level(self, scores: Array, counts: Array, y: Array) -> Calibration | Hazards:
         """A calibration on the training rows themselves. It sets the mean risk, and keeps the scores' shrinkage."""
         return Calibration.fit(scores, counts, y, self.weights(y), fit_slope=False)
+
+    def by_horizon(self, y: Array) -> Array:
+        """The outcomes as they stood at the time by which risks are given."""
+        return y
+
+    def level_draws(self, scores: Array, y: Array, rng: np.random.Generator) -> Iterator[Calibration | Hazards]:
+        """Posterior draws of what turns a regression's own `scores` into risks. Its intercept is drawn with it."""
+        return repeat(self.fit_level(scores, np.ones(len(y), dtype=int), y))
 
     def calibrate(self, scores: Array, counts: Array, y: Array) -> tuple[Calibration | Hazards, float]:
         """The calibration of held-out scores, which have `counts` draws for each row, and its log loss."""

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import model_validator
 
 from cardio_core.outcomes.cox import PartialLikelihood
-from cardio_core.outcomes.survival import LifeTable, longest_supported, of_cause
+from cardio_core.outcomes.survival import LifeTable, censored_at, longest_supported, of_cause
 from cardio_core.records import Array, Floats, Record
 
 # With few events the slope is noisy; a weak prior keeps its logarithm within about this of 0.
@@ -123,14 +123,23 @@ class Hazards(Record):
 
         Scores that were not `held_out` flatter any slope, so theirs is relative to the slope over all follow-up.
         """
-        days, slopes, baselines = time_grid(y, horizon), [], []
+        slopes = []
         for cause, score in enumerate(scores.T[1:], 1):
             own = of_cause(y, cause)
             mean = mean_over_draws(score[:, None], counts)[:, 0]
             overall = 1 if held_out else _hazard_slope(mean, own, weights, np.inf)
             slopes.append(_hazard_slope(mean, own, weights, horizon) / overall)
-            relative = mean_over_draws(np.exp(np.clip(slopes[-1] * score, -30, 30))[:, None], counts)[:, 0]
-            table, hazards = LifeTable(own, weights), LifeTable(y, weights * relative)
+        return cls.with_slopes(slopes, scores, counts, y, weights, horizon)
+
+    @classmethod
+    def with_slopes(
+        cls, slopes: Sequence[float], scores: Array, counts: Array, y: Array, weights: Array, horizon: float
+    ) -> Self:
+        """The baselines that go with given slopes."""
+        days, baselines = time_grid(y, horizon), []
+        for cause, slope in enumerate(slopes, 1):
+            relative = mean_over_draws(np.exp(np.clip(slope * scores[:, [cause]], -30, 30)), counts)[:, 0]
+            table, hazards = LifeTable(of_cause(y, cause), weights), LifeTable(y, weights * relative)
             # Breslow's step would be too small where many leave at once, as when times are whole years.
             leaving = np.clip((hazards.events + hazards.competing) / hazards.at_risk, 1e-12, 0.999)
             steps = table.events / hazards.at_risk * -np.log1p(-leaving) / leaving
@@ -141,8 +150,7 @@ class Hazards(Record):
 def _hazard_slope(score: Array, y: Array, weights: Array, horizon: float) -> float:
     from scipy.optimize import minimize_scalar
 
-    y = y.copy()
-    y["status"] *= y["time"] <= horizon
+    y = censored_at(y, horizon)
     if not y["status"].any():
         return 1.0
     likelihood = PartialLikelihood(y, weights)

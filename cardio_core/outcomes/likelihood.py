@@ -22,11 +22,11 @@ class Likelihood(ABC):
     def information(self, X: Array) -> Array:
         """Its curvature in the coefficients of `X`, with the sign changed."""
 
-    def maximise(self, X: Array, penalty: float, start: Array, tolerance: float = 1e-9) -> tuple[Array, Array]:
+    def maximise(self, X: Array, penalty: Array | float, start: Array, tolerance: float = 1e-9) -> tuple[Array, Array]:
         """The coefficients under a ridge `penalty`, by Newton's method, and their penalised information."""
 
         def value(point: Array) -> float:
-            return self.at(X @ point) - penalty * float(point @ point) / 2
+            return self.at(X @ point) - float(penalty * point @ point) / 2
 
         coefficients, highest = start, value(start)
         for _ in range(100):

@@ -52,6 +52,11 @@ def longest_supported(y: Array) -> float:
     return float(np.sort(y["time"])[-min(FEWEST_AT_RISK, max(len(y) // 5, 1))])
 
 
+def censored_at(y: Array, days: float) -> Array:
+    """The outcomes without what happened after a day."""
+    return follow_up(y["status"] * (y["time"] <= days), y["time"])
+
+
 class LifeTable:
     """At each distinct time, how many were at risk, and how many left in each way. At a tie, events come first."""
 

@@ -1,6 +1,6 @@
 """The kind of outcome that is a time to an event."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -10,7 +10,7 @@ from cardio_core.errors import InputError, counted
 from cardio_core.outcomes import YesNo
 from cardio_core.outcomes.calibration import Hazards, time_grid
 from cardio_core.outcomes.ranks import auc, concordance
-from cardio_core.outcomes.survival import EVENT, LifeTable, censored_before, is_timed
+from cardio_core.outcomes.survival import EVENT, LifeTable, censored_at, censored_before, is_timed
 from cardio_core.records import Array
 
 
@@ -86,6 +86,17 @@ class TimeToEvent(YesNo):
 
     def fit_level(self, scores: Array, counts: Array, y: Array) -> Hazards:
         return Hazards.fit(scores, counts, y, self.case_weights(y), self.horizon, held_out=False)
+
+    def by_horizon(self, y: Array) -> Array:
+        return censored_at(y, self.horizon)
+
+    def level_draws(self, scores: Array, y: Array, rng: np.random.Generator) -> Iterator[Hazards]:
+        """Each stretch of the baseline has a gamma posterior, from its number of events."""
+        fitted = Hazards.with_slopes([1], scores, np.ones(len(y), dtype=int), y, self.case_weights(y), self.horizon)
+        seen = np.searchsorted(np.sort(y["time"][y["status"] == EVENT]), fitted.days, "right")
+        events, steps = np.maximum(np.diff(seen, prepend=0), 1), np.diff(fitted.baselines, prepend=0)
+        while True:
+            yield fitted.but(baselines=np.cumsum(steps * rng.gamma(events) / events, axis=1))
 
     def auc(self, y: Array, risks: Array) -> float:
         return auc(self.strata(y) == 1, risks[:, 1], self.censoring_weights(y)) if len(y) else np.nan

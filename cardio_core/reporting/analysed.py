@@ -214,7 +214,5 @@ def analyse(
     analysis.check(run.cohort)
     if analysis.model and analysis.model not in run.predictions.risks:
         raise not_found("fitted model", analysis.model, list(run.predictions.risks))
-    # A point score that is not the chosen model gives only its card, which has no intervals.
-    card_only = {POINTS} - {analysis.model or run.best}
-    fitted = cache(lambda name: run.model(name, workers, intervals=name not in card_only))
+    fitted = cache(lambda name: run.model(name, workers))
     return Analysed(run, analysis, fitted, lambda request: request.fit(run, workers=workers), leakage)

@@ -7,7 +7,6 @@ from scipy.special import expit
 
 from cardio_core.cohort.encoding import encode
 from cardio_core.cohort.spelling import as_text
-from cardio_core.predictors import Memo
 from cardio_core.records import Array
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.patient import Entered, outside_training
@@ -20,7 +19,7 @@ _MOST_FIELDS_WEIGHED = 12
 
 @dataclass(frozen=True)
 class Answer:
-    """`interval` comes from refitted models. `open_range` holds 90% of the risks that the unknown fields allow."""
+    """`open_range` holds 90% of the risks that the unknown fields allow."""
 
     outcome: str
     risk: float
@@ -33,6 +32,7 @@ class Answer:
     worth_filling: str
     unusual: list[str]
     is_risk: bool = True
+    interval_name: str = ""
 
     @property
     def measure(self) -> str:
@@ -42,9 +42,8 @@ class Answer:
     def context(self) -> list[str]:
         similar, sentences = self.similar, [f"The cohort's average is {percent(self.average)}."]
         if self.interval:
-            sentences.append(
-                "Refitted models put it between {} and {} (95% interval).".format(*map(percent, self.interval))
-            )
+            low, high = map(percent, self.interval)
+            sentences.append(f"For patients like this, the {self.interval_name} is {low} to {high}.")
         if similar and not np.isnan(similar.observed.value):
             span = f"under {100 * similar.high:g}%" if not similar.low else f"of {100 * similar.low:g}% "
             span += "" if not similar.low else "or more" if similar.high == 1 else f"to {100 * similar.high:g}%"
@@ -95,7 +94,7 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
                 "in the training data, so it counts as unknown."
             )
     open_range, worth_filling = _left_open(model, X, event)
-    limits = intervals(model, X, np.array([risk]), event)
+    limits = intervals(model, X, event)
     cut_offs = model.cut_offs or group_limits(average)
     return Answer(
         outcome=model.target.name
@@ -111,17 +110,15 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
         worth_filling=worth_filling,
         unusual=unusual,
         is_risk=model.target.kind.has_event,
+        interval_name=model.uncertainty.name if model.uncertainty else "",
     )
 
 
-def intervals(model: RiskModel, X: Array, risks: Array, event: int) -> Array | None:
-    """The lower and upper 95% limits of these patients' `risks`, from the spread of the model's refits."""
-    if len(model.refits) < 3:
+def intervals(model: RiskModel, X: Array, event: int) -> Array | None:
+    """The lower and upper 95% limits of these patients' risks."""
+    if model.uncertainty is None:
         return None
-    memo = Memo()
-    others = np.array([model.predictor.but(function=one).risks(X, memo=memo)[:, event] for one in model.refits])
-    reach = model.reach(log_odds(risks), log_odds(others))
-    return np.asarray(expit(log_odds(risks) + np.outer([-1, 1], reach)))
+    return np.asarray(expit(model.uncertainty.limits(model.predictor, X, lambda risks: log_odds(risks[:, event]))))
 
 
 def _left_open(model: RiskModel, X: Array, event: int) -> tuple[tuple[float, float] | None, str]:

@@ -1,8 +1,9 @@
 """From a run's candidate to a model that stands alone."""
 
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from typing import Any
 
 import numpy as np
 
@@ -14,21 +15,21 @@ from cardio_core.cohort.steps import KeepEligible
 from cardio_core.cohort.variable import Variable
 from cardio_core.events import Fit, ignore
 from cardio_core.fit_cache import FitCache, specifications
-from cardio_core.models import MODELS
-from cardio_core.parallel import spread
-from cardio_core.predictors import DecisionFunction, Predictor
-from cardio_core.preprocessing.encoding import Encoding
+from cardio_core.models.posterior import posterior_draws
+from cardio_core.parallel import Work, spread
+from cardio_core.predictors import Ensemble, Predictor
 from cardio_core.processes import usable_cores
 from cardio_core.recipe import Candidate, Recipe
 from cardio_core.records import Array
 from cardio_core.risk.card import Origin, Profile, profile_of
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.overlap import Sketch
-from cardio_core.splits import stratified_split
+from cardio_core.risk.uncertainty import Draw, Uncertainty
 from cardio_core.statistics.metrics import Evidence
 from cardio_core.statistics.usefulness import bands_by_class
+from cardio_core.threads import one_thread_each
 
-_MOST_ROWS_REFITTED = 10_000
+_DRAWS = 40
 _FOR_GAINS = Candidate(name="", label="", model="xgboost")
 _LIBRARIES = (
     "cardio-workbench",
@@ -51,18 +52,15 @@ def build_model(
     data: Dataset,
     evidence: Evidence,
     workers: int | None = None,
-    intervals: bool = True,
 ) -> RiskModel:
     """A validated candidate's final `predictor`, with its card."""
     data, cohort = data.narrowed(tuple(map(data.inputs.names.index, fit.variables))), evidence.cohort
-    share, kind = min(0.5, _MOST_ROWS_REFITTED / len(data.y)), data.target.kind
-    settled = recipe.but(tune=False, sample_first=False, settings=recipe.settings | {cell.model: fit.settings})
-    refit = partial(_refit, data, settled, predictor.encoding)
-    count = 12 if MODELS[cell.model].cost < 1 and kind.has_event else 6
-    seeds = range(recipe.seed, recipe.seed + count) if intervals else ()
-    halves = [stratified_split(data.strata, data.patients, share, seed, same_rates=False)[1] for seed in seeds]
-    work = [partial(refit, _FOR_GAINS, slice(None)), *(partial(refit, cell, rows) for rows in halves)]
-    boosted, *refits = spread(work, ignore, workers or usable_cores(), cells=data.X.size)
+    kind = data.target.kind
+    with one_thread_each():
+        fits = FitCache(data.X, data.y, data.patients, data.inputs.predictors, kind, recipe, False, predictor.encoding)
+        fits.sample(fits.everything, "none")  # both tasks need it
+    tasks: list[Work[Any]] = [lambda _: _gains(fits), lambda _: _uncertainty(fits)]
+    gains, uncertainty = spread(tasks, ignore, workers or usable_cores())
     profiles = {one.name: profile_of(one, cohort.recorded(one.name)) for one in data.inputs.variables.values()}
     return RiskModel(
         predictor=predictor,
@@ -73,24 +71,35 @@ def build_model(
         inputs=_with_possible_ranges(data.inputs, profiles),
         profiles=profiles,
         importance=_ranked(dict(zip(data.inputs.names, _importance(predictor), strict=True))),
-        gains=_ranked(boosted[1].gains if boosted else {}),
+        gains=_ranked(gains),
         performance=evidence.assessment.performance[cell.name],
         bands=bands_by_class(evidence.predictions, cell.name),
-        refits=[function for function, _ in filter(None, refits)],
-        refit_scale=np.sqrt(share / (1 - share)),
+        uncertainty=uncertainty,
         sketch=Sketch.of(data.X, data.y["status"] if kind.horizon else data.y),
     )
 
 
-def _refit(
-    data: Dataset, recipe: Recipe, encoding: Encoding, candidate: Candidate, rows: Array | slice, _: object
-) -> tuple[DecisionFunction, Fit] | None:
-    part = data.take(rows)
-    fits = FitCache(part.X, part.y, part.patients, data.inputs.predictors, data.target.kind, recipe, False, encoding)
+def _gains(fits: FitCache) -> dict[str, float]:
     try:
-        return fits.fit(fits.everything, specifications(candidate, recipe)[0])
-    except ValueError:  # half of a small cohort may be too few
-        return None
+        return fits.fit(fits.everything, specifications(_FOR_GAINS, fits.recipe.but(tune=False))[0])[1].gains
+    except ValueError:  # XGBoost cannot be loaded, which the model itself may not need
+        return {}
+
+
+def _uncertainty(fits: FitCache) -> Uncertainty:
+    """The posterior of the event's risk or, with several classes, of each class's against the rest."""
+    rows, rng = fits.recipe.preprocessing.usable_rows(fits.X), np.random.default_rng(fits.recipe.seed)
+    X, (kind, y) = fits.sample(fits.everything, "none").X, fits.kind.for_one_score(fits.y[rows])
+    schema = fits.encoding.features(fits.variables)
+    blank = np.isnan(fits.X)[np.ix_(rows, fits.encoding.owners)] & [not feature.is_flag for feature in schema]
+    outcomes = [kind.by_horizon(y)] if kind.has_event else [(y == one).astype(int) for one in range(kind.count)]
+    by_class = [posterior_draws(X, own, schema, blank, fits.groups[rows], _DRAWS, rng) for own in outcomes]
+    mode, *functions = (
+        members[0] if kind.has_event else Ensemble(rule="one-vs-all", members=members)
+        for members in zip(*([mode, *draws] for mode, draws in by_class), strict=True)
+    )
+    levels = kind.level_draws(mode.scores(X), y, rng)
+    return Uncertainty(draws=[Draw(function=one, calibration=next(levels)) for one in functions])
 
 
 def _ranked(sizes: dict[str, float]) -> dict[str, float]:

@@ -4,16 +4,15 @@ from datetime import datetime
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
 
 from cardio_core.cohort.dataset import Target
 from cardio_core.cohort.inputs import Inputs
 from cardio_core.cohort.measurements import Measured, identify
 from cardio_core.cohort.variable import Variable
-from cardio_core.predictors import DecisionFunction
 from cardio_core.recipe import Recipe
 from cardio_core.records import Array, Record, optional
 from cardio_core.risk.overlap import Sketch
+from cardio_core.risk.uncertainty import Uncertainty
 from cardio_core.statistics.metrics import Performance
 from cardio_core.statistics.usefulness import Group
 
@@ -87,8 +86,8 @@ class ModelCard(Record):
         Each predictor's share of the gain in an XGBoost model of the same variables.
     bands
         For each class but the first of two: what happened to held-out patients of similar risk.
-    refits, refit_scale
-        The model fitted again on parts of the cohort, and what their spread is multiplied by to be its error.
+    uncertainty
+        What its intervals come from, if it has any.
     sketch, updated_on
         What recognises its training patients, and those of each recalibration.
     cut_offs
@@ -105,8 +104,7 @@ class ModelCard(Record):
     gains: dict[str, float]
     performance: Performance
     bands: dict[int, tuple[Group, ...]]
-    refits: tuple[DecisionFunction, ...]
-    refit_scale: float
+    uncertainty: Uncertainty | None
     sketch: Sketch
     updated_on: tuple[Sketch, ...] = optional(())
     cut_offs: tuple[float, ...] = optional(())
@@ -130,14 +128,6 @@ class ModelCard(Record):
             + "".join(f" {step}." for step in origin.eligibility)
             + (f" {BIASED}" if self.target.dropped_the_censored else "")
         )
-
-    def reach(self, own: Array, refitted: Array) -> Array:
-        """Half the width of a 95% interval for the model's `own` figures, from a row of them for each refit.
-
-        Refits are shrunk more than the model is, so their distance from it also stands for some of its bias.
-        """
-        distance = np.sqrt(((refitted - own) ** 2).mean(axis=0))
-        return np.asarray(stdtrit(len(refitted), 0.975) * distance * self.refit_scale)
 
     def measured(self, name: str) -> Measured | None:
         """The known measurement that a field is, if any. An outcome's fields have no profile, and are none."""

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import logit, ndtr
 
 from cardio_core.cohort.variable import Variable
-from cardio_core.predictors import DecisionFunction, Memo
 from cardio_core.preprocessing.marginals import GRID
 from cardio_core.records import Array
 from cardio_core.risk.bedside import intervals
@@ -40,7 +39,7 @@ def risk_curves(model: RiskModel, names: list[str], event: int = 1) -> list[Risk
     X, owners = np.tile(copula.typical, (sum(map(len, grids)), 1)), np.repeat(places, list(map(len, grids)))
     X[np.arange(len(X)), owners] = np.concatenate(grids)
     risks, curves = model.predictor.risks(X)[:, event], []
-    limits = intervals(model, X, risks, event)
+    limits = intervals(model, X, event)
     for at, values in zip(places, grids, strict=True):
         marginal, own = copula.marginals[at], owners == at
         log = model.predictor.encoding.terms[at].log_shift is not None and values[0] > 0 and values[-1] > 20 * values[0]
@@ -65,18 +64,18 @@ def model_ratios(model: RiskModel, values: Mapping[str, Array], event: int = 1) 
         for name, own in values.items()
         for words, pair in contrasts_of(model.inputs.variables[name], own).items()
     ]
-    X, memo = np.tile(model.predictor.copula.typical, (2 * len(contrasts), 1)), Memo()
+    X = np.tile(model.predictor.copula.typical, (2 * len(contrasts), 1))
     for rows, (name, _, pair) in zip(X.reshape(-1, 2, X.shape[1]), contrasts, strict=True):
         rows[:, model.inputs.names.index(name)] = pair
 
-    def logs(function: DecisionFunction) -> Array:
-        risks = np.clip(model.predictor.but(function=function).risks(X, memo=memo)[:, event], 1e-12, 1 - 1e-12)
+    def logs(by_class: Array) -> Array:
+        risks = np.clip(by_class[:, event], 1e-12, 1 - 1e-12)
         scaled = np.log(-np.log1p(-risks)) if model.target.horizon else logit(risks)
         return np.asarray(scaled[::2] - scaled[1::2])
 
-    own = logs(model.predictor.function)
-    reach = model.reach(own, np.array([logs(one) for one in model.refits])) if len(model.refits) > 2 else np.nan
-    limits = np.exp([own, own - reach, own + reach]).T
+    own = logs(model.predictor.risks(X))
+    ends = model.uncertainty.limits(model.predictor, X, logs) if model.uncertainty else np.full((2, len(own)), np.nan)
+    limits = np.exp([own, *ends]).T
     ratios: dict[str, dict[str, Estimate]] = {name: {} for name in values}
     for (name, words, _), (value, low, high) in zip(contrasts, limits, strict=True):
         ratios[name][words] = Estimate(value=value, low=low, high=high)

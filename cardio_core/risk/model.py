@@ -65,7 +65,8 @@ class RiskModel(ModelCard):
             return self
         target = self.target.at(days)
         predictor = self.predictor.but(calibration=self.predictor.calibration.but(horizon=days))
-        return self.but(target=target, predictor=predictor, bands={}, cut_offs=())
+        uncertainty = self.uncertainty and self.uncertainty.at(days)
+        return self.but(target=target, predictor=predictor, uncertainty=uncertainty, bands={}, cut_offs=())
 
     def explain(self, patient: Patient) -> Explanation:
         """The SHAP values of one patient's risk.

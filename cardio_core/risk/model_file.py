@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from cardio_core.errors import InputError
-from cardio_core.migrations import model_from_format_1
+from cardio_core.migrations import model_from_format_1, model_from_format_2
 from cardio_core.predictors import Predictor
 from cardio_core.records import Floats, Integers, Record
 from cardio_core.risk.card import ModelCard
 
-FORMAT = 2
+FORMAT = 3
 _PRODUCT = "cardio-workbench model"
 _MOST_UNPACKED_BYTES = 1000 * 2**20
 # JSON of real numbers packs to a third or a tenth, never to a fortieth.
@@ -74,4 +74,6 @@ def _unpack(content: bytes) -> tuple[dict[str, Any], _Checks]:
             raise InputError("The model file is from a newer Cardio Workbench. Upgrade this one to open it.")
         fields = json.loads(archive.read("model.json"))
         checks = _Checks.model_validate_json(archive.read("checks.json"))
-    return model_from_format_1(fields) if manifest["format"] == 1 else fields, checks
+    for migrate in (model_from_format_1, model_from_format_2)[manifest["format"] - 1 :]:
+        fields = migrate(fields)
+    return fields, checks

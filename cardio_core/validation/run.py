@@ -92,7 +92,7 @@ class Run:
         assessment = assess(held, [self.best], self.summary.recipe.seed)
         return replace(self.evidence, predictions=held, assessment=assessment)
 
-    def model(self, name: str | None = None, workers: int | None = None, *, intervals: bool = True) -> RiskModel:
+    def model(self, name: str | None = None, workers: int | None = None) -> RiskModel:
         """A candidate fitted to all patients, with its model card.
 
         Parameters
@@ -101,8 +101,6 @@ class Run:
             The candidate; by default the best. "compact" is validated now, on the same folds, if the run lacks it.
         workers
             How many processors to use.
-        intervals
-            If false, it is not refitted, and its risks have no interval.
 
         Returns
         -------
@@ -111,13 +109,13 @@ class Run:
         name, summary = name or self.best, self.summary
         if name == COMPACT and name not in summary.cells:
             own = run_recipe(self.cohort, summary.recipe.but(models=[COMPACT]), workers=workers)
-            return own.model(name, workers, intervals=intervals)
+            return own.model(name, workers)
         if name not in self.predictions.risks:
             raise not_found("fitted model", name, list(self.predictions.risks))
         kept = name in self.predictors
         predictor, fit = (self.predictors[name], summary.final.fits[name]) if kept else self._final_fit(name)
         cell = summary.cells[name]
-        return build_model(predictor, fit, cell, summary.recipe, self.data, self.evidence, workers, intervals)
+        return build_model(predictor, fit, cell, summary.recipe, self.data, self.evidence, workers)
 
     def _final_fit(self, name: str) -> tuple[Predictor, Fit]:
         """A fit that was put off, on the variables that the run chose."""

@@ -15,7 +15,6 @@ from cardio_core.study.runs import StoredRun
 from pages.widgets import place, visit, working
 from pages.widgets.controls import act, attempt
 from pages.widgets.frame import go_first
-from pages.widgets.preloading import preload_model
 from pages.widgets.showing import remember
 
 _MOST_FILES_KEPT = 10
@@ -36,9 +35,7 @@ class Chosen:
 
 def _from_file(path: Path) -> Chosen:
     key = f"{path} {path.stat().st_mtime_ns}"
-    model = remember(lambda: RiskModel.load(path), key)
-    preload_model(lambda: model, key)
-    return Chosen(model, str(hash(key)))
+    return Chosen(remember(lambda: RiskModel.load(path), key), str(hash(key)))
 
 
 def _keep(upload: Any) -> None:

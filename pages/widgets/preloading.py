@@ -4,11 +4,9 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-import numpy as np
 import streamlit as st
 
 from cardio_core.reporting.plots.style import GREY, figure, line
-from cardio_core.risk.bedside import intervals
 from cardio_core.risk.model import RiskModel
 from pages.widgets.showing import remember
 
@@ -22,11 +20,10 @@ def preload_plots() -> None:
 
 
 def preload_model(load: Callable[[], RiskModel], key: str) -> None:
-    """XGBoost takes up to a second to read the refits behind a first interval, and lets the pages run meanwhile."""
+    """XGBoost lets the pages run while it reads a model's trees."""
 
-    def first_interval() -> None:
+    def quietly() -> None:
         with suppress(Exception):  # the page that needs the model says what is wrong
-            model = load()
-            intervals(model, model.predictor.copula.typical[None], np.array([0.5]), 1)
+            load()
 
-    remember(lambda: threading.Thread(target=first_interval, daemon=False).start(), key, "preloaded")
+    remember(lambda: threading.Thread(target=quietly, daemon=False).start(), key, "preloaded")

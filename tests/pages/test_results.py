@@ -285,12 +285,11 @@ def test_views_worked_out_ahead_are_the_pages_own_and_only_for_the_same_choices(
     assert len(analysed().ratios.rows) == 1
 
 
-def test_the_trees_of_a_models_refits_are_read_before_the_first_patient(visit, finished):
-    study = finished()
+def test_a_model_is_read_before_the_first_patient(visit, finished, monkeypatch):
+    study, read = finished(), []
     run = StoredRun(study.run_folder(study.state.run))
     run.execute(model_task("blend"))
     run.choose(model="blend")
-    trees = [refit.members[-1] for refit in run.model("blend").refits]
-    assert {"_booster" in vars(one) for one in trees} == {False}
+    monkeypatch.setattr(StoredRun, "model", lambda _, name: read.append(name))
     visit().go("selection")
-    until(lambda: all("_booster" in vars(one) for one in trees))
+    until(lambda: read == ["blend"])

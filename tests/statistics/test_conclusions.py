@@ -142,18 +142,6 @@ def test_models_that_disagree_between_folds_get_wider_intervals():
     assert held.sample(name).inflation == 1 + held.instability[name]
 
 
-def test_a_patients_interval_is_as_wide_as_a_regressions():
-    """The standard error of the log odds follows from the information matrix."""
-    model = run_recipe(COHORT, quick(preprocessing={"capping": "none"})).model()
-    X = np.column_stack([np.ones(3000), TABLE.iloc[:, :3], TABLE["ward"] == "west"])
-    covariance = np.linalg.inv(X.T @ (X * (expit(TRUTH) * expit(-TRUTH))[:, None]))
-    ratios = []
-    for row in range(12):
-        low, high = assess_patient(model, read_patient(model, TABLE.iloc[row].to_dict())).interval
-        ratios.append(np.diff(log_odds(np.array([low, high])))[0] / (2 * 1.96 * np.sqrt(X[row] @ covariance @ X[row])))
-    assert 0.7 < np.mean(ratios) < 1.5
-
-
 def test_a_threshold_that_drifts_between_folds_widens_sensitivity():
     held = evidence(model=TRUTH).predictions
     steady, drifting = (

@@ -57,7 +57,7 @@ def curves_caption(model: RiskModel, shown: int, event: int) -> str:
     count = len(model.inputs.names)
     return (
         f"{of_class(model.target, event)}The risk of a patient who is typical in everything else"
-        + (", with a 95% band from refitted models" if len(model.refits) > 2 else "")
+        + (f", with its {model.uncertainty.name} as a band" if model.uncertainty else "")
         + ". The grey shows where the cohort's patients lie. These are associations, not effects of treatment."
         + (f" {shown} of the {count} variables are shown." if shown < count else "")
     )
@@ -75,14 +75,15 @@ def predictors_table(model: RiskModel, cohort: Cohort, explanation: Explanation,
                 ("" if number else variable.label, contrast, ratio.text(".2f"), "" if number else f"{sizes[at]:.1f}")
             )
     measure = ratio_name(model.target)
-    table = pd.DataFrame(rows, columns=["Predictor", "Contrast", f"{measure} (95% CI)", "Mean |SHAP|"])
+    heading = f"{measure} ({model.uncertainty.name})" if model.uncertainty else measure
+    table = pd.DataFrame(rows, columns=["Predictor", "Contrast", heading, "Mean |SHAP|"])
     caption = of_class(model.target, event)
     caption += (
         "Ratios are the model's own, so they are shrunk"
         + ("" if one_score(model) else ", and are for a patient who is typical in everything else")
-        + ". A measurement's compares its quartiles. Intervals are from refits with these variables fixed, and allow "
-        "only partly for the shrinkage. "
-        f"SHAP values are percentage points of risk, in {len(explanation.values)} of the cohort's patients."
+        + ". A measurement's compares its quartiles. "
+        + (f"{model.uncertainty.method} " if model.uncertainty else "")
+        + f"SHAP values are percentage points of risk, in {len(explanation.values)} of the cohort's patients."
     )
     return Exhibit("The model's predictors", caption + left_out(len(order), len(model.inputs.names)), table=table)
 

@@ -1,0 +1,48 @@
+"""Draws from the posterior of a cautious full model: the true risks that the data allow."""
+
+import numpy as np
+
+from cardio_core.models.full import FullModel, sparing_events
+from cardio_core.outcomes.cox import PartialLikelihood
+from cardio_core.outcomes.likelihood import Binomial
+from cardio_core.outcomes.survival import is_timed
+from cardio_core.predictors.additive import Additive
+from cardio_core.preprocessing.encoding import Schema
+from cardio_core.records import Array
+
+# Learnt priors shrink a large effect among small ones too far, so a slope's has twice their standard deviation.
+_PRIOR_WIDENING = 4.0
+
+
+def posterior_draws(
+    X: Array, y: Array, schema: Schema, blank: Array, patients: Array, count: int, rng: np.random.Generator
+) -> tuple[Additive, list[Additive]]:
+    """The posterior's mode and `count` draws from its normal approximation, with no direction held.
+
+    `blank` marks the cells of `X` that were filled. Rows with the same `patients` number are one patient's.
+    """
+    rows, shares = sparing_events(y)
+    X, y, weights = X[rows], y[rows], 1 / shares
+    full = FullModel(X, y, weights, [feature._replace(direction=None) for feature in schema])
+    design, penalties = full.design(X), full.penalties / np.where(np.r_[full.basis.bends, True], 1, _PRIOR_WIDENING)
+    likelihood = PartialLikelihood(y, weights) if is_timed(y) else Binomial(y, weights)
+    mode, _ = likelihood.maximise(design, penalties, full.coefficients, tolerance=1e-3)
+    likelihood.at(design @ mode)
+    residuals = likelihood.residuals()
+    # A patient's repeated rows, and a row that stands for several, say less than the likelihood supposes.
+    design_effect = (np.bincount(patients[rows], residuals) ** 2).sum() / (residuals**2 / weights).sum()
+    # A filled cell says nothing of its variable's effect.
+    recorded = design.copy()
+    recorded[:, :-1] *= ~blank[np.ix_(rows, full.columns[full.basis.owners])]
+    precision = likelihood.information(recorded) / max(design_effect, 1) + np.diag(penalties)
+    shifts = np.linalg.solve(np.linalg.cholesky(precision).T, _even_normals(len(mode), count, rng))
+    if isinstance(likelihood, PartialLikelihood):  # the level of a hazard belongs to its baseline
+        shifts[-1] -= np.average(design, axis=0, weights=likelihood.expected()) @ shifts
+    return full.function(mode), [full.function(mode + shift) for shift in shifts.T]
+
+
+def _even_normals(size: int, count: int, rng: np.random.Generator) -> Array:
+    """Normal draws in columns, with a mean of 0 and, if they outnumber their `size`, exactly the unit covariance."""
+    draws, rank = rng.standard_normal((size, count)), min(size, count - 1)
+    left, _, right = np.linalg.svd(draws - draws.mean(axis=1, keepdims=True), full_matrices=False)
+    return np.asarray(left[:, :rank] @ right[:rank] * np.sqrt(size * count / rank))
