@@ -11,6 +11,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Tests run side by side already. Those of sharing out work ask for their own workers.
+os.environ["CARDIO_WORKERS"] = "1"
 if os.environ.get("CARDIO_DATA"):
     os.environ["CARDIO_DATA"] = str(Path(os.environ["CARDIO_DATA"]).resolve())
 

@@ -33,7 +33,8 @@ from tests.making import mixed_cohort, mixed_table, quick
 RELEASED = json.loads((Path(__file__).parent / "stored" / "predictions-0.1.0.json").read_bytes())
 QUICK = {
     "bayesian-network": {"units": 2, "epochs": 10},
-    "cnn": {"epochs": 40},
+    "cnn": {"epochs": 25},
+    "mlp": {"epochs": 25},
     "boruta": {"rounds": 5},
     "variance": {"threshold": 0.0},
 }

@@ -167,7 +167,7 @@ def example_patients(model: RiskModel, event: int = 1) -> dict[str, dict[str, fl
     made_up = model.predictor.copula.made_up(300)
     order = np.argsort(model.predictor.risks(made_up)[:, event], kind="stable")
     examples = {}
-    for title, row in zip(("Low risk", "Middling risk", "High risk"), made_up[order[[45, 210, 291]]], strict=True):
+    for size, row in zip(("Low", "Middling", "High"), made_up[order[[45, 210, 291]]], strict=True):
         values, patient = dict(zip(model.inputs.names, row, strict=True)), dict[str, float | str | None]()
         for field in model.fields:
             profile = model.profiles[field.name]
@@ -175,5 +175,5 @@ def example_patients(model: RiskModel, event: int = 1) -> dict[str, dict[str, fl
                 patient[field.name] = field.levels[int(values.get(field.name, np.argmax(profile.shares)))].value
             else:
                 patient[field.name] = float(f"{values.get(field.name, profile.median):.3g}")
-        examples[title] = patient
+        examples[f"{size} {'risk' if model.target.kind.has_event else 'probability'}"] = patient
     return examples

@@ -140,7 +140,8 @@ def _fold_seconds(data: Dataset, recipe: Recipe) -> dict[str, float]:
         for method in (MODELS[name] for name in MODELS[cell.model].members or (cell.model,)):
             tried = np.prod([len(one.search) or 1 for one in method.parameters]) if recipe.tune else 1
             each = _fit_seconds(method, grown, kept) * (1 + 2 * tried) * max(classes / 2, data.target.kind.causes)
-            each *= _exact_splitting(method.settings(recipe.settings.get(method.name, {})))
+            if not data.target.horizon:  # hazards always get binned trees
+                each *= _exact_splitting(method.settings(recipe.settings.get(method.name, {})))
             work.append((method.name, f"{cell.selection} {cell.sampler} {method.strategy_for(cell.strategy)}", each))
         for name, key, cost in work:
             if (name, key) not in fitted:

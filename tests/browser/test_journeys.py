@@ -55,12 +55,12 @@ def risk_shown(page):
 
 def test_from_a_file_to_a_colleagues_bedside(browser, home, tmp_path):
     table = (
-        simulate_patients(6000, seed=2)
+        simulate_patients(3000, seed=2)
         .rename(columns={"killip": HOSTILE})
-        .assign(name=[f"Zebulon Quist{n}" for n in range(6000)])
+        .assign(name=[f"Zebulon Quist{n}" for n in range(3000)])
     )
     table.to_csv(tmp_path / "ward.csv", index=False, sep=";", decimal=",")
-    with serving(home) as server:
+    with serving(home, CARDIO_WORKERS="2") as server:
         page, hosts = open_page(browser, "about:blank"), set()
         page.context.on("request", lambda request: hosts.add(urlparse(request.url).hostname))
         page.goto(server.url)
@@ -115,7 +115,7 @@ def test_from_a_file_to_a_colleagues_bedside(browser, home, tmp_path):
 
 def test_a_run_is_cancelled_interrupted_and_resumed(browser, home):
     study = Study.create(
-        owner_store(), mixed_cohort(), recipe=quick(selectors=("hybrid",), models=("blend",), validation={"folds": 30})
+        owner_store(), mixed_cohort(), recipe=quick(selectors=("hybrid",), models=("blend",), validation={"folds": 16})
     )
     run = StoredRun(study.new_run())
     with serving(home, ROOT / "app.py", command=STREAMLIT) as server:

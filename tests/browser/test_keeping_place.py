@@ -27,20 +27,16 @@ def served(tmp_path_factory, cohorts):
 
 @pytest.fixture
 def open_study(browser, served):
-    pages = []
-
     def opened(cohort, path, runs=0, **state):
         study = Study.create(served[1], cohort, **{"recipe": quick(), "confirmed": timing_of(cohort)} | state)
         for _ in range(runs):
             StoredRun(study.new_run()).execute("run")
-        pages.append(open_page(browser, f"{served[0].url}/{path}"))
-        pages[-1].wait_for_url(re.compile(study.id))
-        settle(pages[-1])
-        return study, pages[-1]
+        page = open_page(browser, f"{served[0].url}/{path}")
+        page.wait_for_url(re.compile(study.id))
+        settle(page)
+        return study, page
 
-    yield opened
-    for page in pages:
-        page.context.close()
+    return opened
 
 
 def tab(page, name):

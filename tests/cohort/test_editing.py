@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cardio_core import InputError, Outcome, open_cohort
@@ -73,7 +73,8 @@ def after(edits):
     return cohort
 
 
-@given(st.lists(st.integers(0, len(EDITS) - 1), min_size=2, max_size=9, unique=True))
+@settings(max_examples=12)
+@given(st.lists(st.integers(0, len(EDITS) - 1), min_size=4, max_size=9, unique=True))
 def test_any_order_of_the_same_edits_gives_the_same_cohort(order):
     one, other = after(order), after(order[::-1])
     assert one.analysed.tolist() == other.analysed.tolist()

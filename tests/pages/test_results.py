@@ -47,7 +47,7 @@ def test_every_tab_of_the_models_page_shows_evidence(visit, finished, kind):
 def test_the_class_chosen_on_models_is_the_patients_and_is_not_called_a_risk(visit, finished):
     finished("classes")
     page = visit().go("models", models_tab="Are its risks right?").set("selectbox", "Class, against", 2)
-    page.go("patient").press("High risk")
+    page.go("patient").press("High probability")
     assert page.app.metric[0].label.endswith("C")
     assert ":gray-badge[High probability]" in " ".join(one.value for one in page.app.markdown)
     page.set("selectbox", "Class, against", 0).go("models", models_tab="Are its risks right?")
@@ -105,7 +105,7 @@ def test_the_form_starts_empty_takes_either_unit_and_stores_nothing(visit, model
 
 def test_each_class_gets_a_probability_and_an_explanation(visit, finished):
     finished("classes")
-    page = visit().go("patient", what_if=True).press("High risk").set("selectbox", "Class", 2)
+    page = visit().go("patient", what_if=True).press("High probability").set("selectbox", "Class", 2)
     assert page.app.dataframe[0].value["Probability"].sum() == pytest.approx(100)
     assert (page.app.metric[0].label, page.figures) == ("result: C", 2)
 

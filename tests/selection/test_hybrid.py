@@ -2,6 +2,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from sklearn.model_selection import cross_val_score
 from xgboost import XGBClassifier
 
 from benchmarks.cohorts import simulate
@@ -14,9 +15,17 @@ def table(seed, rows=500, columns=12):
     return frame.iloc[:, :-1].to_numpy(np.float32), frame["died"].to_numpy()
 
 
+def scored_once(known, model, X, y, **options):
+    """Most thresholds keep the same columns as the one before."""
+    if (key := X.tobytes()) not in known:
+        known[key] = cross_val_score(model, X, y, **options)
+    return known[key]
+
+
 @pytest.mark.parametrize("seed", [0, 1])
 def test_the_papers_ranker_gives_the_plain_loops_answer(seed, monkeypatch):
     monkeypatch.setattr("benchmarks.selection.XGBClassifier", partial(XGBClassifier, n_jobs=1))
+    monkeypatch.setattr("benchmarks.selection.cross_val_score", partial(scored_once, {}))
     X, y = table(seed)
     assert Hybrid(ranker="paper").fit(X, y).get_support(indices=True).tolist() == plain_hybrid(X, y).tolist()
 

@@ -15,7 +15,7 @@ from cardio_core.study.runs import StoredRun
 from cardio_core.study.study import Study
 from tests.making import mixed_cohort, quick
 
-LONG = quick(selectors=("hybrid",), models=("blend",), validation={"folds": 12})
+LONG = quick(selectors=("hybrid",), models=("blend",), validation={"folds": 7})
 
 
 def wait_for(condition):

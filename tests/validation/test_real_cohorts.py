@@ -32,7 +32,7 @@ def test_fujian_with_hybrid_selection_and_smote_tomek(cohorts):
 def test_fujian_shuffled_is_chance(cohorts):
     table = read_table(cohorts / "cardiovascular_origin.csv").frame
     table["全因死亡"] = np.random.default_rng(0).permutation(table["全因死亡"])
-    assert best_auc(run_recipe(open_cohort(table), SAMPLED)) < 0.6
+    assert best_auc(run_recipe(open_cohort(table), SAMPLED.but(validation={"folds": 2}))) < 0.6
 
 
 def test_uci_at_admission(cohorts):

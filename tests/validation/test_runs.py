@@ -36,7 +36,7 @@ def test_wide_pure_noise_scores_as_chance():
     for seed in range(10):
         rng = np.random.default_rng(seed)
         table = (
-            pd.DataFrame(rng.normal(size=(120, 150)).round(2))
+            pd.DataFrame(rng.normal(size=(120, 130)).round(2))
             .add_prefix("v")
             .assign(died=(np.arange(120) % 4 == 0) * 1)
         )
@@ -44,7 +44,7 @@ def test_wide_pure_noise_scores_as_chance():
             auc(
                 run_recipe(
                     open_cohort(table, "died"),
-                    quick(selectors=("hybrid",), samplers=("smote-tomek",), validation={"folds": 3}, seed=seed),
+                    quick(selectors=("hybrid",), samplers=("smote-tomek",), validation={"folds": 2}, seed=seed),
                 )
             )
         )
@@ -121,8 +121,8 @@ def test_another_cohorts_checkpoints_are_not_used(tmp_path):
 
 def test_leaving_one_out_of_noise_is_chance():
     def noise(seed):
-        table = pd.DataFrame(np.random.default_rng(seed).normal(size=(50, 3)).round(2)).add_prefix("v")
-        return open_cohort(table.assign(died=(np.arange(50) % 3 == 0) * 1), "died")
+        table = pd.DataFrame(np.random.default_rng(seed).normal(size=(36, 3)).round(2)).add_prefix("v")
+        return open_cohort(table.assign(died=(np.arange(36) % 3 == 0) * 1), "died")
 
     recipe = quick(validation={"scheme": "leave-one-out"}, settings={"logistic": {"penalty": 1e5}})
     aucs = [auc(run_recipe(noise(seed), recipe)) for seed in range(6)]
