@@ -105,7 +105,7 @@ def match_levels(
         set(strange) & set(coded) or (nearest and coded and len(counts) >= len(variable.levels) > len(found))
     ) and not complete:
         doubt, meanings = "Say what each of its values means.", given
-    elif len(coded) == len(counts) and _shares_differ(shares, counts, found | nearest):
+    elif len(coded) == len(counts) and _shares_differ(variable, shares, counts, found | nearest):
         doubt, meanings = "Their shares are unlike the training patients', so say what each means.", given
     elif strays and (
         strict or (strays >= RARE_SHARE * rows if set(open_values) & set(coded) else strays > max(4, 0.2 * rows))
@@ -122,12 +122,24 @@ def _is_code(cell: str) -> bool:
     return as_number(cell) is not None or (len(level_key(cell)) == 1 and level_key(cell) not in _ROMAN.values())
 
 
-def _shares_differ(shares: Sequence[float], counts: Mapping[str, int], levels: Mapping[str, int]) -> bool:
+def _has_arbitrary_numbers(variable: Variable) -> bool:
+    """Everyone writes 1 for yes, but another hospital may number the sexes either way."""
+    is_flag = [level_key(level.label) for level in variable.levels] == ["no", "yes"]
+    return not is_flag and all(as_number(level.value) is not None for level in variable.levels)
+
+
+def _shares_differ(
+    variable: Variable, shares: Sequence[float], counts: Mapping[str, int], levels: Mapping[str, int]
+) -> bool:
     """Whether known codes seem to be shifted or swapped: a common level is absent, or two have changed places."""
     rows = sum(counts.values())
     if not shares or len(levels) < 2 or rows < _FEWEST_TO_COMPARE:
         return False
     here = np.bincount(list(levels.values()), [counts[cell] for cell in levels], len(shares)) / rows
     if len(shares) == 2:
-        return bool(abs(here[0] - shares[0]) > 0.25 and abs(here[1] - shares[0]) < 0.15)
+        shift = abs(here[0] - shares[0])
+        if _has_arbitrary_numbers(variable):
+            beyond_chance = shift > max(0.1, 2.5 * np.sqrt(shares[0] * shares[1] / rows))
+            return bool(beyond_chance and (here[0] > 0.5) != (shares[0] > 0.5))
+        return bool(shift > 0.25 and abs(here[1] - shares[0]) < 0.15)
     return bool(here[0] == 0 and shares[0] > 0.3 and len(levels) >= len(shares) - 1)

@@ -1,5 +1,7 @@
 """Batch scoring and external validation."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pyreadstat
 import pytest
@@ -128,6 +130,17 @@ def test_a_swap_of_a_third_with_two_thirds_is_asked_about_and_subgroups_take_the
     external = validate_model(model, swapped, mapping={"sex": ColumnMap(levels={"0": "1", "1": "0"})})
     groups = subgroups(external.evidence, MODEL, "sex")
     assert {one.level: one.patients for one in groups} == {"female": 200, "male": 400}
+
+
+@pytest.mark.parametrize(("name", "first", "asked"), [("sex", 0, True), ("ward", 1, True), ("smoker", 0, False)])
+def test_two_fifths_becoming_three_is_asked_about_unless_the_codes_mean_no_and_yes(name, first, asked):
+    codes = np.tile([0, 0, 0, 1, 1], 120)
+    table = mixed_table(600, blanks=0).assign(**{name: first + codes})
+    model = run_recipe(open_cohort(table, "result"), quick()).model()
+    with pytest.raises(InputError, match="shares are unlike") if asked else nullcontext():
+        model.predict(table.assign(**{name: first + 1 - codes}))
+    nearly_even = table.assign(**{name: first + (np.arange(600) % 25 < 12)})
+    assert not np.isnan(model.predict(nearly_even)).any()
 
 
 def test_a_class_that_the_file_lacks_is_named():
