@@ -54,7 +54,7 @@ def test_it_agrees_with_the_library_on_500_patients(browser, tmp_path, make, nam
     page.goto(path.as_uri())
     shown = page.evaluate(ENTER_EACH, [list(patient.items()) for patient in patients])
     assert [float(text.split()[-1].strip("%")) for text in shown] == pytest.approx(
-        [100 * model.predict(patient)[0] for patient in patients], abs=0.1
+        100 * model.predictor.risks(model.inputs.matrix(table))[:, 1], abs=0.1
     )
     assert [one.url for one in events] == [path.as_uri()]
     assert page.evaluate("localStorage.length + sessionStorage.length + document.cookie.length") == 0
