@@ -57,7 +57,8 @@ def model_from_format_2(model: Fields) -> Fields:
     refits, scale = model.pop("refits"), model.pop("refit_scale")
     if len(refits) < 3:
         return model | {"uncertainty": None}
-    draws = [{"function": refit, "calibration": model["predictor"]["calibration"]} for refit in refits]
+    shared = {key: model["predictor"].get(key) for key in ("calibration", "update")}
+    draws = [{"function": refit} | shared for refit in refits]
     multiplier = stdtrit(len(refits) - 1, 0.975) * scale * np.sqrt(len(refits) / (len(refits) - 1))
     return model | {"uncertainty": {"draws": draws, "multiplier": multiplier, "refits": True}}
 

@@ -49,8 +49,8 @@ else:
         "patient tab",
         {
             "One patient": one_patient,
-            "What drives the model": lambda: cohort.show_cohort(chosen, event),
-            "Each variable's curve": lambda: cohort.show_curves(chosen, event),
+            "What drives the model": lambda: cohort.show_cohort(chosen, model, event),
+            "Each variable's curve": lambda: cohort.show_curves(chosen, model, event),
             "Nomogram and point score": lambda: take_away.show_take_away(chosen),
             "Score a file": lambda: cohort.score_a_file(chosen, model),
         },

@@ -35,6 +35,12 @@ class Calibration(Record):
     slope: float
     intercepts: Floats
 
+    def after(self, earlier: Self | None) -> Self:
+        """One calibration that does what the two do in turn."""
+        if earlier is None:
+            return self
+        return self.but(slope=self.slope * earlier.slope, intercepts=self.slope * earlier.intercepts + self.intercepts)
+
     @classmethod
     def identity(cls, classes: int) -> Self:
         return cls(slope=1.0, intercepts=np.zeros(classes))

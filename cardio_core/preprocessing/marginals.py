@@ -18,9 +18,16 @@ def rounded(values: Array, digits: int) -> Array:
     return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
 
 
-def quantiles(values: Array, shares: Array | list[float]) -> Array:
-    """NumPy's default quantiles, without the overhead that is most of their cost in a small cohort."""
-    return np.asarray(np.interp(np.multiply(shares, len(values) - 1), np.arange(len(values)), np.sort(values)))
+def quantiles(values: Array, shares: Array | list[float], weights: Array | None = None) -> Array:
+    """NumPy's default quantiles, without the overhead that is most of their cost in a small cohort.
+
+    With `weights` they are still interpolated, where NumPy's would be patients' own values.
+    """
+    if weights is None:
+        return np.asarray(np.interp(np.multiply(shares, len(values) - 1), np.arange(len(values)), np.sort(values)))
+    order = np.argsort(values)
+    places = np.cumsum(weights[order]) - weights[order] / 2
+    return np.asarray(np.interp(places[0] + np.multiply(shares, np.ptp(places)), places, values[order]))
 
 
 class Marginal(Record):
@@ -31,17 +38,17 @@ class Marginal(Record):
     decimals: int = 0
 
     @classmethod
-    def of_measurement(cls, recorded: Array) -> Self:
+    def of_measurement(cls, recorded: Array, weights: Array | None = None) -> Self:
         if not len(recorded):
             return cls(values=np.zeros(len(GRID)))
         # Draws get the precision of the records, so that nothing sets them apart.
         some = recorded[:500].astype(float)
         exact = (n for n in range(_MOST_DECIMALS + 1) if (np.abs(some - some.round(n)) <= 1e-6 * np.abs(some)).all())
-        return cls(values=rounded(quantiles(recorded, ndtr(GRID)), 5), decimals=next(exact, 12))
+        return cls(values=rounded(quantiles(recorded, ndtr(GRID), weights), 5), decimals=next(exact, 12))
 
     @classmethod
-    def of_category(cls, recorded: Array, order: Array) -> Self:
-        counts = np.bincount(recorded.astype(int), minlength=len(order))[order] + 1e-6
+    def of_category(cls, recorded: Array, order: Array, weights: Array | None = None) -> Self:
+        counts = np.bincount(recorded.astype(int), weights, minlength=len(order))[order] + 1e-6
         return cls(values=order, shares=counts / counts.sum())
 
     @cached_property

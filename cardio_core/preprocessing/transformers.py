@@ -78,25 +78,28 @@ class Imputer(_Transformer):
         self._kind = self.kind or kind_with(y.max() + 1)
         some = np.random.default_rng(0).permutation(len(X))[:_MOST_ROWS_LEARNT_FROM]
         X, strata = X[some], self._kind.strata(y)[some]
-        marginals = [_marginal(variable, X[:, at], strata) for at, variable in enumerate(self._variables())]
+        # An unknown value is drawn as the population has it, not as a sample that is rich in events does.
+        weights = self._kind.case_weights(y)[some] if self._kind.population_rates else None
+        marginals = [_marginal(variable, X[:, at], strata, weights) for at, variable in enumerate(self._variables())]
         self.copula_ = Copula(marginals=marginals)
         if self.draws:
-            self._fit_correlations(self.copula_.scores(X), self._kind.imputation_terms(y)[some])
+            self._fit_correlations(self.copula_.scores(X), self._kind.imputation_terms(y)[some], weights)
         return self
 
-    def _fit_correlations(self, scores: Array, terms: Array) -> None:
+    def _fit_correlations(self, scores: Array, terms: Array, weights: Array | None) -> None:
         """Given the outcome first, so that blanks which are more common among the dead do not bias the effects."""
         known, size = ~np.isnan(scores), terms.shape[1]
         scores[~known] = 0
         squares = np.array([(terms * term[:, None]).T @ known for term in terms.T]).T + 2 * np.eye(size)
         self._effects = np.linalg.solve(squares, (scores.T @ terms)[..., None])[..., 0].T
-        spread, width = terms.T @ terms / len(terms), scores.shape[1]
+        roots = np.ones((len(terms), 1)) if weights is None else np.sqrt(weights)[:, None]
+        spread, width = (terms * roots).T @ (terms * roots) / (roots**2).sum(), scores.shape[1]
         explained = (self._effects * (spread @ self._effects)).sum(axis=0)
         joint = np.sort(np.argsort(-explained, kind="stable")[:MOST_JOINT])
-        effects, known = self._effects[:, joint], known[:, joint]
+        effects, known = self._effects[:, joint], known[:, joint] * roots
         residuals = (scores[:, joint] - terms @ effects) * known
         # Few shared rows, or many variables, make a correlation mostly noise.
-        within = residuals.T @ residuals / (known.T.astype(float) @ known + len(joint) / 2 + 1)
+        within = residuals.T @ residuals / (known.T @ known + len(joint) / 2 + 1)
         between = effects.T @ spread @ effects
         np.fill_diagonal(within, np.maximum(1 - np.diag(between), 0.05))
         sizes, axes = np.linalg.eigh(within)
@@ -124,10 +127,11 @@ class Imputer(_Transformer):
         return self.copula_.fill_once(self._checked(X, reset=False), rng, given)
 
 
-def _marginal(variable: Variable, values: Array, strata: Array) -> Marginal:
+def _marginal(variable: Variable, values: Array, strata: Array, weights: Array | None) -> Marginal:
     known = ~np.isnan(values)
+    weights = None if weights is None else weights[known]
     if not variable.categorical:
-        return Marginal.of_measurement(values[known])
+        return Marginal.of_measurement(values[known], weights)
     size, codes = len(variable.levels), values[known].astype(int)
     order = np.arange(size)
     if variable.kind == "nominal":
@@ -135,7 +139,7 @@ def _marginal(variable: Variable, values: Array, strata: Array) -> Marginal:
         event = strata[known] != np.bincount(strata).argmax()
         events = np.bincount(codes, event, size) + 10 * event.sum() / max(len(event), 1)
         order = np.argsort(events / (np.bincount(codes, None, size) + 10), kind="stable")
-    return Marginal.of_category(values[known], order)
+    return Marginal.of_category(values[known], order, weights)
 
 
 class Encoder(_Transformer):

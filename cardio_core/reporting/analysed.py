@@ -94,7 +94,11 @@ class Analysed:
         """The SHAP values of a sample of the run's own patients."""
         if views := self.kept():
             return views.explanation
-        data, model = self.run.data, self.model
+        return self.explained(self.model)
+
+    def explained(self, model: RiskModel) -> Explanation:
+        """The SHAP values of some of the cohort's patients."""
+        data = self.run.data
         return explain_cohort(model, model.predictor, data.X[:, list(map(data.inputs.names.index, model.inputs.names))])
 
     @property

@@ -87,10 +87,11 @@ def model_in_words(analysed: Analysed) -> str:
 
 def methods(analysed: Analysed) -> dict[str, str]:
     """A paragraph for each heading."""
+    uncertainty = analysed.model.uncertainty
     paragraphs = {
         "Patients and outcome": _patients(analysed),
         "Predictors": _predictors(analysed),
-        "Model development": _development(analysed),
+        "Model development": paragraph(_development(analysed), uncertainty.method if uncertainty else ""),
         "Internal validation": _validation(analysed),
         "Further analyses": _further(analysed),
     }

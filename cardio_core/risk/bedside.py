@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from cardio_core.cohort.encoding import encode
 from cardio_core.cohort.spelling import as_text
+from cardio_core.preprocessing.marginals import rounded
 from cardio_core.records import Array
 from cardio_core.risk.model import RiskModel
 from cardio_core.risk.patient import Entered, outside_training
@@ -19,14 +21,17 @@ _MOST_FIELDS_WEIGHED = 12
 
 @dataclass(frozen=True)
 class Answer:
-    """`open_range` holds 90% of the risks that the unknown fields allow."""
+    """`open_range` holds 90% of the risks that the unknown fields allow.
+
+    If the `similar` patients' rate is weighted, `allowing_for` says for what.
+    """
 
     outcome: str
     risk: float
     average: float
     group: str
     similar: Group | None
-    censored: bool
+    allowing_for: str
     interval: tuple[float, float] | None
     open_range: tuple[float, float] | None
     worth_filling: str
@@ -48,8 +53,8 @@ class Answer:
             span = f"under {100 * similar.high:g}%" if not similar.low else f"of {100 * similar.low:g}% "
             span += "" if not similar.low else "or more" if similar.high == 1 else f"to {100 * similar.high:g}%"
             had = f"{similar.events:,} {'had the event' if self.is_risk else 'were in this class'}"
-            if self.censored:
-                had = f"{percent(similar.observed.value)} had the event, allowing for censoring"
+            if self.allowing_for:
+                had = f"{percent(similar.observed.value)} had the event, allowing for {self.allowing_for}"
             sentences.append(f"Of {similar.patients:,} held-out patients with a {self.measure} {span}, {had}.")
         if self.open_range:
             low, high = map(percent, self.open_range)
@@ -95,6 +100,7 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
             )
     open_range, worth_filling = _left_open(model, X, event)
     limits = intervals(model, X, event)
+    weighting = {"censoring": model.target.horizon, "the sample's enrichment": model.target.prevalence_weighted}
     cut_offs = model.cut_offs or group_limits(average)
     return Answer(
         outcome=model.target.name
@@ -104,7 +110,7 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
         average=average,
         group=group_names(cut_offs)[int(np.digitize(risk, cut_offs))],
         similar=next((band for band in reversed(model.bands.get(event, ())) if band.low <= risk), None),
-        censored=bool(model.target.horizon),
+        allowing_for=" and ".join(words for words, applies in weighting.items() if applies),
         interval=None if limits is None else (float(limits[0, 0]), float(limits[1, 0])),
         open_range=open_range,
         worth_filling=worth_filling,
@@ -164,16 +170,17 @@ def what_if(model: RiskModel, entered: Entered, name: str, event: int = 1) -> tu
 
 def example_patients(model: RiskModel, event: int = 1) -> dict[str, dict[str, float | str | None]]:
     """Made-up patients at low, middling and high risk."""
-    made_up = model.predictor.copula.made_up(300)
-    order = np.argsort(model.predictor.risks(made_up)[:, event], kind="stable")
-    examples = {}
-    for size, row in zip(("Low", "Middling", "High"), made_up[order[[45, 210, 291]]], strict=True):
-        values, patient = dict(zip(model.inputs.names, row, strict=True)), dict[str, float | str | None]()
-        for field in model.fields:
-            profile = model.profiles[field.name]
-            if field.categorical:
-                patient[field.name] = field.levels[int(values.get(field.name, np.argmax(profile.shares)))].value
-            else:
-                patient[field.name] = float(f"{values.get(field.name, profile.median):.3g}")
-        examples[f"{size} {'risk' if model.target.kind.has_event else 'probability'}"] = patient
-    return examples
+    made_up, table = dict(zip(model.inputs.names, model.predictor.copula.made_up(300).T, strict=True)), {}
+    for field in model.fields:  # one that only feeds a derived variable is given its typical value
+        profile = model.profiles[field.name]
+        if field.categorical:
+            places = made_up.get(field.name, np.full(300, np.argmax(profile.shares)))
+            table[field.name] = np.array([level.value for level in field.levels], dtype=object)[places.astype(int)]
+        else:
+            table[field.name] = rounded(made_up.get(field.name, np.full(300, profile.median)), 3)
+    patients = pd.DataFrame(table)
+    order = np.argsort(model.predictor.risks(model.inputs.matrix(patients))[:, event], kind="stable")
+    titles = (
+        f"{size} {'risk' if model.target.kind.has_event else 'probability'}" for size in ("Low", "Middling", "High")
+    )
+    return dict(zip(titles, patients.iloc[order[[45, 210, 291]]].to_dict("records"), strict=True))

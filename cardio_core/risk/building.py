@@ -93,7 +93,8 @@ def _uncertainty(fits: FitCache) -> Uncertainty:
     schema = fits.encoding.features(fits.variables)
     blank = np.isnan(fits.X)[np.ix_(rows, fits.encoding.owners)] & [not feature.is_flag for feature in schema]
     outcomes = [kind.by_horizon(y)] if kind.has_event else [(y == one).astype(int) for one in range(kind.count)]
-    by_class = [posterior_draws(X, own, schema, blank, fits.groups[rows], _DRAWS, rng) for own in outcomes]
+    patients, weights = fits.groups[rows], kind.case_weights(y)
+    by_class = [posterior_draws(X, own, schema, blank, patients, weights, _DRAWS, rng) for own in outcomes]
     mode, *functions = (
         members[0] if kind.has_event else Ensemble(rule="one-vs-all", members=members)
         for members in zip(*([mode, *draws] for mode, draws in by_class), strict=True)

@@ -28,6 +28,7 @@ from cardio_core.statistics.predictions import Predictions
 from cardio_core.statistics.usefulness import bands_by_class
 
 MODEL = "risk"
+_MOST_ROWS_RESAMPLED = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +63,19 @@ class External:
         """A new model with the intercept, or the intercept and slope, of these patients."""
         model, held = self.model, self.evidence.predictions
         scores, ones = np.log(np.maximum(held.risks[MODEL], 1e-12)), np.ones(len(held.y), dtype=int)
-        change = Calibration.fit(scores, ones, held.seen, held.target.kind.weights(held.y), fit_slope=slope)
+        weights = held.target.kind.weights(held.y)
+        change = Calibration.fit(scores, ones, held.seen, weights, fit_slope=slope)
         after = _predictions(
             held.target, held.y, held.rows, held.patients, change.risks(scores, ones), held.target.rates
         )
-        before, name = model.predictor.update or Calibration.identity(scores.shape[1]), self.evidence.cohort.source.name
-        both = Calibration(
-            slope=change.slope * before.slope, intercepts=change.slope * before.intercepts + change.intercepts
-        )
+        name, rng = self.evidence.cohort.source.name, np.random.default_rng(0)
+        some = rng.permutation(len(scores))[:_MOST_ROWS_RESAMPLED]
+
+        def draw_update() -> Calibration:
+            """By the Bayesian bootstrap of patients."""
+            resampled = weights[some] * rng.exponential(size=held.patients.max() + 1)[held.patients[some]]
+            return Calibration.fit(scores[some], ones[some], held.seen[some], resampled, fit_slope=slope)
+
         design = (
             f"the patients of {name}, on whom its {'intercept and slope were' if slope else 'intercept was'} updated"
         )
@@ -77,7 +83,8 @@ class External:
             label=f"{model.label}, updated",
             origin=model.origin.but(design=design, created=datetime.now(UTC)),
             target=_target_here(model, held.target),
-            predictor=model.predictor.but(update=both),
+            predictor=model.predictor.but(update=change.after(model.predictor.update)),
+            uncertainty=model.uncertainty and model.uncertainty.updated(draw_update),
             performance=assess(after, [MODEL]).performance[MODEL],
             bands=bands_by_class(after, MODEL),
             updated_on=(*model.updated_on, self.sketch),

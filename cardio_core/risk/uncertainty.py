@@ -16,10 +16,11 @@ from cardio_core.records import Array, Record, optional
 
 
 class Draw(Record):
-    """One way in which the true risk may depend on a predictor's columns."""
+    """One way in which the true risk may depend on a predictor's columns. Its fields replace the predictor's."""
 
     function: DecisionFunction
     calibration: Calibration | Hazards
+    update: Calibration | None = optional(None)
 
 
 class Uncertainty(Record):
@@ -39,14 +40,18 @@ class Uncertainty(Record):
     @property
     def method(self) -> str:
         if self.refits:
-            return "Ranges are from refits with these variables fixed, and do not allow for shrinkage."
+            return "Ranges around the model's risks and ratios are from refits, and do not allow for shrinkage."
         return (
-            "Intervals are from the posterior of a lightly penalised spline regression on the same variables, "
-            "extended where needed to the model's own value."
+            "Intervals around the model's risks and ratios are from the posterior of a lightly penalised spline "
+            "regression on the same variables, extended where needed to the model's own value."
         )
 
     def at(self, days: float) -> Self:
         return self.but(draws=[draw.but(calibration=draw.calibration.but(horizon=days)) for draw in self.draws])
+
+    def updated(self, draw_update: Callable[[], Calibration]) -> Self:
+        """After a recalibration on other patients, which is uncertain too."""
+        return self.but(draws=[draw.but(update=draw_update().after(draw.update)) for draw in self.draws])
 
     def limits(self, predictor: Predictor, X: Array, figures: Callable[[Array], Array]) -> Array:
         """The lower and upper limits of some `figures`, which are made from the risks of `X`."""

@@ -38,6 +38,8 @@ def show_code(choices: list[str]) -> None:
     code = segno.make(address, error="l").svg_data_uri(border=4, light="white", omitsize=True)
     st.html(f'<img src="{code}" alt="QR code" style="display: block; margin: auto; width: min(100%, 72vh)">')
     st.code(address, language=None, wrap_lines=True)
+    if urlsplit(address).hostname in LOOPBACK:
+        st.caption("Only this machine can open this address. For phones to reach it, start with `--share`.")
 
 
 def code_button(choices: list[str], key: str) -> None:

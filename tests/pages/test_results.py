@@ -186,6 +186,7 @@ def test_a_time_to_an_event_is_shown_at_the_chosen_time(visit, finished):
     late, early = (page.set("segmented_control", "Risk by", days).app.metric[0] for days in (1095.0, 30.0))
     assert float(early.value.strip("%")) < float(late.value.strip("%"))
     assert early.label == "Cardiac death within 30 days"
+    assert "The risk by 30 days of" in page.go("patient", patient_tab="Each variable's curve").text
     assert "Aalen-Johansen risk by 1095 days" in page.go("data", data_tab="Explore").text
 
 

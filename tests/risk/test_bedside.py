@@ -1,6 +1,7 @@
 import base64
 import re
 from importlib.util import find_spec
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cardio_core import InputError, open_cohort, run_recipe
+from cardio_core import InputError, Outcome, RiskModel, open_cohort, run_recipe
+from cardio_core.cohort.simulated import simulate_patients
 from cardio_core.reporting.analysed import analyse
 from cardio_core.reporting.exhibits.explanation import waterfall
 from cardio_core.reporting.plots import style
@@ -129,3 +131,21 @@ def test_a_decimal_comma_is_a_decimal(model, typed, meant):
 def test_an_error_quotes_the_number_as_typed(model, typed):
     with pytest.raises(InputError, match=f'"{typed}"'):
         model.predict({"glucose": typed})
+
+
+@pytest.mark.parametrize("name", ["compact", "logistic"])
+def test_from_a_case_control_sample_unknown_values_are_the_populations(name):
+    table = simulate_patients(5000).groupby("death_30d").head(300)
+    cohort = open_cohort(table, Outcome(column="death_30d", events=["yes"], population_rate=0.02))
+    model = run_recipe(cohort, quick(models=(name,))).model()
+    assert model.predict({})[0] == pytest.approx(0.02, rel=0.25)
+    answer = assess_patient(model, read_patient(model, {}))
+    assert answer.interval[0] < 0.02 < answer.interval[1]
+    assert f"{answer.similar.observed.value:.1%} had the event, allowing for the sample's" in answer.context()[2]
+    assert answer.similar.observed.value < 0.1
+
+
+def test_examples_rise_in_risk_when_a_variable_is_derived():
+    model = RiskModel.load(Path(__file__).parents[1] / "stored" / "models-1" / "logistic-splines.cardio")
+    assert model.inputs.derivations
+    assert (np.diff([model.predict(patient)[0] for patient in example_patients(model).values()]) > 0).all()

@@ -9,7 +9,8 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit, logit, softmax
 
-from cardio_core import Outcome, RiskModel, open_cohort, run_recipe
+from cardio_core import Outcome, RiskModel, open_cohort, run_recipe, validate_model
+from cardio_core.cohort.reading import read_frame
 from cardio_core.risk.bedside import assess_patient, intervals
 from cardio_core.risk.curves import model_ratios
 from cardio_core.risk.patient import read_patient
@@ -113,3 +114,18 @@ def test_a_file_of_the_first_release_keeps_its_range_and_does_not_call_it_95_per
     assert answer.interval == pytest.approx((0.115321, 0.423381), abs=1e-5)  # as commit 5549369 gives it
     assert "range of refitted models" in answer.context()[1]
     assert "95%" not in " ".join(answer.context())
+
+
+def test_with_nothing_known_the_interval_is_that_of_the_cohorts_rate():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 25)).round(2)).add_prefix("v")
+    model = fitted(table.assign(died=(np.arange(400) % 16 == 0).astype(int)))
+    limits = logit(intervals(model, np.full((1, 25), np.nan, np.float32), 1)[:, 0])
+    assert limits == pytest.approx(logit(1 / 16) + np.array([-1.96, 1.96]) / np.sqrt(400 / 16 * 15 / 16), abs=0.15)
+
+
+def test_an_update_on_a_few_patients_adds_its_own_uncertainty():
+    model, few = fitted(yes_no(3000)), yes_no(80, seed=1)
+    updated, X = validate_model(model, read_frame(few)).updated(slope=False), np.ones((1, 3), np.float32)
+    before, after = (np.diff(logit(intervals(one, X, 1)[:, 0]))[0] for one in (model, RiskModel.load(updated.export())))
+    risks = updated.predict(few)
+    assert after == pytest.approx(np.hypot(before, 2 * 1.96 / np.sqrt(risks @ (1 - risks))), rel=0.25)

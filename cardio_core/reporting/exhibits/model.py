@@ -54,10 +54,14 @@ def _top_risk(drawn: Sequence[RiskCurve]) -> float:
 
 
 def curves_caption(model: RiskModel, shown: int, event: int) -> str:
-    count = len(model.inputs.names)
+    count, when = len(model.inputs.names), f" by {model.target.horizon:g} days" if model.target.horizon else ""
     return (
-        f"{of_class(model.target, event)}The risk of a patient who is typical in everything else"
-        + (f", with its {model.uncertainty.name} as a band" if model.uncertainty else "")
+        f"{of_class(model.target, event)}The risk{when} of a patient who is typical in everything else"
+        + (
+            f", with its {model.uncertainty.name} as a band, cut off at the top of the axis"
+            if model.uncertainty
+            else ""
+        )
         + ". The grey shows where the cohort's patients lie. These are associations, not effects of treatment."
         + (f" {shown} of the {count} variables are shown." if shown < count else "")
     )
@@ -74,7 +78,7 @@ def predictors_table(model: RiskModel, cohort: Cohort, explanation: Explanation,
             rows.append(
                 ("" if number else variable.label, contrast, ratio.text(".2f"), "" if number else f"{sizes[at]:.1f}")
             )
-    measure = ratio_name(model.target)
+    measure = "Subdistribution hazard ratio" if model.target.outcome.competing else ratio_name(model.target)
     heading = f"{measure} ({model.uncertainty.name})" if model.uncertainty else measure
     table = pd.DataFrame(rows, columns=["Predictor", "Contrast", heading, "Mean |SHAP|"])
     caption = of_class(model.target, event)

@@ -80,12 +80,15 @@ def _panel(curve: RiskCurve, top: float) -> _Panel:
         points=np.column_stack([x, y]),
         band=band,
         spread=np.column_stack([_places(curve, edges), _heights(shares / shares.max(), 5)]),
-        risks=_level_risks(curve, x, y if band is None else band[:, 2]) if categorical else _end_risks(curve, x, y),
+        risks=_level_risks(curve, x, y) if categorical else _end_risks(curve, x, y),
     )
 
 
-def _level_risks(curve: RiskCurve, x: Array, tops: Array) -> list[_Text]:
-    risks = [_Text(at, top - 7, f"{risk:.1%}") for at, top, risk in zip(x, tops, curve.risks, strict=True)]
+def _level_risks(curve: RiskCurve, x: Array, y: Array) -> list[_Text]:
+    """Beside each dot. Above its whisker, one would read as the upper limit."""
+    risks = [
+        _Text(at + 5, level - 5, f"{risk:.1%}", "start") for at, level, risk in zip(x, y, curve.risks, strict=True)
+    ]
     return risks if len(curve.variable.levels) <= _FEW_LEVELS else []
 
 

@@ -1,4 +1,4 @@
-"""What drives a model across patients, and risks for a whole file."""
+"""What drives a model across patients, and risks for a whole file. `model` is the chosen one, at the chosen time."""
 
 import streamlit as st
 
@@ -21,36 +21,38 @@ from pages.widgets.text import plain
 _MOST_ROWS_SHOWN = 2000
 
 
-def explained(chosen: Chosen) -> Explanation:
-    return remember(lambda: _explain(chosen), chosen.key, "cohort")
+def explained(chosen: Chosen, model: RiskModel) -> Explanation:
+    return remember(lambda: _explain(chosen, model), chosen.key, model.target.horizon, "cohort")
 
 
-def _explain(chosen: Chosen) -> Explanation:
+def _explain(chosen: Chosen, model: RiskModel) -> Explanation:
     if chosen.run is None:
-        return explain_cohort(chosen.model, chosen.model.predictor)
-    return working.analysed(chosen.run).explanation
+        return explain_cohort(model, model.predictor)
+    analysed = working.analysed(chosen.run)
+    return analysed.explanation if model.target.horizon == chosen.model.target.horizon else analysed.explained(model)
 
 
-def show_curves(chosen: Chosen, event: int) -> None:
-    model, names = chosen.model, list(chosen.model.importance)
+def show_curves(chosen: Chosen, model: RiskModel, event: int) -> None:
+    names = list(model.importance)
     if len(names) > MOST_CURVES:
         options = variables_named(model.inputs.variables[name] for name in names)
         names = st.multiselect("Curves of", default=names[:MOST_CURVES], max_selections=MOST_CURVES, **options)
     if names:
-        pictures = remember(lambda: curve_pictures(model, names, event), chosen.key, event, *names)
+        pictures = remember(
+            lambda: curve_pictures(model, names, event), chosen.key, model.target.horizon, event, *names
+        )
         with st.grid(4, min_column_width=260):
             for name, picture in zip(names, pictures, strict=True):
                 st.image(picture, width="stretch", alt=f"Risk by {model.inputs.variables[name].label}")
-        st.caption(curves_caption(model, len(names), event))
+        st.caption(plain(curves_caption(model, len(names), event)))
     if equations(model) and (fold := st.expander("The full equation", key="equation", on_change="rerun")).open:
         with fold:
             show_all(equation_tables(model))
 
 
-def show_cohort(chosen: Chosen, event: int) -> None:
-    model = chosen.model
+def show_cohort(chosen: Chosen, model: RiskModel, event: int) -> None:
     with st.spinner("Explaining a sample of patients…"):
-        explanation = explained(chosen)
+        explanation = explained(chosen, model)
     bar, beeswarm = exhibits.shap_summary(
         explanation, event, "patients of the cohort" if chosen.run else "made-up patients"
     )
@@ -62,7 +64,6 @@ def show_cohort(chosen: Chosen, event: int) -> None:
 
 
 def score_a_file(chosen: Chosen, model: RiskModel) -> None:
-    """`model` is the chosen one, at the chosen time."""
     upload = kept_upload("Patients to score", "batch file")
     if not upload or not (matched := ask_matches(model, model.fields, upload, f"batch {chosen.key}")):
         return
@@ -71,9 +72,10 @@ def score_a_file(chosen: Chosen, model: RiskModel) -> None:
     table = batch.table()
     if batch.remarks:
         st.info("\n".join(f"- {plain(remark)}" for remark in batch.remarks))
+    name = f"risks-by-{model.target.horizon:g}-days.csv" if model.target.horizon else "risks.csv"
     with st.container(horizontal=True):
-        download(f"Download {counted(len(table), 'risk')}", lambda: csv_file(table), "risks.csv", type="primary")
-        download("The whole file, with risks", lambda: csv_file(batch.whole_file()), "patients-with-risks.csv")
+        download(f"Download {counted(len(table), 'risk')}", lambda: csv_file(table), name, type="primary")
+        download("The whole file, with risks", lambda: csv_file(batch.whole_file()), f"patients-with-{name}")
     percentages = {name: st.column_config.NumberColumn(format="percent") for name in table if name.startswith("risk")}
     identifiers = list(table)[table.shape[1] - batch.identifiers.shape[1] :]
     st.dataframe(

@@ -40,7 +40,8 @@ def _contrasts(analysed: Analysed, view: View) -> None:
 def show_odds(analysed: Analysed, view: View, chosen: Chosen) -> None:
     view.ask_class()
     model, summary = analysed.model.at(view.analysis.days), analysed.run.summary
-    show(view.made(lambda: predictors_table(model, analysed.run.patients, explained(chosen), view.event), "predictors"))
+    table = partial(predictors_table, model, analysed.run.patients, event=view.event)
+    show(view.made(lambda: table(explained(chosen, model)), "predictors"))
     st.subheader(f"{ratio_name(summary.target)}s without shrinkage", anchor=False)
     options = variables_named(analysed.run.cohort.state.variables[name] for name in summary.candidates)
     view.ask(st.multiselect, "Variables", "ratios", list(analysed.ratio_variables), **options)
