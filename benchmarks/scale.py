@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -86,7 +87,7 @@ def bedside() -> Rows:
                     model.explain(patient),
                 )
             )
-        yield {"Model": name, "Fitting, with refits (s)": f"{fitting:.1f}", "One patient (s)": f"{seconds:.2f}"}
+        yield {"Model": name, "Finishing the model (s)": f"{fitting:.1f}", "One patient (s)": f"{seconds:.2f}"}
 
 
 def reports(cohort: str) -> Rows:
@@ -103,7 +104,10 @@ def reports(cohort: str) -> Rows:
 
 
 def second_core() -> Rows:
-    """The whole of `cardio run` on UCI, with one worker and with two; the median of three."""
+    """The whole of `cardio run` on UCI, with one worker and with two; the median of three.
+
+    The last column is what the machine's second core gives two separate runs, which no sharing of one run can beat.
+    """
 
     def seconds(workers: int) -> float:
         with tempfile.TemporaryDirectory() as out:
@@ -111,8 +115,10 @@ def second_core() -> Rows:
             command = [sys.executable, "-m", "cardio_core", *map(str, given)]
             return timed(subprocess.run, command, capture_output=True, check=True)[0]
 
-    one, two = np.median([(seconds(1), seconds(2)) for _ in range(3)], axis=0)
-    yield {"One (s)": f"{one:.1f}", "Two (s)": f"{two:.1f}", "Times faster": f"{one / two:.2f}"}
+    with ThreadPoolExecutor(2) as pool:
+        one, two, both = np.median([(seconds(1), seconds(2), max(pool.map(seconds, (1, 1)))) for _ in range(3)], axis=0)
+    gains = {"Times faster": f"{one / two:.2f}", "At most": f"{2 * one / both:.2f}"}
+    yield {"One (s)": f"{one:.1f}", "Two (s)": f"{two:.1f}"} | gains
 
 
 def columns() -> Rows:
