@@ -252,8 +252,9 @@ def test_a_study_with_the_first_releases_method_opens_whole(tmp_path):
     stored = StoredRun(study.run_folder(study.state.run))
     run = stored.run()
     stored.execute(model_task("reference"))
-    for name, risk in expected["risks"].items():
-        assert stored.model(name).predict({"marker": 11.0})[0] == pytest.approx(risk, abs=1e-6)
+    # The reference was not stored. It is fitted now, when blanks are drawn at the run's weighted event rate.
+    for name, slack in {"logistic": 1e-6, "reference": 0.005}.items():
+        assert stored.model(name).predict({"marker": 11.0})[0] == pytest.approx(expected["risks"][name], abs=slack)
     assert len(run.predictions.y) == expected["patients"] < 300 == study.cohort().analysed.sum()
     model = stored.model("logistic")
     assert "method was biased" in " ".join(run_document(replace(analyse(run), fitted=stored.model)).paper[0].paragraphs)

@@ -86,10 +86,10 @@ def _panel(curve: RiskCurve, top: float) -> _Panel:
 
 def _level_risks(curve: RiskCurve, x: Array, y: Array) -> list[_Text]:
     """Beside each dot. Above its whisker, one would read as the upper limit."""
-    risks = [
-        _Text(at + 5, level - 5, f"{risk:.1%}", "start") for at, level, risk in zip(x, y, curve.risks, strict=True)
-    ]
-    return risks if len(curve.variable.levels) <= _FEW_LEVELS else []
+    if (count := len(curve.variable.levels)) > _FEW_LEVELS:
+        return []
+    words = [f"{risk:.0%}" if count == _FEW_LEVELS and risk >= 0.0995 else f"{risk:.1%}" for risk in curve.risks]
+    return [_Text(at + 5, height - 5, one, "start") for at, height, one in zip(x, y, words, strict=True)]
 
 
 def _end_risks(curve: RiskCurve, x: Array, y: Array) -> list[_Text]:
