@@ -100,7 +100,8 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
             )
     open_range, worth_filling = _left_open(model, X, event)
     limits = intervals(model, X, event)
-    weighting = {"censoring": model.target.horizon, "the sample's enrichment": model.target.prevalence_weighted}
+    outcome = model.target.outcome
+    weighting = {"censoring": outcome.follow_up, "the sample's enrichment": outcome.population_rate}
     cut_offs = model.cut_offs or group_limits(average)
     return Answer(
         outcome=model.target.name
