@@ -19,7 +19,7 @@ from cardio_core.models.blend import blended
 from cardio_core.models.projection import MOST_ROWS_PROJECTED, Projection
 from cardio_core.outcomes import OutcomeKind
 from cardio_core.predictors import DecisionFunction, Memo, Predictor
-from cardio_core.preprocessing.encoding import Encoding
+from cardio_core.preprocessing.encoding import Encoding, Schema
 from cardio_core.preprocessing.transformers import Encoder, Imputer
 from cardio_core.recipe import Candidate, Recipe
 from cardio_core.records import Array
@@ -215,8 +215,11 @@ class FitCache:
         schema = encoding.features([self.variables[at] for at in columns])
         keep = np.flatnonzero([feature.variable.name in self.recipe.force_in for feature in schema])
         y, owners = self.kind.for_one_score(self.y[rows])[1], self.encoding.owners[own]
-        blank = np.isnan(self.X)[np.ix_(rows, owners)] & [not feature.is_flag for feature in schema]
-        return Projection(X, y, None, schema, keep, blank, made_up), owners
+        return Projection(X, y, None, schema, keep, self.filled_cells(rows, owners, schema), made_up), owners
+
+    def filled_cells(self, rows: Array, owners: Array, schema: Schema) -> Array:
+        """Which cells of some encoded columns were imputed. A flag of a blank is itself recorded."""
+        return np.asarray(np.isnan(self.X)[np.ix_(rows, owners)] & [not feature.is_flag for feature in schema])
 
     def projection_to_fit(self) -> tuple[Projection, Array]:
         """The projection, unless a subclass holds some rows out."""

@@ -36,12 +36,12 @@ def stratified_folds(y: Array, patients: Array, count: int, seed: int) -> list[S
     return [(np.flatnonzero(folds[number] != one), np.flatnonzero(folds[number] == one)) for one in np.unique(folds)]
 
 
-def stratified_split(y: Array, patients: Array, test_share: float, seed: int, same_rates: bool = True) -> Split:
-    """Without `same_rates`, each class's count varies by chance, though no class is ever on one side only."""
+def stratified_split(y: Array, patients: Array, test_share: float, seed: int) -> Split:
+    """No class is ever on one side only."""
     number, classes = _patient_classes(y, patients)
     rng, held_out = np.random.default_rng(seed), np.zeros(len(classes), dtype=bool)
     for one in np.unique(classes):
         members = rng.permutation(np.flatnonzero(classes == one))
-        count = round(test_share * len(members)) if same_rates else rng.binomial(len(members), test_share)
+        count = round(test_share * len(members))
         held_out[members[: min(max(count, 1), len(members) - 1)]] = True
     return np.flatnonzero(~held_out[number]), np.flatnonzero(held_out[number])

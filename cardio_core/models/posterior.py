@@ -36,7 +36,8 @@ def posterior_draws(
     design, penalties = full.design(X), full.penalties / np.where(np.r_[full.basis.bends, True], 1, _PRIOR_WIDENING)
     likelihood = PartialLikelihood(y, weights) if is_timed(y) else Binomial(y, weights)
     mode, _ = likelihood.maximise(design, penalties, full.coefficients, tolerance=1e-3)
-    likelihood.at(design @ mode)
+    scores = design @ mode
+    likelihood.at(scores)
     residuals = likelihood.residuals()
     # A patient's repeated rows, and a row that stands for several, say less than the likelihood supposes.
     design_effect = (np.bincount(patients[rows], residuals) ** 2).sum() / (residuals**2 / weights).sum()
@@ -48,9 +49,10 @@ def posterior_draws(
     # Risk is convex in the score, so in the normal approximation every draw's noise would raise the mean risk.
     moves = design @ shifts
     if isinstance(likelihood, PartialLikelihood):  # the level of a hazard, and its noise, belong to the baseline
-        shifts[-1] -= logsumexp(moves, axis=0, b=likelihood.expected()[:, None] / likelihood.expected().sum())
+        expected = likelihood.expected()
+        shifts[-1] -= logsumexp(moves, axis=0, b=expected[:, None] / expected.sum())
     else:
-        shifts[-1] += _levelling(design @ mode, moves, y, weights, case_weights[rows])
+        shifts[-1] += _levelling(scores, moves, y, weights, case_weights[rows])
     return full.function(mode), [full.function(mode + shift) for shift in shifts.T]
 
 

@@ -91,7 +91,7 @@ def _uncertainty(fits: FitCache) -> Uncertainty:
     rows, rng = fits.recipe.preprocessing.usable_rows(fits.X), np.random.default_rng(fits.recipe.seed)
     X, (kind, y) = fits.sample(fits.everything, "none").X, fits.kind.for_one_score(fits.y[rows])
     schema = fits.encoding.features(fits.variables)
-    blank = np.isnan(fits.X)[np.ix_(rows, fits.encoding.owners)] & [not feature.is_flag for feature in schema]
+    blank = fits.filled_cells(rows, fits.encoding.owners, schema)
     outcomes = [kind.by_horizon(y)] if kind.has_event else [(y == one).astype(int) for one in range(kind.count)]
     patients, weights = fits.groups[rows], kind.case_weights(y)
     by_class = [posterior_draws(X, own, schema, blank, patients, weights, _DRAWS, rng) for own in outcomes]
