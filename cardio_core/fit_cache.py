@@ -34,6 +34,7 @@ _CALIBRATION_FOLDS = 3
 # With this many rows in the smallest class, one split calibrates as well as three folds.
 _ENOUGH_FOR_ONE_SPLIT = 1000
 _MOST_CALIBRATION_ROWS = 30_000
+_STAND_INS = 1000
 
 
 @dataclass(frozen=True)
@@ -199,6 +200,16 @@ class FitCache:
     @_step
     def _encoded(self) -> Array:
         return self.encoding.transform(self.imputer.transform_given(self.X, self.y), np.isnan(self.X))
+
+    @_step
+    def stand_ins(self) -> Array:
+        """Made-up patients like these, whom no model has seen. Unless blanks are drawn, they have the real ones'."""
+        choices = self.recipe.preprocessing
+        imputer = self.imputer if choices.draws else Imputer(self.variables, kind=self.kind).fit(self.X, self.y)
+        patients = imputer.copula_.made_up(_STAND_INS, self.recipe.seed)
+        if not (choices.draws or choices.needs_every_value):
+            patients[np.isnan(self.X[np.random.default_rng(0).integers(len(self.X), size=_STAND_INS)])] = np.nan
+        return patients
 
     @_step
     def projection(self) -> tuple[Projection, Array]:

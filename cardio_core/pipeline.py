@@ -20,7 +20,7 @@ from cardio_core.fit_cache import Columns, FitCache, Specification, specificatio
 from cardio_core.models import MODELS
 from cardio_core.models.blend import stacking_weights
 from cardio_core.outcomes import OutcomeKind, kind_with
-from cardio_core.outcomes.calibration import mean_over_draws
+from cardio_core.outcomes.calibration import levelled, mean_over_draws
 from cardio_core.outcomes.survival import is_timed
 from cardio_core.predictors import Memo, Predictor
 from cardio_core.predictors.additive import Additive
@@ -180,8 +180,20 @@ class RiskPipeline(ClassifierMixin, BaseEstimator):
         best = min(trials, key=lambda one: trials[one][1], default=tried[0])
         self._uncalibrated = cache.predictor(self.columns_, best)
         self.predictor_ = self._uncalibrated.but(calibration=trials[best][0]) if self.calibrate else self._uncalibrated
+        if self.calibrate and self.sampler != "none":
+            self.predictor_ = self._levelled(cache, again, best)
         self.fit_ = cache.fit(self.columns_, best)[1]
         return self
+
+    def _levelled(self, cache: FitCache, chosen: list[Columns], fitted: Specification) -> Predictor:
+        """After sampling, scores shift with the number of rows. So keep the mean risk of the calibrated fits."""
+        calibration, patients = self.predictor_.calibration, cache.stand_ins
+        risks = [
+            part.predictor(columns, fitted).but(calibration=calibration).risks(patients[:, columns])
+            for (part, _, _), columns in zip(cache.calibration_splits, chosen, strict=True)
+        ]
+        scores = np.concatenate([one for one, _ in self.predictor_.scores(patients[:, self.columns_])])
+        return self.predictor_.but(calibration=levelled(calibration, scores, np.mean(risks, axis=(0, 1))))
 
     def _fit_projected(self, cache: FitCache, specification: Specification) -> Self:
         """It has the full model's shrinkage, so only its level is calibrated. A card drops unused variables."""

@@ -21,7 +21,7 @@ from cardio_core.migrations import recipe_from_format_1
 from cardio_core.models import MODELS
 from cardio_core.models import xgboost as boosted
 from cardio_core.outcomes import YesNo
-from cardio_core.outcomes.calibration import mean_over_draws
+from cardio_core.outcomes.calibration import levelled, mean_over_draws
 from cardio_core.outcomes.ranks import auc
 from cardio_core.preprocessing.transformers import Encoder, Imputer
 from cardio_core.recipe import SCHEMES, Recipe
@@ -75,8 +75,9 @@ def test_a_notebook_can_cross_validate_and_tune_it():
 
 
 @pytest.mark.parametrize("preset", RELEASED)
-def test_held_out_predictions_are_those_of_the_first_release(preset):
+def test_held_out_predictions_are_those_of_the_first_release(preset, monkeypatch):
     """The mean, first and last of each column, from commit 5549369 with the XGBoost that is required today."""
+    monkeypatch.setattr(RiskPipeline, "_levelled", lambda self, *_: self.predictor_)  # that release had no such step
     recipe = load_recipe(preset)
     models = [name for name in recipe.models if name not in {"cnn", "mlp"}]
     recipe = recipe.but(models=models, validation=recipe.validation.but(folds=3))
@@ -152,6 +153,35 @@ def test_calibration_does_not_believe_a_selection_from_noise():
         pipeline = RiskPipeline("logistic", "mrmr", settings={"mrmr": {"criterion": "fcq"}})
         spreads.append(pipeline.fit(X[:120], np.arange(120) % 2).predict_proba(X[120:])[:, 1].std())
     assert np.mean(spreads) < 0.13
+
+
+def test_after_sampling_new_patients_get_the_right_mean_risk():
+    """Calibration's fits have two thirds of the rows, and their scores are at another level than the final fit's."""
+    errors = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        y = np.arange(2600) % 10 == 0
+        X = rng.normal(size=(2600, 50)) + 0.8 * y[:, None] * (np.arange(50) < 5)
+        pipeline = RiskPipeline("logistic", sampler="over").fit(X[:600], y[:600])
+        errors.append(pipeline.predict_proba(X[600:])[:, 1].mean() / 0.1 - 1)
+    assert abs(np.mean(errors)) < 0.05
+
+
+@pytest.mark.parametrize(("blanks", "share"), [("unknown", 0), ("available-cases", 0), ("predictive", 0.2)])
+def test_stand_ins_have_the_cohorts_correlations_and_the_blanks_that_a_model_would_see(blanks, share):
+    recipe = quick(preprocessing={"blanks": blanks})
+    data = checked_dataset(mixed_cohort(rows=1500, blanks=0.2), recipe)
+    made_up = FitCache(data.X, data.y, data.patients, data.inputs.predictors, data.target.kind, recipe).stand_ins
+    assert np.isnan(made_up).mean() == pytest.approx(share, abs=0.02)
+    assert pd.DataFrame(made_up).corr().to_numpy() == pytest.approx(pd.DataFrame(data.X).corr().to_numpy(), abs=0.15)
+
+
+@pytest.mark.parametrize("kind", ["classes", "time"])
+def test_a_calibration_is_moved_to_given_mean_risks(kind):
+    data = checked_dataset(KINDS[kind](mixed_table(classes=3)), quick())
+    scores, rates = np.random.default_rng(0).normal(size=(50, 3)), {"classes": [0.1, 0.2, 0.7], "time": [0.6, 0.4]}
+    moved = levelled(data.target.kind.uncalibrated(data.y), scores, np.array(rates[kind]))
+    assert moved.risks(scores, np.ones(50, dtype=int)).mean(axis=0) == pytest.approx(rates[kind], abs=1e-4)
 
 
 def test_a_patients_rows_stay_together_in_calibration():

@@ -41,6 +41,10 @@ class Calibration(Record):
             return self
         return self.but(slope=self.slope * earlier.slope, intercepts=self.slope * earlier.intercepts + self.intercepts)
 
+    def raised(self, by: Array) -> Self:
+        """With each class's log odds against the first raised."""
+        return self.but(intercepts=self.intercepts + np.r_[0, by])
+
     @classmethod
     def identity(cls, classes: int) -> Self:
         return cls(slope=1.0, intercepts=np.zeros(classes))
@@ -107,6 +111,10 @@ class Hazards(Record):
         risk = self.curves(scores, counts, [self.horizon])[:, 0, 0]
         return np.column_stack([1 - risk, risk])
 
+    def raised(self, by: Array) -> Self:
+        """With the event's log hazard raised."""
+        return self.but(baselines=np.vstack([self.baselines[:1] * np.exp(by), self.baselines[1:]]))
+
     def curves(self, scores: Array, counts: Array, days: Sequence[float] | Array) -> Array:
         """Each patient's mean cumulative incidence over their draws. The axes are patient, day and cause."""
         relative = np.exp(np.clip(self.slopes * scores[:, 1:], -30, 30)).T
@@ -151,6 +159,17 @@ class Hazards(Record):
             steps = table.events / hazards.at_risk * -np.log1p(-leaving) / leaving
             baselines.append(np.r_[0, np.cumsum(steps)][np.searchsorted(table.times, days, "right")])
         return cls(slopes=slopes, days=days, baselines=baselines, horizon=horizon)
+
+
+def levelled(calibration: Calibration | Hazards, scores: Array, rates: Array) -> Calibration | Hazards:
+    """The calibration at the level where patients with these `scores`, one each, have these mean risks."""
+    from scipy.optimize import least_squares
+
+    def gaps(by: Array) -> Array:
+        means = calibration.raised(by).risks(scores, np.ones(len(scores), dtype=int)).mean(axis=0)
+        return np.asarray(np.log((means + 1e-9) / (rates + 1e-9)))
+
+    return calibration.raised(least_squares(gaps, np.zeros(len(rates) - 1), bounds=(-5, 5)).x)
 
 
 def _hazard_slope(score: Array, y: Array, weights: Array, horizon: float) -> float:
