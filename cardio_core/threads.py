@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from threadpoolctl import ThreadpoolController
 
+from cardio_core.warm_up import import_all
+
 
 @contextmanager
 def one_thread_each() -> Iterator[ThreadpoolController]:
@@ -14,6 +16,7 @@ def one_thread_each() -> Iterator[ThreadpoolController]:
     A penalty that is still moving needs no exact fit. Those warnings are hidden here, around all the threads, since
     a filter cannot be set safely within one.
     """
+    import_all("sklearn", "xgboost")  # a limit holds only for libraries that are already loaded
     libraries = ThreadpoolController()
     with libraries.limit(limits=1), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"sklearn\.(linear_model|utils\.optimize|svm)")

@@ -43,15 +43,15 @@ def loading() -> Iterator[None]:
         threadpool_limits(1)
 
 
-@loading()
-def _load(*modules: str) -> None:
+def import_all(*modules: str) -> None:
     for module in modules:
         with suppress(ImportError, OSError, ValueError):  # whatever needs a broken library then says so
             import_module(module)
 
 
+@loading()
 def load_fitting() -> None:
-    _load(*_FITTING)
+    import_all(*_FITTING)
 
 
 def rehearse() -> None:
@@ -61,5 +61,6 @@ def rehearse() -> None:
     run_recipe(open_example(150), Recipe(selectors=("none",), models=("logistic",), validation={"scheme": "split"}))
 
 
+@loading()
 def load_pages() -> None:
-    _load(*_PAGES, "cardio_core.reporting.manuscript", "scipy.stats", "sklearn.model_selection", "xgboost")
+    import_all(*_PAGES, "cardio_core.reporting.manuscript", "scipy.stats", "sklearn.model_selection", "xgboost")

@@ -1,6 +1,7 @@
 """`RiskPipeline` as a scikit-learn estimator, and the rules that its wiring must keep."""
 
 import json
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -205,6 +206,16 @@ def test_fitting_leaves_the_users_warnings_alone():
         "print([one for one in warnings.filters if one[0] == 'ignore' and 'sklearn' in str(one)])"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_libraries_that_a_first_run_loads_are_held_to_one_thread():
+    code = (
+        "from cardio_core import *; from threadpoolctl import threadpool_info; seen = set(); "
+        "listen = lambda event: event.event == 'scored' and seen.update(o['num_threads'] for o in threadpool_info()); "
+        "run_recipe(open_example(150), Recipe(selectors=['none'], models=['xgboost']), listen, workers=1); print(seen)"
+    )
+    environment = os.environ | {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "{1}\n"
 
 
 def test_tuning_keeps_the_setting_that_predicts_best():
