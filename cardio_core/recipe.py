@@ -251,7 +251,12 @@ class Recipe(Record):
         return [*self.cells, Candidate(name=REFERENCE, label="Ridge on all variables", model="logistic")]
 
     def to_toml(self) -> str:
-        return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))
+        """A preset's description is left out once the recipe is no longer that preset."""
+        presets = (one.but(seed=self.seed) for one in map(load_recipe, preset_names()))
+        stale = any(one.description == self.description and one != self for one in presets)
+        return tomli_w.dumps(
+            self.model_dump(mode="json", exclude_none=True, exclude={"description"} if stale else None)
+        )
 
 
 def parse_recipe(content: bytes) -> Recipe:

@@ -115,3 +115,10 @@ def test_tuning_picks_within_the_folds():
     run = run_recipe(mixed_cohort(), quick(tune=True, models=("decision-tree",)))
     assert {fold.fits["decision-tree"].settings["depth"] for fold in run.summary.folds} <= {3, 5, 8}
     assert np.isfinite(run.predictions.risks["decision-tree"]).all()
+
+
+def test_a_changed_preset_is_saved_without_the_presets_description():
+    preset = load_recipe("default")
+    assert preset.description in preset.but(seed=3).to_toml()
+    assert preset.description not in preset.but(models=["compact"]).to_toml()
+    assert "Ours" in preset.but(models=["compact"], description="Ours").to_toml()

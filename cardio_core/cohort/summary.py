@@ -104,7 +104,9 @@ def table_one(cohort: Cohort, names: list[str] | None = None) -> pd.DataFrame:
 
 
 def _measurement(variable: Variable, values: Array, y: Array, classes: int) -> tuple[list[list[str]], Comparison]:
-    spread = (np.ptp(np.quantile(values, [0.25, 0.75])) or np.ptp(values)) if len(values) else 0
+    lower, upper = np.quantile(values, [0.25, 0.75]) if len(values) else (0, 0)
+    spread = upper - lower or (np.ptp(values) if len(values) else 0)
+    spread = min(spread, 10 * lower) if lower > 0 else spread  # a skewed marker's lower quartile keeps a digit
     decimals = int(np.clip(1 - np.floor(np.log10(spread)), 0, 8)) if spread and (values % 1).any() else 0
 
     def cell(part: Array) -> str:

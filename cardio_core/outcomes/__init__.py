@@ -26,6 +26,8 @@ class Classes:
         For a time to an event, the days by which risks are given, and the number of hazards.
     has_event
         Whether there is one event of interest, whose risk is in column 1.
+    measure
+        What a patient's chance is called. One of several classes may be a good outcome, so that is no risk.
     ranks
         What an AUC compares, in words.
     """
@@ -37,6 +39,7 @@ class Classes:
 
     name: ClassVar[str] = "classes"
     has_event: ClassVar[bool] = False
+    measure: ClassVar[str] = "probability"
     ranks: ClassVar[str] = "a member of a class above a non-member, on average over the classes,"
 
     @property
@@ -131,6 +134,7 @@ class YesNo(Classes):
 
     name: ClassVar[str] = "yes/no"
     has_event: ClassVar[bool] = True
+    measure: ClassVar[str] = "risk"
     ranks: ClassVar[str] = "a patient with the event above one without"
 
     def outcome_columns(self, y: Array, names: Sequence[str]) -> dict[str, Array]:

@@ -35,7 +35,7 @@ _REFITTED = "Both were fitted afresh in the patients with every marker, so neith
 def run_document(analysed: Analysed) -> Document:
     run, evidence, model, source = analysed.run, analysed.evidence, analysed.model, analysed.run.cohort.source
     target, files = evidence.predictions.target, analysed.take_away.written[0]
-    average, others = target.rates[analysed.analysis.event], [REFERENCE] * (REFERENCE in evidence.labels)
+    average, others = target.rates[analysed.analysis.event], [REFERENCE] * evidence.has_reference(analysed.name)
     findings = Findings(
         evidence, analysed.name, analysed.analysis, average, others, run.summary.recipe.decision == "most-likely"
     )
@@ -174,7 +174,7 @@ def _performance(analysed: Analysed, findings: Findings, numbers: Numbers) -> li
     evidence, name = analysed.evidence, analysed.name
     held, assessment, against = evidence.predictions, evidence.assessment, ""
     scored, total = assessment.performance[name].patients, len(analysed.run.data.y)
-    if name != REFERENCE and REFERENCE in held.risks:
+    if evidence.has_reference(name):
         lead = compare(held, name, REFERENCE).estimate.text("+z.3f", CI)
         against = f"Its AUC less that of ridge regression on all variables was {lead}."
     picked = assessment.corrected if name == assessment.best else None

@@ -175,7 +175,7 @@ def _development(analysed: Analysed) -> str:
         "" if cell.strategy == "ordinary" else f"Classes were combined {STRATEGIES[cell.strategy].lower()}.",
         "Only its overall level was calibrated." if model.projected else f"It was calibrated {calibrated}.",
         f"Ridge {family} regression on all candidate variables was the reference."
-        if cell.name != REFERENCE and REFERENCE in analysed.evidence.labels
+        if analysed.evidence.has_reference(cell.name)
         else "",
         f"The supplement describes {counted(others, 'other model')}." if others else "",
         "The compact model was preferred unless another's AUC was significantly higher."

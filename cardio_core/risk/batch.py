@@ -66,6 +66,8 @@ def score_file(model: ModelCard, predictor: Predictor, file: OtherFile, matches:
     X = inputs.matrix(frame)
     risks, labels = predictor.risks(X), distinct_labels(model.fields)
     remarks = [note.text for note in file.table.notes if note.count and not note.column]
+    used = {match.column for match in matches.values()}
+    remarks += [note.without_cells for note in file.table.notes if note.column in used and not note.lost]
     if absent := [field.name for field in model.fields if not matches[field.name].column]:
         remarks.append(f"Not in the file, so unknown for every patient: {listing(absent, 100)}.")
     remarks += [remark for match in matches.values() for remark in match.remarks]

@@ -36,19 +36,21 @@ class Answer:
     open_range: tuple[float, float] | None
     worth_filling: str
     unusual: list[str]
-    is_risk: bool = True
+    measure: str = "risk"
     interval_name: str = ""
 
     @property
-    def measure(self) -> str:
-        """One of several classes may be a good outcome, so its chance is not called a risk."""
-        return "risk" if self.is_risk else "probability"
+    def is_risk(self) -> bool:
+        return self.measure == "risk"
 
     def context(self) -> list[str]:
         similar, sentences = self.similar, [f"The cohort's average is {percent(self.average)}."]
         if self.interval:
             low, high = map(percent, self.interval)
             sentences.append(f"For patients like this, the {self.interval_name} is {low} to {high}.")
+            if (at_end := np.isclose(self.interval, self.risk, atol=0)).sum() == 1:
+                way = "higher" if at_end[0] else "lower"
+                sentences.append(f"The smoother model behind that puts this patient {way}, so the figure is rough.")
         if similar and not np.isnan(similar.observed.value):
             span = f"under {100 * similar.high:g}%" if not similar.low else f"of {100 * similar.low:g}% "
             span += "" if not similar.low else "or more" if similar.high == 1 else f"to {100 * similar.high:g}%"
@@ -116,7 +118,7 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
         open_range=open_range,
         worth_filling=worth_filling,
         unusual=unusual,
-        is_risk=model.target.kind.has_event,
+        measure=model.target.kind.measure,
         interval_name=model.uncertainty.name if model.uncertainty else "",
     )
 
@@ -181,7 +183,5 @@ def example_patients(model: RiskModel, event: int = 1) -> dict[str, dict[str, fl
             table[field.name] = rounded(made_up.get(field.name, np.full(300, profile.median)), 3)
     patients = pd.DataFrame(table)
     order = np.argsort(model.predictor.risks(model.inputs.matrix(patients))[:, event], kind="stable")
-    titles = (
-        f"{size} {'risk' if model.target.kind.has_event else 'probability'}" for size in ("Low", "Middling", "High")
-    )
+    titles = (f"{size} {model.target.kind.measure}" for size in ("Low", "Middling", "High"))
     return dict(zip(titles, patients.iloc[order[[45, 210, 291]]].to_dict("records"), strict=True))

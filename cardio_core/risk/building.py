@@ -61,14 +61,15 @@ def build_model(
         fits.sample(fits.everything, "none")  # both tasks need it
     tasks: list[Work[Any]] = [lambda _: _gains(fits), lambda _: _uncertainty(fits)]
     gains, uncertainty = spread(tasks, ignore, workers or usable_cores())
-    profiles = {one.name: profile_of(one, cohort.recorded(one.name)) for one in data.inputs.variables.values()}
+    recorded = {name: cohort.recorded(name) for name in data.inputs.variables}
+    profiles = {name: profile_of(one, recorded[name]) for name, one in data.inputs.variables.items()}
     return RiskModel(
         predictor=predictor,
         label=cell.label,
         origin=_origin(cohort, evidence.design),
         recipe=recipe,
         target=data.target,
-        inputs=_with_possible_ranges(data.inputs, profiles),
+        inputs=_with_possible_ranges(data.inputs, profiles, recorded),
         profiles=profiles,
         importance=_ranked(dict(zip(data.inputs.names, _importance(predictor), strict=True))),
         gains=_ranked(gains),
@@ -119,25 +120,24 @@ def _importance(predictor: Predictor) -> Array:
     return sizes
 
 
-def _with_possible_ranges(inputs: Inputs, profiles: dict[str, Profile]) -> Inputs:
-    """Impossible values are refused even if the training file held none."""
+def _with_possible_ranges(inputs: Inputs, profiles: dict[str, Profile], recorded: dict[str, Array]) -> Inputs:
+    """Impossible values are refused even if the training file held none. No value that it did hold is refused."""
     variables, asked = dict(inputs.variables), {field.name for field in inputs.fields()}
     for name, variable in inputs.variables.items():
-        if (found := identify(variable, profiles[name].median)) and variable.low is None and variable.high is None:
-            # The profile's rounding may pass below what is possible, but no recorded value is refused.
-            low, high = found.possible
-            low = low if low <= profiles[name].low or profiles[name].low <= 0 < low else profiles[name].low
-            variables[name] = variable.but(
-                low=low, high=max(high, profiles[name].high), unit=variable.unit or found.unit
-            )
-        elif name in asked and _never_negative(variable, profiles[name]):
+        profile, negative = profiles[name], (recorded[name] < 0).any()
+        if (found := identify(variable, profile.median)) and variable.low is None and variable.high is None:
+            least, high = found.possible
+            low = None if negative else profile.low if (recorded[name] < least).any() else least
+            variables[name] = variable.but(low=low, high=max(high, profile.high), unit=variable.unit or found.unit)
+        elif name in asked and not negative and _is_an_amount(variable, profile):
             variables[name] = variable.but(low=0)
     return inputs.but(variables=variables)
 
 
-def _never_negative(variable: Variable, profile: Profile) -> bool:
-    amount = bool(variable.unit) or (profile.median > 0 and profile.low == 0)
-    return amount and not variable.categorical and variable.low is None and profile.low >= 0
+def _is_an_amount(variable: Variable, profile: Profile) -> bool:
+    """It has a unit, or its values run down almost to 0."""
+    amount = bool(variable.unit) or (profile.median > 0 and profile.low < 0.1 * profile.high)
+    return amount and not variable.categorical and variable.low is None
 
 
 @cache

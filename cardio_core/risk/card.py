@@ -21,13 +21,15 @@ BIASED = (
     "Its method was biased: it left out survivors who were followed for less than the horizon, "
     "and counted competing events as censoring."
 )
+_STRAY = 0.01
 
 
 class Profile(Record):
     """One variable among the training patients. `low` and `high` are rounded outwards, so they are nobody's values.
 
-    `zeros` is the share of a measurement's values that are 0, and `smallest` the second percentile of the others, to
-    one digit. Format 1 recorded neither.
+    They leave out a few stray negatives among amounts. `zeros` is the share of a measurement's values that are 0, and
+    `smallest` the second percentile of the others, to one digit. Format 1 recorded neither,
+    and format 2 no `quartiles`.
     """
 
     blank: float
@@ -39,6 +41,7 @@ class Profile(Record):
     shares: tuple[float, ...] = ()
     zeros: float | None = None
     smallest: float = 0.0
+    quartiles: tuple[float, ...] = optional(())
 
 
 def profile_of(variable: Variable, values: Array) -> Profile:
@@ -48,8 +51,10 @@ def profile_of(variable: Variable, values: Array) -> Profile:
     if variable.categorical:
         shares = np.bincount(recorded.astype(int), minlength=len(variable.levels)) / len(recorded)
         return Profile(blank=blank, shares=shares.round(4).tolist())
-    step = 10 ** np.floor(np.log10(np.ptp(recorded) or 1) - 0.7)
-    limits = np.floor(recorded.min() / step) * step, np.ceil(recorded.max() / step) * step
+    least, most = recorded[recorded >= 0].min() if np.mean(recorded < 0) < _STRAY else recorded.min(), recorded.max()
+    step = 10 ** np.floor(np.log10(most - least or 1) - 0.7)
+    first = min(step, 10 ** np.floor(np.log10(abs(least) or 1)))  # so that a pulse of 8 is not taken down to 0
+    limits = np.floor(least / first) * first, np.ceil(most / step) * step
     mean, spread, median = (float(f"{x:.4g}") for x in (recorded.mean(), recorded.std(), np.median(recorded)))
     return Profile(
         zeros=float(f"{np.mean(recorded == 0):.2g}"),
@@ -58,6 +63,7 @@ def profile_of(variable: Variable, values: Array) -> Profile:
         mean=mean,
         spread=spread,
         median=median,
+        quartiles=[f"{one:.3g}" for one in np.quantile(recorded, [0.25, 0.75])],
         low=f"{limits[0]:.12g}",
         high=f"{limits[1]:.12g}",
     )

@@ -12,6 +12,7 @@ from cardio_core.cohort.encoding import encode, holds, numbers_in
 from cardio_core.cohort.measurements import stated_unit
 from cardio_core.cohort.outcome import speaks_of_surviving
 from cardio_core.cohort.spelling import as_number, as_text, level_key
+from cardio_core.cohort.units import unit_in
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, counted, quoted
 from cardio_core.risk.card import ModelCard, Profile
@@ -54,6 +55,8 @@ def match_column(model: ModelCard, file: OtherFile, field: Variable, column: str
             remarks.append(f'"{column}": {code} is read as not recorded, in {counted(count, "row")}.')
             meanings[code] = ""
     cells = cells.mask(encode(own.but(missing_codes=codes), file.table.frame).coded)
+    if (meant := field.blank_means or own.blank_means) and (count := int(cells.isna().sum())):
+        remarks.append(f'"{column}": an empty cell is read as "{meant}", in {counted(count, "row")}.')
     if own.blank_means and not field.blank_means:
         cells = cells.astype(object).fillna(own.blank_means)
     match = Match(field, column, cells, meanings=meanings, remarks=tuple(remarks))
@@ -127,6 +130,9 @@ def _with_scale(model: ModelCard, file: OtherFile, match: Match, own: Variable, 
     if found.factor and found.factor != 1:
         values[measured] = (values[measured] * found.factor).round(10)
         remark = f'"{match.column}" was multiplied by {found.factor:.4g} to give {scale.unit or "the training unit"}.'
+        match = replace(match, remarks=(*match.remarks, remark))
+    elif wish.unit is wish.factor is None and unit_in(field.name) and not stated_unit(own):
+        remark = f'"{match.column}" states no unit, so it is read in {scale.unit}.'
         match = replace(match, remarks=(*match.remarks, remark))
     for word, rows in words.items():
         if level_key(word) in field.word_values and word not in wish.levels:

@@ -13,6 +13,7 @@ from cardio_core.risk.card import Profile
 
 # No two units of one quantity are closer than about this.
 _LEAST_FACTOR = 1.5
+_MOST_BY_CASE_MIX = 3
 _FEWEST_TO_COMPARE = 5
 
 
@@ -60,7 +61,7 @@ class Scale:
         few = len(np.unique(values)) < _FEWEST_TO_COMPARE
         if not len(values) or self.profile is None or (few and stated and self.unit):
             return ScaleMatch(factor, stated or self.unit)
-        if not self._is_far(values * factor, few):
+        if not self._is_far(values * factor, few) and (stated or not self._is_shifted(values)):
             return ScaleMatch(factor, stated or self.unit)
         median = float(np.median(values))
         if self.measured and not (few or stated or self._is_possible(median)):
@@ -72,6 +73,15 @@ class Scale:
 
     def _is_possible(self, value: float) -> bool:
         return self.measured is None or self.measured.possible[0] <= value <= self.measured.possible[1]
+
+    def _is_shifted(self, values: Array) -> bool:
+        """A biomarker spreads so widely that another unit's values overlap its own, but its median still moves."""
+        assert self.profile
+        low, high = self.profile.quartiles or (0, 0)
+        if len(values) < _FEWEST_TO_COMPARE or low <= 0 or (median := np.median(values)) <= 0:
+            return False
+        chance = 2.5 * np.log(high / low) / np.sqrt(len(values))
+        return bool(abs(np.log(median / self.profile.median)) > np.log(_MOST_BY_CASE_MIX) + chance)
 
     def _is_far(self, values: Array, few: bool) -> bool:
         profile, median = self.profile, float(np.median(values))

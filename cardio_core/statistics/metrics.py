@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.outcomes.ranks import judged_classes
+from cardio_core.recipe import REFERENCE
 from cardio_core.records import Array, Record
 from cardio_core.statistics.intervals import (
     Estimate,
@@ -63,6 +64,11 @@ class Evidence:
     design: str
     seen: bool = False
     out_of_bag: bool = False
+
+    def has_reference(self, name: str) -> bool:
+        """Whether there is a reference to compare a model with, other than itself under another name."""
+        risks = self.predictions.risks
+        return REFERENCE in risks and not np.array_equal(risks[name], risks[REFERENCE], equal_nan=True)
 
     def values(self, column: str) -> Array:
         """A variable's encoded value for each prediction."""

@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from cardio_core.cohort import summary
-from cardio_core.cohort.opening import open_public
+from cardio_core.cohort.opening import open_cohort, open_public
 
 
 def test_table_one_matches_the_paper(cohorts):
@@ -35,3 +36,9 @@ def test_tests_match_scipy():
 def test_the_standardised_difference_of_two_shares():
     expected = (0.5 - 0.2) / np.sqrt((0.2 * 0.8 + 0.5 * 0.5) / 2)
     assert summary.compare_counts(np.array([[80, 50], [20, 50]])).standardised == pytest.approx(expected)
+
+
+def test_a_skewed_markers_lower_quartile_keeps_a_digit():
+    table = pd.DataFrame({"troponin": np.repeat([0.01, 0.02, 0.095, 1.44, 30], 20) * np.linspace(1, 1.001, 100)})
+    cohort = open_cohort(table.assign(died=np.arange(100) % 2), "died")
+    assert summary.table_one(cohort).iloc[0, 1] == "0.10 (0.02 to 1.44)"

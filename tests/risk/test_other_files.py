@@ -12,8 +12,10 @@ from cardio_core import ColumnMap, InputError, RiskModel, open_cohort, read_tabl
 from cardio_core.cohort.reading import read_frame
 from cardio_core.cohort.simulated import OUTCOME, simulate_patients, true_risk
 from cardio_core.cohort.steps import EditVariables
+from cardio_core.reporting.exhibits.clinical import case_mix
 from cardio_core.risk.batch import score_file
 from cardio_core.risk.bedside import assess_patient
+from cardio_core.risk.card import profile_of
 from cardio_core.risk.external import MODEL
 from cardio_core.risk.mapping import match_file
 from cardio_core.risk.other_file import OtherFile
@@ -273,3 +275,55 @@ def test_a_biomarker_in_doubt_is_asked_about(change, doubt):
     model = run_recipe(open_cohort(table, "result"), quick(selectors=["none"])).model()
     with pytest.raises(InputError, match=doubt):
         model.predict(change(table))
+
+
+def _with_biomarker(rows, seed):
+    table, rng = mixed_table(rows, seed=seed), np.random.default_rng(seed + 50)
+    return table.assign(**{"BNP (pg/mL)": rng.lognormal(5, 1.9, rows).round(1)})
+
+
+@pytest.fixture(scope="module")
+def biomarker_model():
+    table = _with_biomarker(400, 0)
+    table.loc[0, "BNP (pg/mL)"] = -35_000
+    return run_recipe(open_cohort(table, "result"), quick()).model()
+
+
+@pytest.mark.parametrize("factor", [1 / 8.457, 10, 1000])
+def test_a_skewed_biomarker_in_an_unstated_unit_is_asked_about(biomarker_model, factor):
+    table = _with_biomarker(300, 1).rename(columns={"BNP (pg/mL)": "BNP"})
+    assert '"BNP" states no unit, so it is read in pg/mL.' in scored(biomarker_model, table).remarks
+    with pytest.raises(InputError, match="Say its unit"):
+        scored(biomarker_model, table.assign(BNP=table["BNP"] * factor))
+
+
+@pytest.mark.parametrize("rows", [1, 5, 12, 40])
+def test_chance_does_not_put_a_biomarkers_unit_in_doubt(biomarker_model, rows):
+    for seed in range(1, 6):
+        table = _with_biomarker(rows, seed).rename(columns={"BNP (pg/mL)": "BNP"})
+        assert scored(biomarker_model, table).values["BNP (pg/mL)"] == pytest.approx(table["BNP"])
+
+
+def test_outliers_do_not_hide_a_shift_in_case_mix(biomarker_model):
+    table = _with_biomarker(300, 1)
+    table["BNP (pg/mL)"] /= 6
+    profiles = validate_model(biomarker_model, read_frame(table)).profiles
+    mix = case_mix(biomarker_model, profiles).table.set_index("Variable").loc["BNP (pg/mL)"]
+    assert mix["Standardised shift"] < -0.3
+    assert mix["This file"].startswith(f"{table['BNP (pg/mL)'].median():.4g} (")
+
+
+def test_a_stray_negative_or_coarse_rounding_does_not_widen_the_trained_range(biomarker_model):
+    (warning,) = assess_patient(biomarker_model, read_patient(biomarker_model, {"BNP (pg/mL)": -200})).unusual
+    assert "outside what the model was trained on (0." in warning
+    pulse = profile_of(biomarker_model.inputs.variables["level"], np.array([8.4, 60, 70, 165]))
+    assert (pulse.low, pulse.high) == (8, 170)
+
+
+def test_what_was_made_of_empty_outcomes_and_detection_limits_is_said(biomarker_model):
+    table = _with_biomarker(300, 1).astype({"BNP (pg/mL)": str})
+    table.loc[:2, "BNP (pg/mL)"], survivors = "<5", (table["result"] == 0).sum()
+    table["result"] = table["result"].map({1: "Yes"})
+    remarks = validate_model(biomarker_model, read_table(table.to_csv(index=False).encode())).remarks
+    assert f'"result": an empty cell is read as "no", in {survivors} rows.' in remarks
+    assert '"BNP (pg/mL)": 3 cells read as the limit.' in remarks

@@ -129,3 +129,16 @@ def test_an_update_on_a_few_patients_adds_its_own_uncertainty():
     before, after = (np.diff(logit(intervals(one, X, 1)[:, 0]))[0] for one in (model, RiskModel.load(updated.export())))
     risks = updated.predict(few)
     assert after == pytest.approx(np.hypot(before, 2 * 1.96 / np.sqrt(risks @ (1 - risks))), rel=0.25)
+
+
+def test_a_risk_at_the_end_of_its_interval_is_said_to_be_rough():
+    table = pd.DataFrame({"marker": np.random.default_rng(0).normal(size=1500).round(2)})
+    table["died"] = (np.random.default_rng(1).logistic(size=1500) < 2 * table["marker"] - 1).astype(int)
+    model = run_recipe(open_cohort(table, "died"), quick()).model()
+    patient, said = read_patient(model, {"marker": 0.5}), {}
+    for shift in (-1, 0, 1):
+        moved = model.predictor.but(calibration=model.predictor.calibration.raised(np.array([shift])))
+        answer = assess_patient(model.but(predictor=moved), patient)
+        assert answer.interval[0] - 1e-9 <= answer.risk <= answer.interval[1] + 1e-9
+        said[shift] = [way for way in ("higher", "lower") if f"this patient {way}" in " ".join(answer.context())]
+    assert said == {-1: ["higher"], 0: [], 1: ["lower"]}

@@ -26,7 +26,7 @@ from cardio_core.statistics.regression import log_odds
 from cardio_core.statistics.subgroups import subgroups
 from cardio_core.statistics.usefulness import group_limits
 from cardio_core.validation.results import Figures, LeakageCheck
-from tests.making import mixed_cohort, quick
+from tests.making import mixed_cohort, predictions, quick
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -149,6 +149,20 @@ def test_a_threshold_that_drifts_between_folds_widens_sensitivity():
     )
     assert width(drifting.metrics["sensitivity"]) > 3 * width(steady.metrics["sensitivity"])
     assert drifting.metrics["auc"] == steady.metrics["auc"]
+
+
+def test_the_decision_curve_reaches_the_last_threshold_that_its_caption_names():
+    rare = np.where(np.arange(3000) % 8 == 0, DIED, 0)
+    held = predictions(rare, {"m": np.column_stack([0.99 - 0.6 * rare, 0.01 + 0.6 * rare])})
+    exhibit = clinical.decision_curves(performance.series_of(replace(evidence(m=TRUTH), predictions=held), ["m"]))
+    assert exhibit.caption.endswith("to 61%.")
+    assert max(exhibit.figure["data"][0]["x"]) >= 0.6 > 5 * rare.mean()
+
+
+def test_a_model_is_not_compared_with_itself_as_the_reference():
+    run = run_recipe(mixed_cohort(), quick(models=("logistic", "decision-tree")))
+    said = {name: "ridge regression" in verdict(run.evidence, name)[-1] for name in ("logistic", "decision-tree")}
+    assert said == {"logistic": False, "decision-tree": True}
 
 
 def test_a_useless_model_beats_neither_treating_all_nor_none():

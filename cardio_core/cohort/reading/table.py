@@ -41,6 +41,11 @@ class ReadNote(Record):
     lost: bool = False
 
     @property
+    def without_cells(self) -> str:
+        """For a report, which quotes no patient's cell."""
+        return f'"{self.column}": {self.message.partition(":")[0].removesuffix(".")}.'
+
+    @property
     def blanked(self) -> bool:
         """Whether it is about words, such as "NA", that were read as blank."""
         return "read as blank:" in self.message

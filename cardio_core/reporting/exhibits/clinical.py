@@ -84,13 +84,12 @@ def decision_curves(series: Sequence[Series]) -> Exhibit:
     better = own.net_benefit(grid) > np.maximum(own.treat_all(grid), 0) + 1e-9
     better &= grid <= pd.Series(sample.risk).groupby(sample.patients).max().nlargest(_FEWEST_FLAGGED).min()
     runs = np.split(grid, np.flatnonzero(np.diff(better)) + 1)[int(not better[0]) :: 2]
-    span = (
-        f"at thresholds from {max(runs, key=len)[0]:.0%} to {max(runs, key=len)[-1]:.0%}" if runs else "at no threshold"
-    )
+    low, high = max(runs, key=len)[[0, -1]] if runs else (0, 0)
+    span = f"at thresholds from {low:.0%} to {high:.0%}" if runs else "at no threshold"
     return Exhibit(
         "Decision curves",
         f"{series[0].label} had a higher net benefit than treating all or none {span}.",
-        plots.decision_curves(series),
+        plots.decision_curves(series, high),
     )
 
 
@@ -214,6 +213,17 @@ def odds_exhibits(odds: OddsRatios, selected: bool, target: Target, event: int) 
     ]
 
 
+def _compared(old: Profile, new: Profile) -> tuple[str, str, float, float]:
+    """Both in words, their difference, and its variance. Where a long tail sets the SD, by medians and quartiles."""
+    both = old, new
+    widths = [float(np.ptp(one.quartiles or 0)) / 1.349 for one in both]
+    if all(widths) and any(one.spread > 2 * width for one, width in zip(both, widths, strict=True)):
+        before, after = ("{:,.9g} ({:,.9g} to {:,.9g})".format(one.median, *one.quartiles) for one in both)
+        return before, after, new.median - old.median, float(np.mean(np.square(widths)))
+    before, after = (f"{one.mean:,.9g} ({float(f'{one.spread:.3g}'):,.9g})" for one in both)
+    return before, after, new.mean - old.mean, (old.spread**2 + new.spread**2) / 2
+
+
 def case_mix(model: RiskModel, profiles: dict[str, Profile]) -> Exhibit:
     rows = []
     for field in model.fields:
@@ -225,8 +235,7 @@ def case_mix(model: RiskModel, profiles: dict[str, Profile]) -> Exhibit:
                 for level, a, b in pairs
             ]
         else:
-            means = (f"{one.mean:g} ({one.spread:.3g})" for one in (old, new))
-            lines = [(field.title, *means, new.mean - old.mean, (old.spread**2 + new.spread**2) / 2)]  # type: ignore[list-item]
+            lines = [(field.title, *_compared(old, new))]
         for label, before, after, gap, variance in lines:
             shift = gap / np.sqrt(variance) if variance and new.blank < 1 else np.nan
             rows.append((label, before, after if new.blank < 1 else "–", shift, old.blank, new.blank))
@@ -234,8 +243,8 @@ def case_mix(model: RiskModel, profiles: dict[str, Profile]) -> Exhibit:
         rows, columns=["Variable", "Training", "This file", "Standardised shift", "Missing in training", "Missing here"]
     )
     caption = (
-        f"Mean (SD) or share. {(table['Standardised shift'].abs() > 0.2).sum()} "
-        f"of {len(table)} differ by more than 0.2 SD."
+        "Mean (SD) or share; if skewed, median (quartiles), with the SD that those imply. "
+        f"{(table['Standardised shift'].abs() > 0.2).sum()} of {len(table)} differ by more than 0.2 SD."
     )
     return Exhibit(
         "Shift in case mix",

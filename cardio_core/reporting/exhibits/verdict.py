@@ -38,7 +38,7 @@ def verdict(evidence: Evidence, name: str) -> list[str]:
         )
     elif name == assessment.best and assessment.shared is not None:
         sentences.append("The models share too few patients to be compared; this one scored the most.")
-    if name != REFERENCE and REFERENCE in held.risks:
+    if evidence.has_reference(name):
         lead = compare(held, name, REFERENCE)
         way = "better" if lead.estimate.value > 0 else "worse"
         relation = f"It ranks patients {way} than" if lead.clear else "In ranking, it cannot be told apart from"

@@ -56,9 +56,9 @@ def precision_recall(series: Sequence[Series]) -> Figure:
     )
 
 
-def decision_curves(series: Sequence[Series]) -> Figure:
+def decision_curves(series: Sequence[Series], at_least_to: float) -> Figure:
     first = Thresholds(series[0].sample)
-    grid = np.linspace(0, min(max(5 * first.rate, 0.2), 0.9), 80)
+    grid = np.linspace(0, min(max(5 * first.rate, 0.2, at_least_to), 0.9), 80)
     traces = [
         line(grid, 1000 * Thresholds(one.sample).net_benefit(grid), one.label, one.colour, dash)
         for one, dash in _dashed(series)
