@@ -12,8 +12,9 @@ from cardio_core.models.base import Classifier
 from cardio_core.predictors.kernel import Kernel
 from cardio_core.records import Array
 
-# Up to this many rows, one matrix product gives the kernel far sooner than libsvm does pair by pair.
-_PRECOMPUTED_UP_TO = 5_000
+# Up to this many rows, one matrix product gives the whole kernel sooner than libsvm gives the pairs that it needs.
+# With few columns those pairs are cheap.
+_PRECOMPUTED_UP_TO, _PRECOMPUTED_IF_NARROW, _NARROW = 5_000, 1_000, 100
 
 
 class Svm(Classifier):
@@ -62,7 +63,7 @@ class NuSvm(Classifier):
 def _fit_machine(machine: Any, sharpness: float, X: Array, y: Array, weights: Array | None) -> Kernel:
     function, gamma = machine.kernel, sharpness / (X.shape[1] * float(X.var()) or 1)
     machine.set_params(gamma=gamma, cache_size=500, max_iter=200 * len(X) + 100_000)
-    if len(X) <= _PRECOMPUTED_UP_TO:
+    if len(X) <= (_PRECOMPUTED_IF_NARROW if X.shape[1] < _NARROW else _PRECOMPUTED_UP_TO):
         from sklearn.metrics.pairwise import pairwise_kernels
 
         gram = pairwise_kernels(X.astype(float), metric=function, filter_params=True, gamma=gamma, coef0=0)

@@ -38,7 +38,7 @@ def test_plain_arrays_predict_as_scikit_learn_does(classes):
 @pytest.mark.parametrize(("classes", "sign"), [(2, 1), (4, -1)])
 @pytest.mark.parametrize("precomputed", [0, 1000])
 def test_the_kernels_margins_are_libsvms(classes, sign, precomputed, monkeypatch):
-    monkeypatch.setattr(svm, "_PRECOMPUTED_UP_TO", precomputed)
+    monkeypatch.setattr(svm, "_PRECOMPUTED_IF_NARROW", precomputed)
     X, y = data(classes)
     expected = SVC(decision_function_shape="ovo").fit(X, y).decision_function(X).reshape(len(X), -1)
     assert MODELS["svm"].build().fit(X, y).function_._margins(X) == pytest.approx(sign * expected, abs=5e-3)
