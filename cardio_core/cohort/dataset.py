@@ -17,7 +17,7 @@ from cardio_core.cohort.variable import Moment
 from cardio_core.errors import InputError, counted
 from cardio_core.outcomes import OutcomeKind, kind_with
 from cardio_core.outcomes.calibration import time_grid
-from cardio_core.outcomes.survival import LifeTable, censored_before, longest_supported
+from cardio_core.outcomes.survival import EVENT, LifeTable, censored_before, longest_supported
 from cardio_core.outcomes.time_to_event import TimeToEvent
 from cardio_core.records import Array, Record
 
@@ -165,8 +165,11 @@ def follow_up_sentence(cohort: Cohort, days: float | None = None) -> str:
     table, days = LifeTable(cohort.y), days or cohort.state.outcome.days
     assert days
     median, early = table.median_follow_up(), censored_before(cohort.y, days)
+    lost = ((cohort.y["status"] > EVENT) & (cohort.y["time"] < days)).sum()
+    competing = f"{lost:,} had had a competing event, " if cohort.state.outcome.competing else ""
     return ("" if np.isnan(median) else f"The median follow-up was {median:,.0f} days. ") + (
-        f"At {days:g} days, {table.still_at_risk(days):,.0f} were still at risk, and {early:,.0f} had been censored."
+        f"At {days:g} days, {table.still_at_risk(days):,.0f} were still at risk, {competing}"
+        f"and {early:,.0f} had been censored."
     )
 
 

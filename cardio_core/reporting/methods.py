@@ -6,6 +6,8 @@ import numpy as np
 
 from cardio_core.catalogue import Method
 from cardio_core.cohort.dataset import Dataset
+from cardio_core.cohort.derivations import level_positions
+from cardio_core.cohort.repeats import original_rows
 from cardio_core.errors import counted
 from cardio_core.models import MODELS, STRATEGIES
 from cardio_core.preprocessing import CAPPINGS, SCALINGS
@@ -19,6 +21,7 @@ from cardio_core.statistics import calibration, comparison, metrics, optimism
 from cardio_core.statistics.centres import ACCOUNT as POOLING
 from cardio_core.statistics.sample_size import sample_size
 
+_LEVELLED = "Its mean risk on simulated patients was then set to that of the calibrated fits."
 _BLANKS = {
     "unknown": "Missing values were drawn from a Gaussian copula of the other predictors, "
     "conditional on the outcome only in rows being "
@@ -101,16 +104,17 @@ def methods(analysed: Analysed) -> dict[str, str]:
 def _patients(analysed: Analysed) -> str:
     run, target = analysed.run, analysed.run.summary.target
     size = sample_size(run.data, run.summary.recipe.listed_variables)
+    copied = len(np.unique(original_rows(run.cohort.state)[run.data.rows])) < len(run.data.rows)
+    status = target.inputs.variables[target.outcome.column]
+    rivals = " or ".join(f'"{status.levels[at].label}"' for at in level_positions(status, target.outcome.competing))
     judged = analysed.evidence.predictions.target.horizon
     return paragraph(
         f'We analysed {records_in_words(run.data)}. The outcome was "{target.name}".',
-        "Identical records were counted as one patient's."
-        if len(np.unique(run.data.patients)) < len(run.data.y) and not run.cohort.state.identifiers
-        else "",
+        "Records that agreed in all but any ID were counted as one patient's." if copied else "",
         f"Models were fitted for that horizon, and are judged here at {judged:g} days."
         if judged != target.horizon
         else "",
-        "A competing event ruled the event out, and risks are cumulative incidences." if target.kind.causes > 1 else "",
+        f"A competing event, {rivals}, ruled the event out, and risks are cumulative incidences." if rivals else "",
         f"The sample was enriched, so risks, rates and measures of performance were weighted to a population rate of "
         f"{target.rates[1]:.1%}; counts of patients are unweighted."
         if target.prevalence_weighted
@@ -153,9 +157,10 @@ def _development(analysed: Analysed) -> str:
     words = directions_in_words(summary.directions, analysed.run.cohort.state.variables)
     accounts = _accounts([selector, model, *(MODELS[name] for name in model.members), sampler], family)
     others = len(analysed.evidence.labels.keys() - {cell.name, REFERENCE})
+    when = "" if cell.selector == "none" else f"{'before' if recipe.sample_first else 'after'} selection "
     calibrated = (
-        f"by {'a slope and a baseline hazard' if timed else 'Platt scaling'} on unsampled training patients that it "
-        "had not been fitted to"
+        f"The model was calibrated by {'a slope and a baseline hazard' if timed else 'Platt scaling'} on unsampled "
+        "training patients that it had not been fitted to."
     )
     return paragraph(
         f"The reported model was {model_in_words(analysed)}{_settings(model, own, timed)}.",
@@ -165,15 +170,15 @@ def _development(analysed: Analysed) -> str:
         if cell.selector == "projection" and recipe.most_variables
         else "",
         f"Directions of effect were fixed beforehand ({words})." if words and model.directed else "",
-        ("It modelled the subdistribution hazard." if model.projected else "Each cause had its own hazard.")
+        ("The model was of the subdistribution hazard." if model.projected else "Each cause had its own hazard.")
         if summary.target.kind.causes > 1
         else "",
         "Classes were not rebalanced."
         if cell.sampler == "none"
-        else f"Training rows were rebalanced {'before' if recipe.sample_first else 'after'} selection by "
-        f"{_described(sampler, own, timed)}.",
+        else f"Training rows were rebalanced {when}by {_described(sampler, own, timed)}.",
         "" if cell.strategy == "ordinary" else f"Classes were combined {STRATEGIES[cell.strategy].lower()}.",
-        "Only its overall level was calibrated." if model.projected else f"It was calibrated {calibrated}.",
+        "Only the model's overall level was calibrated." if model.projected else calibrated,
+        "" if cell.sampler == "none" else _LEVELLED,
         f"Ridge {family} regression on all candidate variables was the reference."
         if analysed.evidence.has_reference(cell.name)
         else "",

@@ -23,7 +23,7 @@ _MOST_FIELDS_WEIGHED = 12
 class Answer:
     """`open_range` holds 90% of the risks that the unknown fields allow.
 
-    If the `similar` patients' rate is weighted, `allowing_for` says for what.
+    If the `similar` patients' rate is weighted, `allowing_for` says for what. `witnesses` says who they were.
     """
 
     outcome: str
@@ -38,6 +38,7 @@ class Answer:
     unusual: list[str]
     measure: str = "risk"
     interval_name: str = ""
+    witnesses: str = "held-out patients"
 
     @property
     def is_risk(self) -> bool:
@@ -57,7 +58,7 @@ class Answer:
             had = f"{similar.events:,} {'had the event' if self.is_risk else 'were in this class'}"
             if self.allowing_for:
                 had = f"{percent(similar.observed.value)} had the event, allowing for {self.allowing_for}"
-            sentences.append(f"Of {similar.patients:,} held-out patients with a {self.measure} {span}, {had}.")
+            sentences.append(f"Of {similar.patients:,} {self.witnesses} with a {self.measure} {span}, {had}.")
         if self.open_range:
             low, high = map(percent, self.open_range)
             sentences.append(
@@ -120,6 +121,7 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
         unusual=unusual,
         measure=model.target.kind.measure,
         interval_name=model.uncertainty.name if model.uncertainty else "",
+        witnesses="patients that it was updated on" if model.updated_on else "held-out patients",
     )
 
 

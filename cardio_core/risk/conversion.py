@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 
 from cardio_core.cohort.audit.blanks import CODES
+from cardio_core.cohort.dataset import Target
 from cardio_core.cohort.derivations import level_positions
 from cardio_core.cohort.encoding import encode, holds, numbers_in
 from cardio_core.cohort.measurements import stated_unit
 from cardio_core.cohort.outcome import speaks_of_surviving
 from cardio_core.cohort.spelling import as_number, as_text, level_key
-from cardio_core.cohort.units import unit_in
+from cardio_core.cohort.units import unit_factor, unit_in
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, counted, quoted
+from cardio_core.records import Array
 from cardio_core.risk.card import ModelCard, Profile
 from cardio_core.risk.levels import RARE_SHARE, match_levels
 from cardio_core.risk.other_file import ColumnMap, Match, OtherFile
@@ -22,6 +24,8 @@ from cardio_core.risk.scales import Scale, ScaleMatch
 
 # A rarer value may be one patient's own text, and remarks go into reports.
 _FEWEST_NAMED = 5
+# Weeks and months, the closest units of time, are over four times apart.
+_FAR_LONGER = 3
 
 
 def _is_real_in_training(field: Variable, profile: Profile | None, value: str) -> bool:
@@ -123,6 +127,8 @@ def _with_scale(model: ModelCard, file: OtherFile, match: Match, own: Variable, 
     else:
         # Zeros are the same in any unit, so they count only if the training patients had them too.
         found = scale.match(values[measured & ((values != 0) | bool(profile and profile.zeros))], stated_unit(own))
+        if field.name == model.target.outcome.follow_up and not stated_unit(own):
+            found = _follow_up_scale(model.target, values[measured]) or found
     if found.doubt and not match.doubt:
         options = f"--unit {quoted(f'{field.name}=UNIT')} or " * (len(scale.units()) > 1)
         options += f"--factor {quoted(f'{field.name}=NUMBER')} (1 if it is right)"
@@ -131,13 +137,24 @@ def _with_scale(model: ModelCard, file: OtherFile, match: Match, own: Variable, 
         values[measured] = (values[measured] * found.factor).round(10)
         remark = f'"{match.column}" was multiplied by {found.factor:.4g} to give {scale.unit or "the training unit"}.'
         match = replace(match, remarks=(*match.remarks, remark))
-    elif wish.unit is wish.factor is None and unit_in(field.name) and not stated_unit(own):
+    elif not found.doubt and wish.unit is wish.factor is None and unit_in(field.name) and not stated_unit(own):
         remark = f'"{match.column}" states no unit, so it is read in {scale.unit}.'
         match = replace(match, remarks=(*match.remarks, remark))
     for word, rows in words.items():
         if level_key(word) in field.word_values and word not in wish.levels:
             values[rows] = field.word_values[level_key(word)]
     return replace(match, cells=pd.Series(values), scale=found)
+
+
+def _follow_up_scale(target: Target, values: Array) -> ScaleMatch | None:
+    """A doubt if follow-up in no stated unit is far longer than in training. If far shorter, it misses the horizon."""
+    if not (target.horizon and len(values)) or target.outcome.start:
+        return None
+    unit, long = target.outcome.unit(target.inputs.variables), np.quantile(values, 0.9)
+    if (longest := target.longest / (unit_factor(unit, "days") or 1)) * _FAR_LONGER > long:
+        return None
+    reach = f"where the training patients were followed for {longest:,.0f} {unit}"
+    return ScaleMatch(None, doubt=f"passes {long:,.0f}, {reach}. Say its unit.")
 
 
 def _words(file: OtherFile, match: Match) -> dict[str, list[int]]:

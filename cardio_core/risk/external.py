@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cardio_core.cohort.dataset import FEWEST_EVENTS, Target
+from cardio_core.cohort.measurements import stated_unit
 from cardio_core.cohort.reading import Table
 from cardio_core.cohort.repeats import patient_numbers
 from cardio_core.cohort.steps import EditVariables
@@ -79,6 +80,7 @@ class External:
         design = (
             f"the patients of {name}, on whom its {'intercept and slope were' if slope else 'intercept was'} updated"
         )
+        design += " and some of whom it had seen before, so that figure is too good" * bool(self.repeated_share)
         return model.but(
             label=f"{model.label}, updated",
             origin=model.origin.but(design=design, created=datetime.now(UTC)),
@@ -98,7 +100,12 @@ def _target_here(model: RiskModel, here: Target) -> Target:
 
 
 def needed_fields(model: RiskModel) -> list[Variable]:
-    return list({field.name: field for field in (*model.target.inputs.fields(), *model.fields)}.values())
+    """The model's own and its outcome's. Follow-up has the unit that it was read in, so that another is converted."""
+    outcome, variables = model.target.outcome, model.target.inputs.variables
+    fields = {field.name: field for field in (*model.target.inputs.fields(), *model.fields)}
+    if (time := fields.get(outcome.follow_up or "")) and not (outcome.start or stated_unit(time)):
+        fields[time.name] = time.but(unit=outcome.unit(variables))
+    return list(fields.values())
 
 
 def validate_model(

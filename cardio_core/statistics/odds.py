@@ -144,6 +144,8 @@ def odds_ratios(
 
 
 def ratio_name(target: Target) -> str:
+    if target.outcome.competing:
+        return "Cause-specific hazard ratio"
     return "Hazard ratio" if target.outcome.follow_up else "Odds ratio"
 
 

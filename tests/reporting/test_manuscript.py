@@ -5,6 +5,7 @@ import re
 
 import docx
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -30,7 +31,7 @@ from cardio_core.reporting.exhibits.verdict import verdict
 from cardio_core.reporting.manuscript import run_document
 from cardio_core.reporting.validation_report import external_document
 from cardio_core.reporting.word import word_file
-from tests.making import mixed_cohort, mixed_table, quick
+from tests.making import TIMED, mixed_cohort, mixed_table, quick, timed_table
 
 ASKED = Analysis(markers=["glucose"], centre="presentation", cut_offs=[0.05, 0.2])
 RECIPE = Recipe(models=("compact", "points", "logistic"), validation={"folds": 3})
@@ -183,3 +184,15 @@ def test_with_several_classes_each_exhibit_of_one_names_it_and_calibration_is_re
 def test_labels_with_commas_can_be_told_apart_in_a_list():
     assert in_series(["Age", "Sex", "Pulse"]) == "Age, Sex and Pulse"
     assert in_series(["Anterior MI, QRS", "Age", "BP, ambulance"]) == "Anterior MI, QRS; Age; and BP, ambulance"
+
+
+def test_the_paper_accounts_for_competing_events_and_for_a_copy_under_another_id():
+    table = timed_table().assign(days=lambda own: own["days"] + 0.5)
+    table = pd.concat([table, table.dropna()[:1]], ignore_index=True).assign(patient_id=np.arange(301) + 1000)
+    document = run_document(analyse(run_recipe(open_cohort(table, TIMED), quick())))
+    paper, by_then = text_of(document.paper), table["status"][table["days"] < 100].value_counts()
+    assert f"{301 - by_then.sum()} were still at risk, {by_then[2]} had had a competing event" in paper
+    assert 'A competing event, "2", ruled' in paper
+    assert "301 records of 300 patients" in paper
+    assert "counted as one patient's" in paper
+    assert "Cause-specific hazard ratios with 95% CIs" in {one.title for one in document.numbered()}

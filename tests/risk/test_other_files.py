@@ -22,7 +22,7 @@ from cardio_core.risk.other_file import OtherFile
 from cardio_core.risk.patient import read_patient
 from cardio_core.statistics import calibration
 from cardio_core.statistics.subgroups import subgroups
-from tests.making import mixed_cohort, mixed_table, quick
+from tests.making import TIMED, mixed_cohort, mixed_table, quick, timed_table
 
 
 @pytest.fixture
@@ -327,3 +327,26 @@ def test_what_was_made_of_empty_outcomes_and_detection_limits_is_said(biomarker_
     remarks = validate_model(biomarker_model, read_table(table.to_csv(index=False).encode())).remarks
     assert f'"result": an empty cell is read as "no", in {survivors} rows.' in remarks
     assert '"BNP (pg/mL)": 3 cells read as the limit.' in remarks
+
+
+@pytest.mark.parametrize(("heading", "unit"), [("time (months)", None), ("time", "months")])
+def test_follow_up_in_another_unit_is_converted_if_stated_and_else_asked_about(heading, unit):
+    def table(seed, name, days_in_one):
+        own = timed_table(seed=seed)
+        return own.drop(columns="days").assign(**{name: own["days"] / days_in_one})
+
+    outcome = TIMED.but(follow_up=heading, time_unit=unit)
+    model = run_recipe(open_cohort(table(0, heading, 30.4375), outcome), quick()).model()
+    for name, days_in_one in ((heading, 30.4375), ("time (days)", 1)):
+        held = validate_model(model, read_frame(table(1, name, days_in_one))).evidence.predictions
+        assert held.y["time"] == pytest.approx(timed_table(seed=1)["days"], abs=1e-4)
+    with pytest.raises(InputError, match=r"followed for \d+ months. Say its unit"):
+        validate_model(model, read_frame(table(1, "time", 1)))
+
+
+def test_an_updated_model_says_whom_its_figures_are_from():
+    model = run_recipe(mixed_cohort(), quick()).model()
+    fresh, seen = (validate_model(model, read_frame(mixed_table(seed=seed))).updated(True) for seed in (1, 0))
+    assert ["too good" in one.description for one in (fresh, seen)] == [False, True]
+    said = [" ".join(assess_patient(one, read_patient(one, {"marker": 11})).context()) for one in (model, fresh)]
+    assert [("held-out" in one, "updated on" in one) for one in said] == [(True, False), (False, True)]
