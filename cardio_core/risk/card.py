@@ -25,11 +25,16 @@ _STRAY = 0.01
 
 
 class Profile(Record):
-    """One variable among the training patients. `low` and `high` are rounded outwards, so they are nobody's values.
+    """One variable among the training patients.
 
-    They leave out a few stray negatives among amounts. `zeros` is the share of a measurement's values that are 0, and
-    `smallest` the second percentile of the others, to one digit. Format 1 recorded neither,
-    and format 2 no `quartiles`.
+    Attributes
+    ----------
+    low, high
+        Rounded outwards, so that they point to no patient. A few stray negatives among amounts are left out.
+    zeros, smallest
+        The share of a measurement's values that are 0, and the second percentile of the others. Not in format 1.
+    quartiles
+        The lower and the upper. Not in formats 1 and 2.
     """
 
     blank: float

@@ -12,6 +12,7 @@ from cardio_core import ColumnMap, InputError, RiskModel, open_cohort, read_tabl
 from cardio_core.cohort.reading import read_frame
 from cardio_core.cohort.simulated import OUTCOME, simulate_patients, true_risk
 from cardio_core.cohort.steps import EditVariables
+from cardio_core.cohort.variable import Variable
 from cardio_core.reporting.exhibits.clinical import case_mix
 from cardio_core.risk.batch import score_file
 from cardio_core.risk.bedside import assess_patient
@@ -350,3 +351,11 @@ def test_an_updated_model_says_whom_its_figures_are_from():
     assert ["too good" in one.description for one in (fresh, seen)] == [False, True]
     said = [" ".join(assess_patient(one, read_patient(one, {"marker": 11})).context()) for one in (model, fresh)]
     assert [("held-out" in one, "updated on" in one) for one in said] == [(True, False), (False, True)]
+
+
+@given(st.lists(st.integers(-(10**6), 10**6), min_size=1, max_size=20), st.integers(0, 5))
+def test_a_profiles_range_holds_every_value_and_keeps_amounts_above_zero(whole, decimals):
+    values = np.array(whole) / 10**decimals
+    profile = profile_of(Variable(name="x", label="x", kind="continuous"), values)
+    assert profile.low <= values.min() <= values.max() <= profile.high
+    assert np.sign(profile.low) == np.sign(values.min())
