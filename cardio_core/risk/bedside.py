@@ -92,7 +92,7 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
                 f"{nearest[field.name].label}."
             )
         elif outside_training(model, field, values)[0]:
-            seen = "" if field.categorical else f" ({profile.low:g} to {profile.high:g})"
+            seen = "" if field.categorical else f" ({profile.low:.12g} to {profile.high:.12g})"
             unusual.append(
                 f"{field.label} of {field.describe(values[0])} is outside what the model was trained on{seen}."
             )
