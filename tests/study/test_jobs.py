@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 import time
+from functools import cache
 
 import pandas as pd
 import psutil
@@ -16,6 +17,11 @@ from cardio_core.study.study import Study
 from tests.making import mixed_cohort, quick
 
 LONG = quick(selectors=("hybrid",), models=("blend",), validation={"folds": 7})
+
+
+@cache
+def undisturbed():
+    return run_recipe(mixed_cohort(), LONG).predictions.table()
 
 
 def wait_for(condition):
@@ -57,9 +63,7 @@ def test_a_worker_killed_at_random_moments_loses_no_fold(jobs):
         kept = run.finished_fits()
     jobs.submit(run.folder)
     wait_for(run.finished)
-    pd.testing.assert_frame_equal(
-        run.run().predictions.table(), run_recipe(mixed_cohort(), LONG).predictions.table(), check_exact=True
-    )
+    pd.testing.assert_frame_equal(run.run().predictions.table(), undisturbed(), check_exact=True)
 
 
 def test_runs_queue_and_cancelling_ends_the_worker(jobs):
@@ -111,6 +115,4 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_numbers():
         remote = run_recipe(mixed_cohort(), LONG, listen, scheduler=cluster.scheduler_address)
     assert not doomed
     assert {"point", "progress", "selected"} <= {event.event for event in heard}
-    pd.testing.assert_frame_equal(
-        remote.predictions.table(), run_recipe(mixed_cohort(), LONG).predictions.table(), check_exact=True
-    )
+    pd.testing.assert_frame_equal(remote.predictions.table(), undisturbed(), check_exact=True)

@@ -25,7 +25,7 @@ def test_fujian_with_hybrid_selection_and_smote_tomek(cohorts):
     run = run_recipe(open_public("fujian"), SAMPLED)
     assert 0.75 < best_auc(run) < 0.92
     for risks in run.predictions.risks.values():
-        assert risks[:, 1].mean() == pytest.approx(120 / 2702, rel=0.2)
+        assert risks[:, 1].mean() == pytest.approx(120 / 2702, rel=0.1)
     check_age_and_sex_alone(run, "年龄", "性别")
 
 
