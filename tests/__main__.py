@@ -11,4 +11,4 @@ from cardio_core.bootstrap import ROOT, run_installed
 if data := os.environ.get("CARDIO_DATA"):
     os.environ["CARDIO_DATA"] = str(Path(data).resolve())
 os.chdir(ROOT)
-sys.exit(run_installed(["-m", "pytest", "-n", "2", "--dist", "worksteal", *sys.argv[1:]], "test"))
+sys.exit(run_installed(["-m", "pytest", "-n", "2", *sys.argv[1:]], "test"))

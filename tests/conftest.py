@@ -1,4 +1,3 @@
-import gc
 import os
 from pathlib import Path
 
@@ -16,10 +15,6 @@ settings.load_profile("seeded")
 os.environ["CARDIO_WORKERS"] = "1"
 if os.environ.get("CARDIO_DATA"):
     os.environ["CARDIO_DATA"] = str(Path(os.environ["CARDIO_DATA"]).resolve())
-
-
-def pytest_collection_finish():
-    gc.freeze()  # every library and test is loaded by now, and each full collection would walk them all
 
 
 @pytest.fixture(autouse=True)

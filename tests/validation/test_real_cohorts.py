@@ -22,7 +22,7 @@ def check_age_and_sex_alone(run, age, sex):
 
 
 def test_fujian_with_hybrid_selection_and_smote_tomek(cohorts):
-    run = run_recipe(open_public("fujian"), SAMPLED)
+    run = run_recipe(open_public("fujian"), SAMPLED.but(validation={"folds": 3}))
     assert 0.75 < best_auc(run) < 0.92
     for risks in run.predictions.risks.values():
         assert risks[:, 1].mean() == pytest.approx(120 / 2702, rel=0.1)
