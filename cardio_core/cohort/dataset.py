@@ -165,8 +165,8 @@ def follow_up_sentence(cohort: Cohort, days: float | None = None) -> str:
     table, days = LifeTable(cohort.y), days or cohort.state.outcome.days
     assert days
     median, early = table.median_follow_up(), censored_before(cohort.y, days)
-    lost = ((cohort.y["status"] > EVENT) & (cohort.y["time"] < days)).sum()
-    competing = f"{lost:,} had had a competing event, " if cohort.state.outcome.competing else ""
+    ruled_out = ((cohort.y["status"] > EVENT) & (cohort.y["time"] < days)).sum()
+    competing = f"{ruled_out:,} had had a competing event, " if cohort.state.outcome.competing else ""
     return ("" if np.isnan(median) else f"The median follow-up was {median:,.0f} days. ") + (
         f"At {days:g} days, {table.still_at_risk(days):,.0f} were still at risk, {competing}"
         f"and {early:,.0f} had been censored."

@@ -101,16 +101,22 @@ def methods(analysed: Analysed) -> dict[str, str]:
     return {title: text for title, text in paragraphs.items() if text}
 
 
+def _has_copies(analysed: Analysed) -> bool:
+    data = analysed.run.data
+    if len(np.unique(data.patients)) == len(data.rows):  # spares hashing the file each time that the page is drawn
+        return False
+    return len(np.unique(original_rows(analysed.run.cohort.state)[data.rows])) < len(data.rows)
+
+
 def _patients(analysed: Analysed) -> str:
     run, target = analysed.run, analysed.run.summary.target
     size = sample_size(run.data, run.summary.recipe.listed_variables)
-    copied = len(np.unique(original_rows(run.cohort.state)[run.data.rows])) < len(run.data.rows)
     status = target.inputs.variables[target.outcome.column]
     rivals = " or ".join(f'"{status.levels[at].label}"' for at in level_positions(status, target.outcome.competing))
     judged = analysed.evidence.predictions.target.horizon
     return paragraph(
         f'We analysed {records_in_words(run.data)}. The outcome was "{target.name}".',
-        "Records that agreed in all but any ID were counted as one patient's." if copied else "",
+        "Records that agreed in all but any ID were counted as one patient's." if _has_copies(analysed) else "",
         f"Models were fitted for that horizon, and are judged here at {judged:g} days."
         if judged != target.horizon
         else "",
