@@ -16,7 +16,7 @@ from cardio_core.records import Array
 from cardio_core.reporting.templating import render
 from cardio_core.risk.card import DISCLAIMER
 from cardio_core.risk.effects import Effect, one_score
-from cardio_core.risk.explanation import UNKNOWN, orders
+from cardio_core.risk.explanation import MOST_PLAYERS, OTHERS, UNKNOWN, orders
 from cardio_core.risk.levels import nearest_level
 from cardio_core.risk.model import RiskModel
 
@@ -75,7 +75,9 @@ def calculator_html(model: RiskModel, note: str = "") -> str:
         "drawCounts": copula.draw_counts(np.where(np.tri(size + 1, size, -1), np.nan, 0)).tolist(),
         "orders": orders(size).tolist(),
         "update": update and [update.slope, float(np.diff(update.intercepts)[0])],
-        "unknownLabel": UNKNOWN,
+        "byImportance": [model.inputs.names.index(name) for name in model.importance],
+        "mostPlayers": MOST_PLAYERS,
+        "groupLabels": [OTHERS, UNKNOWN],
     }
     if isinstance(calibration, Hazards):
         within = calibration.days <= model.target.longest

@@ -5,13 +5,14 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.driving import open_page, see
-from cardio_core import Outcome, calculator_html, open_cohort, open_example, run_recipe
+from cardio_core import Outcome, calculator_html, open_cohort, open_example, run_recipe, validate_model
 from cardio_core.cohort import steps
 from cardio_core.cohort.derivations import Derivation
 from cardio_core.cohort.editing import edited
+from cardio_core.cohort.reading import read_frame
 from cardio_core.cohort.simulated import simulate_follow_up, simulate_patients
 from cardio_core.risk.bedside import percent
-from tests.making import quick
+from tests.making import mixed_table, quick
 
 HOSTILE = {"killip": '</script><img src=x onerror="alert(1)">', "age": "elements", "lvef": "__proto__", "sex": "risk"}
 ENTER_EACH = """patients => patients.map(patient => {
@@ -19,7 +20,9 @@ ENTER_EACH = """patients => patients.map(patient => {
     control.value = new Map(patient).get(control.getAttribute("name")) ?? "";
   }
   document.body.dispatchEvent(new Event("input", {bubbles: true}));
-  return document.querySelector("output[name=risk]").textContent;
+  const bars = [...document.querySelectorAll("#bars tr")].slice(1, -1).map(({cells}) =>
+    [cells[0].textContent.split(": ")[0], +cells[1].textContent.replace("−", "-")]);
+  return [document.querySelector("output[name=risk]").textContent, bars];
 })"""
 
 
@@ -38,24 +41,44 @@ def over_time(name):
     return run_recipe(open_example(1500, follow_up=True), quick(models=(name,))).model(name), simulate_follow_up(500, 1)
 
 
+def updated_for_a_healthier_hospital(name):
+    model, table = with_hostile_labels(name)
+    return validate_model(model, read_frame(table), population_rate=0.02).updated(slope=True), table[:50]
+
+
+def with_more_variables_than_bars(name):
+    table, rng = mixed_table(500), np.random.default_rng(0)
+    table = table.assign(**{f"v{at}": rng.normal(table["result"] * at / 200).round(2) for at in range(40)})
+    return run_recipe(open_cohort(table, "result"), quick(models=(name,))).model(name), table[:50]
+
+
 @pytest.mark.parametrize(
     ("make", "name"),
-    [(with_hostile_labels, name) for name in ("compact", "points", "logistic-splines")] + [(over_time, "compact")],
+    [
+        *((with_hostile_labels, name) for name in ("compact", "points", "logistic-splines")),
+        (over_time, "compact"),
+        (updated_for_a_healthier_hospital, "compact"),
+        (with_more_variables_than_bars, "logistic"),
+    ],
 )
-def test_it_agrees_with_the_library_on_500_patients(browser, tmp_path, make, name):
+def test_its_risks_and_reasons_are_the_librarys(browser, tmp_path, make, name):
     model, table = make(name)
     (path := tmp_path / "calculator.html").write_text(calculator_html(model), encoding="utf-8")
     table, rng = table[[field.name for field in model.fields]], np.random.default_rng(0)
-    table = table.mask(rng.random(table.shape) < np.linspace(0, 0.7, 500)[:, None])
+    table = table.mask(rng.random(table.shape) < np.linspace(0, 0.7, len(table))[:, None])
     patients = [{key: str(value) for key, value in row.dropna().items()} for _, row in table.iterrows()]
     page, events = open_page(browser, "about:blank"), []
     for event in ("request", "dialog", "pageerror"):
         page.on(event, events.append)
     page.goto(path.as_uri())
     shown = page.evaluate(ENTER_EACH, [list(patient.items()) for patient in patients])
-    assert [float(text.split()[-1].strip("%")) for text in shown] == pytest.approx(
+    assert [float(text.split()[-1].strip("%")) for text, _ in shown] == pytest.approx(
         100 * model.predictor.risks(model.inputs.matrix(table))[:, 1], abs=0.1
     )
+    for patient, (_, bars) in list(zip(patients, shown, strict=True))[:: len(table) // 10]:
+        explanation = model.explain(patient)
+        effects = dict(zip(explanation.labels, 100 * explanation.effects[0, :, 1], strict=True))
+        assert dict(bars) == pytest.approx(effects, abs=0.1)
     assert [one.url for one in events] == [path.as_uri()]
     assert page.evaluate("localStorage.length + sessionStorage.length + document.cookie.length") == 0
     assert path.stat().st_size < 300_000

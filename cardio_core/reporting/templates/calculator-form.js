@@ -46,18 +46,21 @@ function addRow(label, figure, share = 0) {
 
 function showReasons(values, effects, days) {
   const unknown = places(values.length).filter((at) => model.precision && isNaN(values[at]));
-  const known = places(values.length).filter((at) => !unknown.includes(at));
-  const labels = known.map((at) => {
+  const known = model.byImportance.filter((at) => !unknown.includes(at));
+  const alone = known.length <= model.mostPlayers ? known : known.slice(0, model.mostPlayers - 1);
+  const groups = [known.slice(alone.length), unknown];
+  const labels = alone.map((at) => {
     const { label, words, unit } = model.variables[at];
     return `${label}: ${isNaN(values[at]) ? "unknown" : words ? words[values[at]] : `${short(values[at])} ${unit}`}`;
   });
-  const shares = explain(effects, [...known.map((at) => [at]), ...(unknown.length ? [unknown] : [])], days);
+  labels.push(...model.groupLabels.filter((_, at) => groups[at].length));
+  const shares = explain(effects, [...alone.map((at) => [at]), ...groups.filter((group) => group.length)], days);
   const largest = Math.max(...shares.map(Math.abs), 0.005);
   find("#bars").replaceChildren();
   addRow(model.precision ? "With nothing known" : "A typical patient", percent(riskOf(background, days)));
   for (const at of places(shares.length).sort((a, b) => Math.abs(shares[b]) - Math.abs(shares[a]))) {
     const points = Math.round(1000 * shares[at]) / 10;
-    addRow(labels[at] ?? model.unknownLabel, `${points < 0 ? "−" : "+"}${Math.abs(points).toFixed(1)}`, shares[at] / largest);
+    addRow(labels[at], `${points < 0 ? "−" : "+"}${Math.abs(points).toFixed(1)}`, shares[at] / largest);
   }
   addRow("This patient", percent(riskOf(effects, days)));
 }

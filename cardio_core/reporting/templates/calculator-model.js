@@ -78,23 +78,27 @@ function riskAt(score, days) {
   return model.hazard ? -Math.expm1(-interpolate(days, model.hazard) * Math.exp(score)) : 1 / (1 + Math.exp(-score));
 }
 
-function riskOf(effects, days) {
-  const risk = sum(effects.map((row) => riskAt(model.intercept + sum(row), days))) / effects.length;
+function updated(risk) {
   return model.update ? 1 / (1 + (1 / risk - 1) ** model.update[0] * Math.exp(-model.update[1])) : risk;
+}
+
+function riskOf(effects, days) {
+  return updated(sum(effects.map((row) => riskAt(model.intercept + sum(row), days))) / effects.length);
 }
 
 // SHAP values: chains from a made-up patient to this one, a player at a time. A player is a list of variables.
 function explain(effects, players, days) {
   const shares = players.map(() => 0);
+  const firsts = players.map((player) => Math.min(...player));
   const chains = 2 * model.orders.length;
   for (const chain of places(chains)) {
     const [from, to, ranks] = [background, effects, model.orders].map((rows) => rows[chain % rows.length]);
-    const order = places(players.length).sort((a, b) => ranks[players[a][0]] - ranks[players[b][0]]);
+    const order = places(players.length).sort((a, b) => ranks[firsts[a]] - ranks[firsts[b]]);
     let score = model.intercept + sum(from);
     for (const player of chain < model.orders.length ? order : order.reverse()) {
-      const before = riskAt(score, days);
+      const before = updated(riskAt(score, days));
       score += sum(players[player].map((at) => to[at] - from[at]));
-      shares[player] += (riskAt(score, days) - before) / chains;
+      shares[player] += (updated(riskAt(score, days)) - before) / chains;
     }
   }
   const left = riskOf(effects, days) - riskOf(background, days) - sum(shares);
