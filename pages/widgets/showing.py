@@ -1,6 +1,7 @@
 """Exhibits on a page."""
 
 from collections.abc import Callable, Hashable, Iterable
+from itertools import batched
 from typing import Any
 
 import pandas as pd
@@ -103,7 +104,8 @@ def show_all(exhibits: Iterable[Exhibit | None], key: str = "") -> None:
 
 
 def side_by_side(exhibits: Iterable[Exhibit | None], key: str = "") -> None:
-    grid = st.grid(2, min_column_width=400, gap="medium")
-    for exhibit in filter(None, exhibits):
-        with grid.container():
-            show(exhibit, key)
+    # A grid starts with one column, so each plot in it would be drawn at the full width and then again.
+    for pair in batched(filter(None, exhibits), 2, strict=False):
+        for column, exhibit in zip(st.columns(2, gap="medium"), pair, strict=False):
+            with column:
+                show(exhibit, key)
