@@ -12,8 +12,9 @@ import pandas as pd
 
 from cardio_core.cohort.directions import directions_of
 from cardio_core.cohort.draft import Draft
+from cardio_core.cohort.outcome import Outcome
 from cardio_core.cohort.reading.table import ReadNote, row_numbers
-from cardio_core.cohort.steps import PoolLevels, Step
+from cardio_core.cohort.steps import ChooseOutcome, PoolLevels, Step
 from cardio_core.cohort.variable import Variable
 from cardio_core.records import Array, Record, optional
 
@@ -77,6 +78,11 @@ class Cohort:
         return [step for step in self.steps if step.active and not step.finding and not step.automatic]
 
     @property
+    def former_outcomes(self) -> list[Outcome]:
+        """The outcomes that were chosen before this one, the latest last."""
+        return [step.outcome for step in self.steps if isinstance(step, ChooseOutcome) and not step.active]
+
+    @property
     def editable(self) -> Draft:
         """The state with its rare levels still apart, for the user's own eyes."""
         return self.state.unpooled or self.state
@@ -96,6 +102,7 @@ class Cohort:
             for one in named
             if len(named) == 1 or one.role == "outcome"
             for level in one.levels
+            if not (level.merged and f'"{level.label}"' in sentence)
         }
         labels |= {f'"{one.name}"': f'"{one.label}"' for one in named}
         return re.sub(r'"[^"]*"', lambda quoted: labels.get(quoted[0], quoted[0]), sentence)
@@ -106,7 +113,8 @@ class Cohort:
         def substance(cohort: Cohort) -> object:
             state = cohort.state
             variables = {name: one.but(label="", unit="", direction=None) for name, one in state.variables.items()}
-            return variables, state.outcome, state.moment, directions_of(state), cohort.analysed.tobytes()
+            outcomes = cohort.y.tobytes() if state.outcome else None
+            return variables, state.outcome, state.moment, directions_of(state), cohort.analysed.tobytes(), outcomes
 
         same = self.fingerprint == other.fingerprint
         return not (same or (substance(self) == substance(other) and self.state.table.equals(other.state.table)))

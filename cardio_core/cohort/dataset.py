@@ -1,6 +1,5 @@
 """A cohort as arrays, checked and ready for modelling."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -10,7 +9,7 @@ import numpy as np
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.derivations import level_positions
 from cardio_core.cohort.directions import directed, directions_of
-from cardio_core.cohort.inputs import Inputs
+from cardio_core.cohort.inputs import Inputs, Labels
 from cardio_core.cohort.outcome import YES_NO, Outcome
 from cardio_core.cohort.repeats import patient_numbers
 from cardio_core.cohort.variable import Moment
@@ -90,7 +89,7 @@ class Target(Record):
         supported = (days for days in _USUAL_DAYS if days <= self.longest and self.rate_by(days) > 0)
         return sorted([self.horizon, *(days for days in supported if abs(days - self.horizon) > 2)])
 
-    def labelled(self, labels: Mapping[str, str]) -> Self:
+    def labelled(self, labels: Labels) -> Self:
         inputs = self.inputs.labelled(labels)
         return self if inputs == self.inputs else self.but(inputs=inputs, name=self.outcome.name(inputs.variables))
 

@@ -1,17 +1,18 @@
 """Variables computed from others. They come from a fixed menu, and are computed again for each new patient."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from cardio_core.cohort.encoding import encode, level_numbers
-from cardio_core.cohort.measurements import CREATININE_UMOL_PER_MG
+from cardio_core.cohort.encoding import encode, level_numbers, numbers_in
+from cardio_core.cohort.measurements import CREATININE_UMOL_PER_MG, MEASUREMENTS, conversion, measured_in, stated_unit
 from cardio_core.cohort.spelling import level_key
+from cardio_core.cohort.units import unit_factor
 from cardio_core.cohort.variable import MOMENTS, Level, Variable
 from cardio_core.errors import InputError, not_found
-from cardio_core.records import Array, Record
+from cardio_core.records import Array, Record, optional
 
 Formula = Literal["bmi", "egfr", "log", "ratio", "cut-off", "any-of", "not-applicable"]
 
@@ -24,8 +25,8 @@ class FormulaInfo(Record):
 
 
 FORMULAS: dict[Formula, FormulaInfo] = {
-    "bmi": FormulaInfo(label="Body mass index", measurements=("Weight (kg)", "Height (cm or m)"), unit="kg/m2"),
-    "egfr": FormulaInfo(label="eGFR (CKD-EPI 2021)", measurements=("Creatinine", "Age (years)"), unit="mL/min/1.73m2"),
+    "bmi": FormulaInfo(label="Body mass index", measurements=("Weight", "Height"), unit="kg/m2"),
+    "egfr": FormulaInfo(label="eGFR (CKD-EPI 2021)", measurements=("Creatinine", "Age"), unit="mL/min/1.73m2"),
     "log": FormulaInfo(label="Logarithm", measurements=("Variable",)),
     "ratio": FormulaInfo(label="Ratio", measurements=("Numerator", "Denominator")),
     "cut-off": FormulaInfo(label="Cut-off", measurements=("Variable",), binary=True),
@@ -46,6 +47,10 @@ class Derivation(Record):
     number
         The cut-off (met at or above it), what is added before a logarithm, or what creatinine is divided by
         to give mg/dL.
+    factors
+        What each measurement is first multiplied by, to be in the formula's unit.
+    not_applicable
+        The code of a cut-off's measurement for "does not apply", which does not meet it.
     """
 
     name: str
@@ -53,6 +58,8 @@ class Derivation(Record):
     measurements: tuple[str, ...] = ()
     conditions: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
     number: float = 0.0
+    factors: tuple[float, ...] = optional(())
+    not_applicable: float | None = optional(None)
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -74,8 +81,24 @@ class Derivation(Record):
             known_at=max((variables[name].known_at for name in self.sources), key=MOMENTS.index),
         )
 
+    def fitted_to(self, variables: Mapping[str, Variable], table: pd.DataFrame) -> Self:
+        """The same derivation, allowing for its sources' units and codes as they now are."""
+        if self.formula == "cut-off":
+            return self.but(not_applicable=variables[self.measurements[0]].not_applicable)
+        creatinine = "mg/dL" if self.number == 1 else "umol/L"
+        slots = {
+            "bmi": {"weight": ["kg"], "height": ["cm", "m"]},
+            "egfr": {"creatinine": [creatinine], "age": ["years"]},
+        }.get(self.formula, {})
+        factors = tuple(
+            _factor_into(units, key, variables[name], table)
+            for name, (key, units) in zip(self.measurements, slots.items(), strict=False)
+        )
+        return self.but(factors=factors if any(factor != 1 for factor in factors) else ())
+
     def compute(self, variables: Mapping[str, Variable], table: pd.DataFrame) -> Array:
-        values = [measured(variables[name], table) for name in self.measurements]
+        factors = self.factors or (1,) * len(self.measurements)
+        values = [one * measured(variables[name], table) for name, one in zip(self.measurements, factors, strict=True)]
         met = [condition_met(variables[name], levels, table) for name, levels in self.conditions.items()]
         with np.errstate(all="ignore"):
             match self.formula:
@@ -88,14 +111,31 @@ class Derivation(Record):
                 case "ratio":
                     result = values[0] / values[1]
                 case "cut-off":
-                    result = np.where(np.isnan(values[0]), np.nan, values[0] >= self.number)
+                    applies = numbers_in(table[self.measurements[0]]) != self.not_applicable
+                    result = np.where(np.isnan(values[0]), np.nan, (values[0] >= self.number) & applies)
                 case "any-of":
                     # One "yes" settles it; otherwise a blank leaves it open.
                     result = np.where((np.array(met) == 1).any(axis=0), 1.0, np.sum(met, axis=0))
                 case "not-applicable":
-                    coded = pd.to_numeric(table[self.measurements[0]], errors="coerce") == self.number
+                    coded = numbers_in(table[self.measurements[0]]) == self.number
                     result = np.where(np.isnan(values[0]), np.nan, coded)
         return np.where(np.isfinite(result), result, np.nan)
+
+
+def _factor_into(units: Sequence[str], key: str, variable: Variable, table: pd.DataFrame) -> float:
+    """What puts a measurement into one of these units, from its stated unit or else the only one that fits it."""
+    measurement = next(one for one in MEASUREMENTS if one.key == key)
+    median = float(pd.Series(measured(variable, table)).median())
+    fitting = measured_in(measurement, "", median)
+    if not (unit := stated_unit(variable) or (fitting and fitting.unit)):
+        raise InputError(
+            f'"{variable.label}" has a median of {median:.3g}, which is no usual {key}. Give its unit under Variables.'
+        )
+    if any(unit_factor(unit, one) == 1 for one in units):
+        return 1.0
+    if not (factor := conversion(measurement, unit, units[0])):
+        raise InputError(f'"{variable.label}" is in {unit}, which is no unit of {key}.')
+    return factor
 
 
 def measured(variable: Variable, table: pd.DataFrame) -> Array:

@@ -142,6 +142,22 @@ def _normalised(written: Mapping[str, Any]) -> Entry:
     return entry
 
 
+def _check_typed(variable: Variable, fields: Mapping[str, Any], column: pd.Series) -> None:
+    """Refuse a cell that would do nothing. A dictionary may hold such cells, since it serves other files too."""
+    kind = fields.get("kind", variable.kind)
+    if kind != "continuous" and any(fields.get(limit) is not None for limit in ("low", "high")):
+        raise InputError(f'"{variable.label}" is no measurement, so it has no range. Use its missing codes.')
+    if fields.get("levels") and not variable.but(kind=kind).categorical:
+        raise InputError(f'"{variable.label}" has no levels. Make its kind ordinal or nominal first.')
+    held = [value for level in variable.levels for value in level.values]
+    for value in (one["value"] for one in fields.get("levels", ())):
+        if held and value not in held and not holds(column, (value,)).any():
+            raise InputError(
+                f'"{variable.label}" holds {listing(held, 10)}, and never "{value}". '
+                f'To name a level, write "{held[0]}=its name".'
+            )
+
+
 def edits_from(entries: Iterable[Mapping[str, Any]], state: Draft, clearing: bool = False) -> EditVariables:
     """The step that states what the entries say. An empty cell says nothing, unless it is `clearing` a table's."""
     changes = {}
@@ -152,6 +168,8 @@ def edits_from(entries: Iterable[Mapping[str, Any]], state: Draft, clearing: boo
         }
         fields = {key: _field(key, text, column) for key, text in given.items() if key != "missing_codes"}
         codes = _codes(given.get("missing_codes", ""), column)
+        if clearing:
+            _check_typed(variable, fields, column)
         if clearing and "missing_codes" in given:
             if gone := [code for code in variable.missing_codes if level_key(code) not in map(level_key, codes)]:
                 fields["real_values"] = gone

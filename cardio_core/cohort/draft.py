@@ -75,13 +75,16 @@ class Draft:
 
     def not_applicable(self, name: str) -> Array:
         """The rows in which a variable holds a stand-in, or is computed from one."""
-        sources = next(
-            (one.sources for one in self.derivations if one.name == name and one.formula != "not-applicable"), ()
-        )
-        own = self.encoded(name).not_applicable if self.variable(name).not_applicable is not None else False
-        return np.asarray(
-            np.any([np.zeros(len(self.table), dtype=bool) | own, *map(self.not_applicable, sources)], axis=0)
-        )
+        rows = (self.encoded(source).not_applicable for source in self.stand_ins_behind(name))
+        return np.asarray(np.any([np.zeros(len(self.table), dtype=bool), *rows], axis=0))
+
+    def stand_ins_behind(self, name: str) -> set[str]:
+        """The measurements whose stand-ins a variable holds, or is computed from."""
+        found = {name} if self.variable(name).not_applicable is not None else set()
+        for one in self.derivations:
+            if one.name == name and one.formula != "not-applicable" and one.not_applicable is None:
+                found = found.union(*map(self.stand_ins_behind, one.sources))
+        return found
 
     def is_stated(self, name: str, *fields: str) -> bool:
         return not self.stated.get(name, frozenset()).isdisjoint(fields)

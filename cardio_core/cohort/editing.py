@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 
 from pydantic import ValidationError
 
@@ -9,21 +10,50 @@ from cardio_core.cohort.audit import audit, audited
 from cardio_core.cohort.audit.leaks import LEAKS, is_a_stay
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.directions import directions_of
-from cardio_core.cohort.encoding import encode
+from cardio_core.cohort.encoding import encode, level_numbers
 from cardio_core.cohort.outcome import Outcome, certain_event
-from cardio_core.cohort.steps import STEP_LIST, ChooseMoment, ChooseOutcome, CorrectCell, EditVariables, Step
+from cardio_core.cohort.spelling import level_key
+from cardio_core.cohort.steps import (
+    STEP_LIST,
+    ChooseMoment,
+    ChooseOutcome,
+    CorrectCell,
+    Derive,
+    EditVariables,
+    MergeLevels,
+    Step,
+)
+from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, UnsettledError, first_problem, listing, not_found
 
 
 def edited(cohort: Cohort, *steps: Step) -> Cohort:
     """The cohort with further steps, unless they would break it. A new outcome or moment replaces the old."""
-    replaced = tuple({type(step) for step in steps} & {ChooseOutcome, ChooseMoment})
-    kept = [step for step in cohort.steps if not isinstance(step, replaced)]
-    before = cohort.state.outcome
+    kept = list(cohort.steps)
     for step in steps:
-        if isinstance(step, ChooseOutcome) and before and before.column != step.outcome.column:
-            kept = [one for one in kept if not _is_about_the_outcome(one)]
-    return _checked(cohort, [*kept, *steps])
+        if isinstance(step, ChooseMoment):
+            kept = [one for one in kept if not isinstance(one, ChooseMoment)]
+        elif isinstance(step, ChooseOutcome):
+            kept = _making_way_for(step.outcome, cohort, kept)
+    result = _checked(cohort, [*kept, *steps])
+    for step in steps:
+        if isinstance(step, Derive):
+            check_labels(result, [step.derivation.name])
+        elif isinstance(step, MergeLevels):
+            labels = [level.label for level in result.editable.variables[step.column].levels]
+            if labels.count(step.label) > 1:
+                raise InputError(f'Another level is called "{step.label}". Merge that too, or give another name.')
+    return result
+
+
+def _making_way_for(outcome: Outcome, cohort: Cohort, steps: Sequence[Step]) -> list[Step]:
+    """The steps without their outcome. One of another column stays, inactive, so that its setup is not lost."""
+    former = [one for one in cohort.former_outcomes if one.column != outcome.column]
+    if (before := cohort.state.outcome) and before.column != outcome.column:
+        former.append(before)
+        steps = [step for step in steps if not _is_about_the_outcome(step)]
+    others = [step for step in steps if not isinstance(step, ChooseOutcome)]
+    return [*others, *(ChooseOutcome(outcome=one, active=False) for one in former)]
 
 
 def relabelled(cohort: Cohort, labels: Mapping[str, str]) -> Cohort:
@@ -47,13 +77,18 @@ def check_labels(cohort: Cohort, names: Iterable[str]) -> None:
 
 
 def undone(cohort: Cohort, step: Step) -> Cohort:
-    """The cohort without one of the user's steps. Undoing an answer opens its question again."""
+    """The cohort without one of the user's steps. That opens an answer's question, or brings back the last outcome."""
     at = cohort.steps.index(step)
     declined = [step.but(active=False)] if step.automatic and step.active else []
     try:
-        return _checked(cohort, [*cohort.steps[:at], *declined, *cohort.steps[at + 1 :]])
+        result = _checked(cohort, [*cohort.steps[:at], *declined, *cohort.steps[at + 1 :]])
     except InputError as error:
         raise InputError(f"A later step depends on this one, so undo that first. {error}") from error
+    if isinstance(step, ChooseOutcome) and not step.finding and result.former_outcomes:
+        without = result.with_steps([one for one in result.steps if not _is_about_the_outcome(one)])
+        with suppress(InputError):  # later edits may have broken it
+            return edited(without, ChooseOutcome(outcome=result.former_outcomes[-1]))
+    return result
 
 
 def _is_about_the_outcome(step: Step) -> bool:
@@ -62,10 +97,36 @@ def _is_about_the_outcome(step: Step) -> bool:
 
 
 def _checked(cohort: Cohort, steps: Sequence[Step]) -> Cohort:
-    result = audited(cohort, [_by_value(step, cohort) if isinstance(step, CorrectCell) else step for step in steps])
+    steps = [_by_value(step, cohort) if isinstance(step, CorrectCell) else step for step in steps]
+    result = audited(cohort, steps)
+    if (fitted := [_fitted(step, result, is_new=step not in cohort.steps) for step in steps]) != steps:
+        result = audited(cohort, fitted)
     if not result.analysed.any():
         raise InputError("No patient with an outcome would be left.")
+    for step in (one for one in steps if one.active and one.conditions and one in cohort.steps):
+        for name, levels in step.conditions:
+            before, after = (_values_of(levels, one.editable.variables[name]) for one in (cohort, result))
+            if before and after and before != after:
+                raise InputError(
+                    f"That would change whether {listing(sorted(before ^ after))} counts in another step, which you "
+                    f"must undo or change first: {step.describe()}."
+                )
     return result
+
+
+def _values_of(levels: Sequence[str], variable: Variable) -> set[str]:
+    """The file's values that these levels stand for, with those merged into them."""
+    known = level_numbers(variable)
+    return {value for key in known.keys() & map(level_key, levels) for value in variable.levels[known[key]].values}
+
+
+def _fitted(step: Step, cohort: Cohort, is_new: bool) -> Step:
+    """A derivation in line with its sources' units and codes. Doubt about a unit refuses only a new one."""
+    if not (isinstance(step, Derive) and step.active):
+        return step
+    with nullcontext() if is_new else suppress(InputError):
+        return step.but(derivation=step.derivation.fitted_to(cohort.editable.variables, cohort.editable.table))
+    return step
 
 
 def _by_value(step: CorrectCell, cohort: Cohort) -> CorrectCell:
@@ -104,11 +165,14 @@ def keeping(columns: Sequence[str]) -> EditVariables:
 
 
 def choose_outcome(cohort: Cohort, outcome: str | Outcome, events: Sequence[str] = ()) -> Cohort:
-    """Replace the outcome. Given only a column, a certain event is taken; of over two values, each is a class."""
+    """Replace the outcome. A column alone gets its last setup, or else a certain event, or a class for each value."""
     if isinstance(outcome, str):
         current = cohort.state.outcome
         if current and current.column == outcome and set(events) in (set(), set(current.events)):
             return edited(cohort)
+        for former in (one for one in cohort.former_outcomes if one.column == outcome and not events):
+            with suppress(InputError):  # later edits may have broken it
+                return edited(cohort, ChooseOutcome(outcome=former))
         variable = cohort.editable.variable(outcome)
         if not events and not any(step.provisional for step in cohort.steps):
             variable = audited(cohort, cohort.steps).editable.variable(outcome)

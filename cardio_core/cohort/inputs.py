@@ -13,6 +13,9 @@ from cardio_core.cohort.encoding import encode
 from cardio_core.cohort.variable import Direction, Variable
 from cardio_core.records import Array, Record
 
+# For some variables, another "label" or "unit".
+Labels = Mapping[str, Mapping[str, str]]
+
 
 class Inputs(Record):
     """`names` are the predictors. `variables` also holds whatever the derived ones are computed from."""
@@ -42,10 +45,14 @@ class Inputs(Record):
     def directions(self) -> dict[str, Direction]:
         return {one.name: one.direction for one in self.predictors if one.direction and one.direction != "free"}
 
-    def labelled(self, labels: Mapping[str, str]) -> Self:
-        return self.but(
-            variables={name: one.but(label=labels.get(name, one.label)) for name, one in self.variables.items()}
-        )
+    @property
+    def stand_ins(self) -> str:
+        """What to take, in working by hand, for measurements that do not apply."""
+        coded = (one for one in self.variables.values() if one.not_applicable is not None)
+        return " ".join(f"Where {one.label} does not apply, take it as {one.describe(one.stand_in)}." for one in coded)
+
+    def labelled(self, labels: Labels) -> Self:
+        return self.but(variables={name: one.but(**labels.get(name, {})) for name, one in self.variables.items()})
 
     def fields(self, order: Sequence[str] | None = None) -> list[Variable]:
         """The columns of a file, or the fields of a form, that supply the predictors in `order`."""

@@ -100,6 +100,11 @@ class Variable(Record):
     def title(self) -> str:
         return f"{self.label} ({self.unit})" if self.unit and self.unit not in self.label else self.label
 
+    @property
+    def hint(self) -> str:
+        """What a form adds to its name."""
+        return "" if self.not_applicable is None else f", or {self.not_applicable:g} if not applicable"
+
     def describe(self, value: float) -> str:
         """An encoded value in clinical terms."""
         if self.categorical:

@@ -91,6 +91,8 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
                 f"No training patient had this {field.label}, so the risk is that of the nearest level, "
                 f"{nearest[field.name].label}."
             )
+        elif field.not_applicable is not None and patient.get(field.name) == field.not_applicable:
+            unusual.append(f"{field.label} does not apply, so the model takes it as {field.describe(field.stand_in)}.")
         elif outside_training(model, field, values)[0]:
             seen = "" if field.categorical else f" ({profile.low:.12g} to {profile.high:.12g})"
             unusual.append(

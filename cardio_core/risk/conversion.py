@@ -35,9 +35,11 @@ def _is_real_in_training(field: Variable, profile: Profile | None, value: str) -
         )
     if profile is None or (number := as_number(value)) is None:
         return False
+    if number == field.not_applicable:
+        return True
     if number == 0 and profile.zeros is not None:
         return profile.zeros > 0
-    return number == field.not_applicable or profile.low <= number <= profile.high
+    return profile.low <= number <= profile.high
 
 
 def match_column(model: ModelCard, file: OtherFile, field: Variable, column: str, wish: ColumnMap) -> Match:

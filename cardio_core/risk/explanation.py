@@ -12,6 +12,7 @@ from cardio_core.cohort.variable import Variable
 from cardio_core.predictors import Predictor
 from cardio_core.predictors.additive import Additive
 from cardio_core.preprocessing.copula import MOST_DRAWS
+from cardio_core.preprocessing.marginals import rounded
 from cardio_core.records import Array, Numbers
 from cardio_core.risk.card import ModelCard
 
@@ -105,6 +106,8 @@ def explain(model: ModelCard, predictor: Predictor, X: Array, chains: int = MOST
         left = predictor.risks(X, chains) - base - effects.sum(axis=1)
         effects += left[:, None] * sizes / sizes.sum(axis=1, keepdims=True)
     variables = [model.inputs.predictors[at] for at in alone]
+    for at in (names.index(one.name) for one in model.inputs.derivations if one.name in names):
+        X[:, at] = rounded(X[:, at], 4)
     return Explanation(
         labels=[*(one.label for one in variables), *(label for label, columns in groups.items() if columns)],
         variables=[*variables, *[None] * (len(players) - len(alone))],

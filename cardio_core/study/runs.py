@@ -12,6 +12,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
+from cardio_core.cohort.inputs import Labels
 from cardio_core.events import Event, Listener
 from cardio_core.files import write_atomically
 from cardio_core.migrations import run_from_format_1
@@ -33,6 +34,8 @@ from cardio_core.validation.side_analyses import SideAnalysis, SideResult
 
 # "run", "leakage", or what `model_task` or `StoredRun.side_task` gives.
 Task = str
+# Variables' names, each with its label and unit.
+_Labels = tuple[tuple[str, str, str], ...]
 _EVENT = TypeAdapter[Event](Event, config={"defer_build": True})
 
 
@@ -84,12 +87,19 @@ class StoredRun:
         return []
 
     @property
-    def labels(self) -> tuple[tuple[str, str], ...]:
-        """The labels that were given to its variables after it ran."""
+    def labels(self) -> _Labels:
+        """The labels and units that were given to its variables after it ran."""
         if self.study.state.steps == self.request.steps:
             return ()
-        then, now = self.study.cohort(self.request.steps).state.variables, self.study.cohort().state.variables
-        return tuple((name, now[name].label) for name, one in then.items() if now.get(name, one).label != one.label)
+        then, now = self.study.cohort(self.request.steps).state, self.study.cohort().state.variables
+        # The unit of follow-up is more than a word: it sets the times.
+        timing = then.outcome.columns if then.outcome else ()
+        named = (
+            (name, now[name].label, one.unit if name in timing else now[name].unit)
+            for name, one in then.variables.items()
+            if name in now
+        )
+        return tuple(one for one in named if one[1:] != (then.variables[one[0]].label, then.variables[one[0]].unit))
 
     @property
     def key(self) -> str:
@@ -252,14 +262,18 @@ def _run(folder: Path) -> Run:
 
 
 @lru_cache(maxsize=2)
-def _labelled(folder: Path, labels: tuple[tuple[str, str], ...]) -> Run:
-    return _run(folder).labelled(dict(labels))
+def _labelled(folder: Path, labels: _Labels) -> Run:
+    return _run(folder).labelled(_by_name(labels))
+
+
+def _by_name(labels: _Labels) -> Labels:
+    return {name: {"label": label, "unit": unit} for name, label, unit in labels}
 
 
 @lru_cache(maxsize=8)
-def _model(path: Path, labels: tuple[tuple[str, str], ...]) -> RiskModel:
+def _model(path: Path, labels: _Labels) -> RiskModel:
     model = RiskModel.load(path.read_bytes())
-    return model.but(inputs=model.inputs.labelled(dict(labels)), target=model.target.labelled(dict(labels)))
+    return model.but(inputs=model.inputs.labelled(_by_name(labels)), target=model.target.labelled(_by_name(labels)))
 
 
 def forget_studies() -> None:

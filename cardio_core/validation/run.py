@@ -11,6 +11,7 @@ import numpy as np
 
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import Dataset
+from cardio_core.cohort.inputs import Labels
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.errors import InputError, not_found, reason_for
 from cardio_core.events import Fit, Listener, ignore
@@ -70,15 +71,13 @@ class Run:
         why = "rows censored early" if self.summary.target.dropped_the_censored else "rows with a missing predictor"
         return self.cohort.without(f"Dropped {why}", left_out) if left_out.any() else self.cohort
 
-    def labelled(self, labels: Mapping[str, str]) -> Run:
-        """The same run, with other labels for some variables."""
+    def labelled(self, labels: Labels) -> Run:
+        """The same run, with other labels or units for some variables."""
         target = self.summary.target.labelled(labels)
         run = Run(
             self.summary.but(target=target),
             replace(self.predictions, target=target),
-            self.cohort.then(
-                EditVariables(changes={name: {"label": one} for name, one in labels.items()}, automatic=True)
-            ),
+            self.cohort.then(EditVariables(changes=labels, automatic=True)),
             self.predictors,
         )
         run.__dict__["data"] = replace(self.data, inputs=self.data.inputs.labelled(labels), target=target)

@@ -14,8 +14,10 @@ from cardio_core.cohort.editing import answered, choose_outcome, edited, undone
 from cardio_core.cohort.opening import open_public
 from cardio_core.cohort.simulated import OUTCOME, simulate_patients
 from cardio_core.cohort.summary import table_one
+from cardio_core.reporting.exhibits.cohort import preparation
 from cardio_core.reporting.spreadsheets import csv_file
-from tests.making import predictors, questions
+from tests.cohort.test_steps import EGFR
+from tests.making import TIMED, predictors, questions, timed_cohort, timed_table
 
 
 def untidy():
@@ -162,3 +164,101 @@ def test_a_dictionary_says_what_it_changed_and_skipped():
         'Skipped 1 row for columns that the file lacks: "agee".',
         'Skipped the dictionary\'s headings "colour".',
     ]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        steps.KeepEligible(column="killip", levels=("II", "III", "IV")),
+        steps.ChooseOutcome(outcome=Outcome(column="killip", events=("II",))),
+        steps.Derive(derivation=Derivation(name="any", formula="any-of", conditions={"killip": ("II", "III", "IV")})),
+    ],
+)
+def test_a_merge_does_not_change_what_another_step_counts(rule):
+    cohort = edited(COHORT, rule)
+    for merge in (
+        step(steps.MergeLevels(column="killip", levels=("I", "II"), label="mild")),
+        typed("killip", levels="I|II=mild; III; IV"),
+    ):
+        with pytest.raises(InputError, match='whether "I" counts'):
+            merge(cohort)
+    within = edited(cohort, steps.MergeLevels(column="killip", levels=("III", "IV"), label="severe"))
+    assert within.analysed.tolist() == cohort.analysed.tolist()
+    assert 'Merged "III", "IV" of "killip" into "severe".' in preparation(within)
+
+
+def test_undoing_a_merge_does_not_narrow_a_filter():
+    merge = steps.MergeLevels(column="killip", levels=("II", "III", "IV"), label="failure")
+    with pytest.raises(InputError, match="later step"):
+        undone(edited(edited(COHORT, merge), steps.KeepEligible(column="killip", levels=("II",))), merge)
+
+
+def test_bmi_and_egfr_are_the_same_in_any_units():
+    rng, table = np.random.default_rng(0), simulate_patients(300, 2, blanks=False)
+    table = table.assign(weight=rng.normal(80, 12, 300).round(), height=rng.normal(170, 9, 300).round())
+    others = table.assign(
+        weight=table["weight"] / 0.45359237, height=table["height"] / 2.54, creatinine=table["creatinine"] / 88.4
+    )
+    derived = [
+        steps.Derive(derivation=Derivation(name="BMI", formula="bmi", measurements=("weight", "height"))),
+        steps.Derive(derivation=EGFR),
+    ]
+    metric, imperial = (edited(open_cohort(one, OUTCOME), *derived) for one in (table, others))
+    assert imperial.values("BMI") == pytest.approx(table["weight"] / (table["height"] / 100) ** 2)
+    assert imperial.values("eGFR") == pytest.approx(metric.values("eGFR"))
+    assert typed("weight", unit="lb")(metric).values("BMI") == pytest.approx(0.45359237 * metric.values("BMI"))
+    with pytest.raises(InputError, match="Give its unit"):
+        edited(open_cohort(table.assign(weight=1000 * table["weight"]), OUTCOME), derived[0])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_what_does_not_apply_meets_no_cut_off_or_filter(order):
+    hours = ("hours_to_treatment",)
+    cohort = COHORT
+    for one in [
+        steps.NotApplicable(column=hours[0], code="555"),
+        steps.Derive(derivation=Derivation(name="late", formula="cut-off", measurements=hours, number=1)),
+        steps.Derive(derivation=Derivation(name="log", formula="log", measurements=hours)),
+    ][::order]:
+        cohort = edited(cohort, one)
+    assert (
+        np.nansum(cohort.recorded("late"))
+        == np.nansum(cohort.values("late"))
+        == untidy()[hours[0]].between(1, 554).sum()
+    )
+    assert not edited(cohort, steps.KeepEligible(column="log", low=0)).analysed[40:100].any()
+
+
+def test_a_former_outcome_is_no_predictor_and_keeps_its_setup():
+    cohort = timed_cohort()
+    elsewhere = choose_outcome(cohort, "flag", ["yes"])
+    assert "status" not in predictors(elsewhere)
+    assert "status" in predictors(answered(elsewhere, {"status:known-later": "use"}))
+    assert choose_outcome(elsewhere, "status").state.outcome == TIMED
+    assert undone(elsewhere, elsewhere.own_steps[-1]).fingerprint == cohort.fingerprint
+
+
+def test_a_third_status_can_be_named_as_competing():
+    cohort = open_cohort(timed_table(), TIMED.but(competing=()), answers={"status:2": "competing"})
+    assert cohort.state.outcome == TIMED
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        (typed("flag", levels="never; former; current"), 'holds "0", "1", "2", and never "never"'),
+        (typed("flag", high="1"), "no range"),
+        (typed("age", levels="1=young"), "no levels"),
+        (step(steps.MergeLevels(column="killip", levels=("III", "IV"), label="II")), "Another level"),
+    ],
+)
+def test_an_edit_that_would_do_nothing_or_confuse_is_refused(edit, words):
+    with pytest.raises(InputError, match=words):
+        edit(COHORT)
+
+
+def test_the_flow_counts_blanks_apart_and_the_steps_give_their_values():
+    cohort = edited(typed("age", high="80")(COHORT), steps.KeepEligible(column="age", low=50))
+    age = untidy()["age"]
+    assert [stage.removed for stage in cohort.flow()[1:]] == [(~(age <= 80)).sum(), (age < 50).sum()]
+    assert 'Changed the highest plausible value of "age" to 80.' in preparation(cohort)

@@ -114,7 +114,7 @@ def test_leaks_are_worked_out_again_for_another_outcome():
     table["q"] += np.random.default_rng(0).normal(0, 0.3, 1200)
     cohort = answered(open_cohort(table, OUTCOME), {"q:leak": "use"})
     assert {"q", "r"} & predictors(cohort) == {"q"}
-    assert {"q", OUTCOME} <= predictors(choose_outcome(open_cohort(table, OUTCOME), "hypertension"))
+    assert {"q", OUTCOME} & predictors(choose_outcome(open_cohort(table, OUTCOME), "hypertension")) == {"q"}
     assert "q" not in predictors(choose_outcome(cohort, "r"))
 
 

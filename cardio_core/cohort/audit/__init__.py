@@ -91,20 +91,23 @@ class _Review:
 
 def _following(state: Draft, filters: Sequence[Step]) -> Iterator[Step]:
     """The steps that keep what was derived in line with later edits of its sources."""
-    changes: dict[str, dict[str, object]] = {}
+    filtered = {
+        source for step in filters if isinstance(step, KeepEligible) for source in state.stand_ins_behind(step.column)
+    }
     known_at = {name: variable.known_at for name, variable in state.variables.items()}
     for derivation in state.derivations:
         name, source = derivation.name, derivation.sources[0]
         if not state.is_stated(name, "known_at"):
             known_at[name] = max((known_at[source] for source in derivation.sources), key=MOMENTS.index)
-            changes[name] = {"known_at": known_at[name]}
+            if known_at[name] != state.variables[name].known_at:
+                yield EditVariables(changes={name: {"known_at": known_at[name]}}, automatic=True, answer="follow")
         if derivation.formula == "not-applicable":
-            changes[source] = changes.get(source, {}) | {"stand_in": usual_stand_in(state, source)}
+            value = usual_stand_in(state, source)
+            summary = f'Where "{source}" does not apply, models take it as {value:g}'
+            yield EditVariables(changes={source: {"stand_in": value}}, summary=summary, automatic=True, answer="follow")
             # A stand-in is no value, so it meets no condition.
-            if any(isinstance(step, KeepEligible) and step.column == source for step in filters):
+            if source in filtered:
                 yield KeepEligible(column=name, levels=("0",), automatic=True, answer="follow")
-    if changes:
-        yield EditVariables(changes=changes, automatic=True, answer="follow")
 
 
 def _reviewed(cohort: Cohort, steps: Sequence[Step]) -> tuple[Cohort, tuple[Question, ...]]:

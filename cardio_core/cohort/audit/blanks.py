@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from cardio_core.cohort.audit.questions import Choice, Question, ask, edit
 from cardio_core.cohort.audit.redundancy import FEWEST_NAMED
 from cardio_core.cohort.audit.subject import MANY_VALUES, Column, Subject
+from cardio_core.cohort.outcome import Outcome
 from cardio_core.cohort.spelling import BLANKS, as_number, as_text, folded, level_key, words_of
-from cardio_core.cohort.steps import EditVariables, ReadWord
+from cardio_core.cohort.steps import ChooseOutcome, EditVariables, ReadWord
 from cardio_core.cohort.steps.base import Severity
 from cardio_core.errors import counted, listing
 
@@ -94,9 +96,24 @@ def other_outcomes(subject: Subject) -> Iterator[Question]:
             if not outcome.follow_up:
                 yield _code(column, level.value, count, labelled, True, "serious")
         elif events and count >= FEWEST_NAMED:
-            counts = "is censored there; if it rules the event out, name it as competing"
-            evidence = f"{labelled}, which {counts if outcome.follow_up else 'counts as no event'}"
-            yield _code(column, level.value, count, evidence, False, "serious" if outcome.follow_up else "check")
+            if outcome.follow_up:
+                yield _competing(column, outcome, level.value, count)
+            else:
+                yield _code(column, level.value, count, f"{labelled}, which counts as no event", False, "check")
+
+
+def _competing(column: Column, outcome: Outcome, value: str, count: int) -> Question:
+    real, blank = _code(column, value, count, "", False, "serious").choices
+    message = (
+        f'{counted(count, "patient has", "patients have")} "{value}" for {column.title}. '
+        "Does that rule the event out, as death from another cause would, or only end follow-up?"
+    )
+    question = ask(
+        "hidden-blank", "serious", [column.name], message, replace(real, label="It ends follow-up"), blank, value=value
+    )
+    # This one is no answer to undo, but the outcome itself.
+    step = ChooseOutcome(outcome=outcome.but(competing=(*outcome.competing, value)))
+    return replace(question, choices=(Choice("competing", "It rules it out", step), *question.choices))
 
 
 def ticks(subject: Subject) -> Iterator[Question]:

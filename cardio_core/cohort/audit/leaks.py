@@ -104,6 +104,7 @@ def _question(subject: Subject, column: Column, code: str, evidence: str) -> Que
 
 def leaks(subject: Subject) -> Iterator[Question]:
     """By what a column does; failing that, by what it is called, if its values fit the name."""
+    former = {outcome.column for outcome in subject.cohort.former_outcomes}
     for column in _suspects(subject):
         if _holds_dates(column, subject.event):
             yield _question(subject, column, "known-later", "holds dates, which tell how long a patient was followed")
@@ -113,6 +114,8 @@ def leaks(subject: Subject) -> Iterator[Question]:
             yield _question(subject, column, "leak", evidence)
         elif found := _named_evidence(column, subject.event):
             yield _question(subject, column, *found)
+        elif column.name in former:
+            yield _question(subject, column, "known-later", "was chosen as the outcome before")
 
 
 def _holds_dates(column: Column, event: Array) -> bool:

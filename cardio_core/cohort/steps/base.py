@@ -74,5 +74,10 @@ class BaseStep(Record):
         """Whether it changes no patient and no value."""
         return False
 
+    @property
+    def conditions(self) -> list[tuple[str, tuple[str, ...]]]:
+        """The categories that it tests, each with the levels that count."""
+        return []
+
     def describe(self) -> str:
         raise NotImplementedError

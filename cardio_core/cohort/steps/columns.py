@@ -11,13 +11,20 @@ from cardio_core.cohort.draft import Draft
 from cardio_core.cohort.encoding import holds
 from cardio_core.cohort.inference import fit_levels, guess_kind, with_kind_of_values
 from cardio_core.cohort.outcome import MOST_CLASSES, Outcome
-from cardio_core.cohort.spelling import as_number, level_key
+from cardio_core.cohort.spelling import as_number, as_text, level_key
 from cardio_core.cohort.steps.base import BaseStep, Phase
 from cardio_core.cohort.variable import Level, Moment, Variable
 from cardio_core.errors import InputError, first_problem, listing
 
 _ADDING = {"add_codes", "real_values", "as_written"}
-_FIELD_WORDS = {"add_codes": "missing codes", "real_values": "missing codes", "as_written": "values to keep"}
+_FIELD_WORDS = {
+    "add_codes": "missing codes",
+    "real_values": "real values",
+    "as_written": "values to keep",
+    "known_at": "timing",
+    "low": "lowest plausible value",
+    "high": "highest plausible value",
+}
 
 
 class EditVariables(BaseStep):
@@ -46,8 +53,14 @@ class EditVariables(BaseStep):
         return all(fields.keys() <= {"label", "unit"} for fields in self.changes.values())
 
     def describe(self) -> str:
-        fields = dict.fromkeys(_FIELD_WORDS.get(key, key) for fields in self.changes.values() for key in fields)
-        return self.summary or f"Changed the {', '.join(fields).replace('_', ' ')} of {listing(list(self.changes))}"
+        edits = [(key, value) for fields in self.changes.values() for key, value in fields.items()]
+        words = ", ".join(dict.fromkeys(_FIELD_WORDS.get(key, key).replace("_", " ") for key, _ in edits))
+        changed = f"Changed the {words} of {listing(list(self.changes))}"
+        # Levels may be patients' own text, and steps are printed in reports.
+        if len(edits) == 1 and edits[0][0] != "levels":
+            value = "none" if edits[0][1] in (None, "") else edits[0][1]
+            changed += f" to {listing(value) if isinstance(value, list) else as_text(value)}"
+        return self.summary or changed
 
 
 def _edited(draft: Draft, name: str, fields: dict[str, Any]) -> Variable:
@@ -123,6 +136,10 @@ class ChooseOutcome(BaseStep):
         self.outcome.days_followed(draft.variables, draft.table)
         draft.outcome = self.outcome
 
+    @property
+    def conditions(self) -> list[tuple[str, tuple[str, ...]]]:
+        return [(self.outcome.column, self.outcome.events), (self.outcome.column, self.outcome.competing)]
+
     def describe(self) -> str:
         outcome = self.outcome
         text = f'Outcome: "{outcome.column}"' + (
@@ -190,6 +207,10 @@ class Derive(BaseStep):
         if self.composite:
             draft.variables |= {source.name: source.but(role="outcome") for source in sources}
 
+    @property
+    def conditions(self) -> list[tuple[str, tuple[str, ...]]]:
+        return list(self.derivation.conditions.items())
+
     def describe(self) -> str:
         formula = FORMULAS[self.derivation.formula].label
         if self.derivation.formula == "cut-off":
@@ -216,7 +237,7 @@ class NotApplicable(BaseStep):
             variable = fit_levels(variable.but(kind="nominal"), column)
             (position,) = level_positions(variable, [self.code])
             levels = [v.but(label="not applicable") if at == position else v for at, v in enumerate(variable.levels)]
-            draft.variables[self.column] = variable.but(levels=levels)
+            draft.variables[self.column] = variable.but(levels=levels, direction="free")
             return
         # A measurement keeps a constant there, and a yes/no companion carries the level.
         number = as_number(self.code)

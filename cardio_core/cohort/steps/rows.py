@@ -37,6 +37,16 @@ class KeepEligible(_Exclusion):
     low: float | None = None
     high: float | None = None
 
+    @property
+    def conditions(self) -> list[tuple[str, tuple[str, ...]]]:
+        return [(self.column, self.levels)]
+
+    def apply(self, draft: Draft) -> None:
+        blank = np.isnan(draft.encoded(self.column).values) & draft.included
+        if blank.any() and (self.levels or self.low is not None or self.high is not None):
+            draft.exclude(KeepEligible(column=self.column).describe(), blank)
+        super().apply(draft)
+
     def left_out(self, draft: Draft) -> Array:
         variable = draft.variable(self.column)
         if self.levels and variable.categorical:

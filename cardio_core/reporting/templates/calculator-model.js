@@ -113,7 +113,7 @@ const formulas = {
   },
   log: ([value], number) => Math.log(value + number),
   ratio: ([above, below]) => above / below,
-  "cut-off": ([value], number) => (isNaN(value) ? NaN : +(value >= number)),
+  "cut-off": ([value], number, _, typed, code) => (isNaN(value) ? NaN : +(value >= number && typed !== (code ?? NaN))),
   "any-of": (_, __, met) => (met.includes(1) ? 1 : sum(met)),
   "not-applicable": ([value], number, _, typed) => (isNaN(value) ? NaN : +(typed === number)),
 };
@@ -121,10 +121,11 @@ const formulas = {
 // The model's variables, from the fields' entries by name.
 function variablesOf(entries) {
   const known = new Map(entries);
-  for (const { name, formula, measurements, number, conditions } of model.derivations) {
+  for (const { name, formula, measurements, number, conditions, factors, not_applicable } of model.derivations) {
     const met = conditions.map(([of, levels]) => (isNaN(known.get(of).value) ? NaN : +levels.includes(known.get(of).value)));
     const sources = measurements.map((of) => known.get(of));
-    const value = formulas[formula](sources.map((one) => one.amount ?? one.value), number, met, sources[0]?.typed);
+    const amounts = sources.map((one, at) => (one.amount ?? one.value) * (factors?.[at] ?? 1));
+    const value = formulas[formula](amounts, number, met, sources[0]?.typed, not_applicable);
     known.set(name, { value: isFinite(value) ? value : NaN });
   }
   return model.variables.map(({ name }) => known.get(name).value);

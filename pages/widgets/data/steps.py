@@ -89,9 +89,7 @@ def _derive(state: Draft) -> steps.Step | None:
     sources = [_pick(state, slot) for slot in FORMULAS[formula].measurements]
     conditions, number = dict[str, Any](), 0.0
     if formula == "egfr":
-        number = st.selectbox(
-            "Unit of creatinine", index=None, **named({CREATININE_UMOL_PER_MG: "umol/L", 1.0: "mg/dL"})
-        )
+        number = CREATININE_UMOL_PER_MG
         sex = _pick(state, "Sex", _is_category)
         conditions = _conditions(state, [sex.name], "for women is") if sex else {"": ()}
     elif formula in {"log", "cut-off"}:

@@ -61,6 +61,11 @@ def edit_variables(study: Study, cohort: Cohort) -> None:
             if (step := edits_from(entries, cohort.editable, clearing=True)).changes:
                 check_labels(edited(cohort, step), [name for name, own in step.changes.items() if own.get("label")])
                 study.change_cohort(lambda now: edited(now, step))
+                # Levels that were not typed are added, which the editor shows only if it starts afresh.
+                now = study.cohort().state.variables
+                typed = {name: own["levels"] for name, own in step.changes.items() if "levels" in own}
+                if any(len(levels) != len(now[name].levels) for name, levels in typed.items()):
+                    _forget_edits()
         except ValueError:
             _forget_edits()
             raise

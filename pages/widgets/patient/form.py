@@ -50,9 +50,9 @@ def _ask(chosen: Chosen, field: Variable, units: dict[str, str]) -> str | None:
         return st.selectbox(plain(field.label), index=None, **shared, **levels_named(field))
     shared |= {"value": None, "autocomplete": "off"}
     if not measured or not measured.other_units:
-        return st.text_input(plain(field.title), **shared) or None
+        return st.text_input(plain(field.title + field.hint), **shared) or None
     with st.container(horizontal=True, wrap=False, gap="xxsmall", vertical_alignment="bottom"):
-        typed = st.text_input(plain(field.label), **shared)
+        typed = st.text_input(plain(field.label + field.hint), **shared)
         units[field.name] = st.selectbox(
             plain(f"Unit of {field.label}"),
             list(measured.other_units),

@@ -1,7 +1,10 @@
 """The recipe's settings that are folded away."""
 
+from typing import Any
+
 import streamlit as st
 
+from cardio_core.errors import InputError
 from cardio_core.recipe import DECISIONS
 from pages.widgets.controls import act, named, submit
 from pages.widgets.recipe.editor import Editor
@@ -25,6 +28,15 @@ def expert_choices(editor: Editor) -> None:
     _limits(editor)
 
 
+def _cap(editor: Editor, name: str, limits: list[Any]) -> None:
+    if None in limits:
+        raise InputError("Give both limits. To cap one end only, give the other a value that no patient passes.")
+    values = editor.cohort.recorded(name)
+    if limits[0] < limits[1] and not ((values > limits[0]).any() and (values < limits[1]).any()):
+        raise InputError("Those limits would give every patient the same value. Check their unit.")
+    editor.save(("preprocessing", "limits", name), limits)
+
+
 def _limits(editor: Editor) -> None:
     st.markdown("**Cap a variable at set limits**")
     limits, path = editor.recipe.preprocessing.limits, ("preprocessing", "limits")
@@ -32,7 +44,7 @@ def _limits(editor: Editor) -> None:
     with st.grid(4, vertical_alignment="bottom"):
         name = st.selectbox("Variable to cap", index=None, **named(measurements))
         pair = [st.number_input(label, value=None, format="%g") for label in ("Lower limit", "Upper limit")]
-        submit("Cap it", editor.save, (*path, name), pair, disabled=name is None or None in pair)
+        submit("Cap it", _cap, editor, name, pair, disabled=name is None)
     for name, (low, high) in limits.items():
         others = {other: own for other, own in limits.items() if other != name}
         act(
