@@ -74,10 +74,15 @@ def listens(port: int) -> bool:
     return False
 
 
+def chromium_path() -> str | None:
+    """The build without a window, if it is there, since it opens each visitor's page for less."""
+    return shutil.which("chromium-headless-shell") or shutil.which("chromium")
+
+
 @contextmanager
 def chromium(*arguments: str) -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=arguments)
+        yield playwright.chromium.launch(executable_path=chromium_path(), args=arguments)
 
 
 def open_page(browser: Browser, url: str, **options: Any) -> Page:

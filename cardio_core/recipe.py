@@ -226,12 +226,13 @@ class Recipe(Record):
     def only(self, candidate: Candidate) -> Self:
         """The same recipe with one of its candidates alone."""
         asked = candidate.name != REFERENCE
+        unused = {"" if asked else candidate.model, "" if candidate.selector == "projection" else "projection"}
         return self.but(
             models=[candidate.model],
             selectors=[candidate.selector],
             samplers=[candidate.sampler],
             strategies=[candidate.strategy],
-            settings={name: own for name, own in self.settings.items() if asked or name != candidate.model},
+            settings={name: own for name, own in self.settings.items() if name not in unused},
             tune=self.tune and asked,
         )
 
@@ -272,6 +273,9 @@ def parse_recipe(content: bytes) -> Recipe:
         if preset not in preset_names():
             raise not_found("preset", str(preset), preset_names())
         fields = load_recipe(preset).model_dump() | fields
+    for table, part in (("validation", Validation), ("preprocessing", Preprocessing)):
+        if misplaced := sorted(fields.keys() & part.model_fields):
+            raise InputError(f"In a recipe, {listing(misplaced)} must stand under [{table}].")
     return Recipe.checked(**fields)
 
 

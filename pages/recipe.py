@@ -31,5 +31,5 @@ editor.main_choices(rare, several)
 if (expert := st.expander("Expert settings", key="expert", on_change="rerun")).open:
     with expert:
         expert_choices(editor)
-launch(study, cohort, editor.emptied)
+launch(study, cohort, editor.recipe, editor.emptied)
 preload_plots()

@@ -82,7 +82,7 @@ with colleague, st.card("For a colleague", icon=":material/share:"):
         download("Model file", lambda: as_saved().model.export(), "model.cardio", type="primary")
     if offer:
         sharing.share(offer)
-    elif not model.export_refusal:
+    elif take_away.has_calculator and not model.export_refusal:
         st.caption("To show it on the audience's phones, start with `cardio model.cardio --calculator --share`.")
 with again, st.card("To run it again", icon=":material/replay:"):
     st.markdown("With the same file, the recipe and the cohort's steps give the same numbers.")

@@ -248,3 +248,10 @@ def test_added_value_centres_and_optimism_reach_the_summary_and_are_saved(capsys
     assert first["optimism"]["compact"]["auc"]["corrected"] < first["optimism"]["compact"]["auc"]["apparent"]
     assert list(first["centres"]["each"]) == list(validated["centres"]["each"]) == list("01234")
     assert cardio(capsys, *usual, tmp_path / "d", "--cut-off", 5)[2].endswith("between 0% and 100%.\n")
+
+
+def test_options_that_do_not_go_together_are_refused_before_any_fit(capsys, tmp_path):
+    mixed_table().to_csv(file := tmp_path / "cohort.csv", index=False)
+    options = "--outcome", "result", "--bootstrap", 20, "--leakage-check", "--out", tmp_path / "out"
+    code, _, errors = cardio(capsys, "run", file, *options)
+    assert (code, "needs folds" in errors, "Running" in errors) == (2, True, False)

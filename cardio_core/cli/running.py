@@ -39,8 +39,8 @@ from cardio_core.statistics.metrics import assess
 from cardio_core.statistics.sample_size import sample_size
 from cardio_core.validation.analysis import Analysis
 from cardio_core.validation.cost import estimate_cost
-from cardio_core.validation.leakage import check_leakage
-from cardio_core.validation.plan import checked_dataset, plan_folds
+from cardio_core.validation.leakage import check_leakage, require_folds
+from cardio_core.validation.plan import check_limit, checked_dataset, idle_choices, plan_folds
 from cardio_core.validation.run import Run, run_recipe
 from cardio_core.validation.side_analyses import AddedValue
 
@@ -94,6 +94,9 @@ def run_and_write(
 ) -> None:
     data = checked_dataset(cohort, recipe)
     recipe = recipe.suited_to(data.target.kind)
+    check_limit(recipe)
+    if leakage:
+        require_folds(recipe)
     cost = estimate_cost(
         data, recipe, len(plan_folds(cohort, data, recipe.validation, recipe.seed)), workers or usable_cores()
     )
@@ -114,6 +117,7 @@ def run_and_write(
         f"Outcome: {data.target.name}. {outcome_sentence(cohort)}",
         _directions(data, recipe),
         sample_size(data, recipe.listed_variables).sentence,
+        *idle_choices(data, recipe),
         *(f"{one.message} {one.remedy}." for one in cost.cautions),
     )
     with _progress(f"Running, for {cost.duration}") as listen:

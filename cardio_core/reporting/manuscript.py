@@ -121,14 +121,21 @@ def _outcomes(analysed: Analysed) -> str:
     data, target = analysed.run.data, analysed.evidence.predictions.target
     seen, records = target.kind.strata(data.y), records_in_words(data)
     if not target.kind.has_event:
-        sizes = [f"{name} {(seen == at).sum():,} ({(seen == at).mean():.1%})" for at, name in enumerate(target.classes)]
-        return f"Among {records}, the classes were {in_series(sizes)}."
+        sizes = [
+            f'"{name}" in {(seen == at).sum():,} ({(seen == at).mean():.1%})' for at, name in enumerate(target.classes)
+        ]
+        return f"Among {records}, the class was {in_series(sizes)}."
     if not target.horizon:
         return f"Of {records}, {seen.sum():,} ({seen.mean():.1%}) had the event."
     return (
         f"Of {records}, {(data.y['status'] == 1).sum():,} had the event during follow-up, {seen.sum():,} of them "
         f"within {target.horizon:g} days."
     )
+
+
+def _scored(analysed: Analysed) -> str:
+    scored, total = analysed.evidence.assessment.performance[analysed.name].patients, len(analysed.run.data.y)
+    return f"Performance is for the {scored:,} of {total:,} who were held out and scored." if scored != total else ""
 
 
 def _abstract(analysed: Analysed, findings: Findings) -> list[str]:
@@ -151,6 +158,7 @@ def _abstract(analysed: Analysed, findings: Findings) -> list[str]:
         ),
         paragraph(
             f"Results: {_outcomes(analysed)} The model used {counted(len(model.inputs.names), 'variable')}.",
+            _scored(analysed),
             findings.discrimination(),
             findings.calibration(),
             _optimism(analysed),
@@ -173,14 +181,13 @@ def _patients(analysed: Analysed, exhibits: list[Exhibit], numbers: Numbers) -> 
 def _performance(analysed: Analysed, findings: Findings, numbers: Numbers) -> list[str]:
     evidence, name = analysed.evidence, analysed.name
     held, assessment, against = evidence.predictions, evidence.assessment, ""
-    scored, total = assessment.performance[name].patients, len(analysed.run.data.y)
     if evidence.has_reference(name):
         lead = compare(held, name, REFERENCE).estimate.text("+z.3f", CI)
         against = f"Its AUC less that of ridge regression on all variables was {lead}."
     picked = assessment.corrected if name == assessment.best else None
     return [
         paragraph(
-            f"Performance is for the {scored:,} of {total:,} who were held out and scored." if scored != total else "",
+            _scored(analysed),
             findings.discrimination(),
             f"Corrected for its being the best of several models, it was {picked.value:.3f}." if picked else "",
             findings.calibration(),

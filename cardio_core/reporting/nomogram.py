@@ -88,7 +88,7 @@ def nomogram_svg(model: RiskModel) -> str:
         width=WIDTH,
         row=ROW_HEIGHT,
         left=_LEFT,
-        stand_ins=printable(model.inputs.stand_ins, 170),
+        note=printable(f"{model.warning} {model.inputs.stand_ins}".strip(), 170),
         disclaimer=DISCLAIMER,
     )
 

@@ -83,7 +83,8 @@ def in_hundred(risk: float) -> str:
 
 def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer:
     patient, _, encoded, X, nearest = entered
-    risk, average, unusual = float(model.predictor.risks(X)[0, event]), model.target.rates[event], []
+    risk, average = float(model.predictor.risks(X)[0, event]), model.target.rates[event]
+    unusual = [model.warning] if model.warning else []
     for field in model.fields:
         values, profile = encoded[field.name], model.profiles[field.name]
         if field.name in nearest:

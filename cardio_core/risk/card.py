@@ -140,6 +140,13 @@ class ModelCard(Record):
             + (f" {BIASED}" if self.target.dropped_the_censored else "")
         )
 
+    @property
+    def warning(self) -> str:
+        """Why its risks should not be used, if so."""
+        if self.performance.metrics["auc"].low > 0.5:
+            return ""
+        return "This model was not shown to rank patients better than chance, so do not use it."
+
     def measured(self, name: str) -> Measured | None:
         """The known measurement that a field is, if any. An outcome's fields have no profile, and are none."""
         return identify(self.inputs.variables[name], self.profiles[name].median) if name in self.profiles else None

@@ -19,6 +19,8 @@ _SLOW_SECONDS = 300
 _PACE = 0.45
 # What `_slowness` times, on a machine that takes the catalogued costs.
 _SORT_SECONDS = 1.35e-3
+# Each model's calibration, metrics and intervals, however small the cohort.
+_JUDGING_SECONDS = 0.05
 _ADD_NO_ROWS = {"none", "class-weights", "under"}
 _PAIRWISE = {"svm": "xgboost", "nu-svm": "xgboost", "czcl": "disagreement", "inverse-czcl": "inverse-disagreement"}
 
@@ -78,7 +80,8 @@ def estimate_cost(data: Dataset, recipe: Recipe, folds: int, cores: int) -> Cost
         name: seconds * (folds + (name not in MODELS or not recipe.is_experiment)) * pace
         for name, seconds in _fold_seconds(data, recipe).items()
     }
-    seconds, cautions = 0.7 * _slowness() + sum(by_method.values()), []
+    fixed = (0.7 + _JUDGING_SECONDS * len(recipe.cells)) * _slowness()
+    seconds, cautions = fixed + sum(by_method.values()), []
     if folds > 50 and seconds > _SLOW_SECONDS:
         alternative = recipe.but(validation=recipe.validation.but(scheme="k-fold", folds=10))
         cautions.append(

@@ -168,7 +168,7 @@ class CrossValidation:
         if fold is None:
             return whole
         own = optimism.figures(kind, y[rows := fold.training(len(y))], risks[rows])
-        return {key: own[key] - whole[key] for key in own.keys() & whole}
+        return optimism.gap(own, whole)
 
     def _held_out(self, pipeline: RiskPipeline, X: Array, test: Array, memo: Memo) -> dict[str, Any]:
         risks = pipeline.predict_proba(X, memo=memo)

@@ -55,11 +55,15 @@ class _SplitLate(FitCache):
         return TrainingRows(rows.X[kept], rows.y[kept], weights, np.delete(self.kind.strata(self.y), self._test))
 
 
+def require_folds(recipe: Recipe) -> None:
+    if recipe.validation.scheme == "bootstrap":
+        raise InputError("The leakage check needs folds or a split, not the bootstrap.")
+
+
 def check_leakage(run: Run, listen: Listener = ignore) -> LeakageCheck:
     """Both ways on the run's own folds, and again with the outcomes shuffled."""
     data, recipe = run.data, run.summary.recipe
-    if recipe.validation.scheme == "bootstrap":
-        raise InputError("The leakage check needs folds or a split, and this run used the bootstrap.")
+    require_folds(recipe)
     shuffled = replace(data, y=np.random.default_rng(recipe.seed).permutation(data.y))
     folds, other_folds = (plan_folds(run.cohort, one, recipe.validation, recipe.seed) for one in (data, shuffled))
 

@@ -11,10 +11,12 @@ from cardio_core.cohort.dataset import FEWEST_EVENTS, Dataset, dataset_of
 from cardio_core.cohort.dates import as_days
 from cardio_core.cohort.spelling import words_of
 from cardio_core.cohort.variable import Variable
-from cardio_core.errors import InputError, listing
+from cardio_core.errors import InputError, counted, listing
+from cardio_core.models import MODELS
 from cardio_core.outcomes.survival import longest_supported
 from cardio_core.recipe import Recipe, Validation
 from cardio_core.records import Array
+from cardio_core.selection import SELECTORS
 from cardio_core.splits import stratified_folds, stratified_split
 from cardio_core.statistics.centres import likely_centre
 
@@ -67,6 +69,31 @@ def checked_dataset(cohort: Cohort, recipe: Recipe) -> Dataset:
     if len(refused := refusals(data, recipe)) == len(recipe.cells):
         raise InputError(refused[recipe.cells[0].name])
     return data
+
+
+def check_limit(recipe: Recipe) -> None:
+    """Refuse a limit on variables that the recommended model would not keep."""
+    if not (most := recipe.most_variables):
+        return
+    if all(cell.selector != "projection" for cell in recipe.cells):
+        raise InputError(
+            f"The limit of {counted(most, 'variable')} is kept only by the compact model and the point score, when "
+            "they choose their own. Clear it, or set how many the selector keeps."
+        )
+    if len(recipe.force_in) > most:
+        raise InputError(f"{len(recipe.force_in)} variables are always included, which is over the limit of {most}.")
+
+
+def idle_choices(data: Dataset, recipe: Recipe) -> list[str]:
+    """Sentences about choices that will do less than they seem to."""
+    sentences, offered = [], len(data.inputs.names)
+    for selector in (SELECTORS[name] for name in dict.fromkeys(cell.selector for cell in recipe.cells)):
+        own = selector.settings(recipe.settings.get(selector.name, {}))
+        if own.get("cut", "count") == "count" and (count := int(str(own.get("count", 0)))) >= offered:
+            sentences.append(f"{selector.label} is set to keep {count} variables, so it will keep all {offered}.")
+    if recipe.samplers != ("none",) and any(MODELS[name].projected for name in recipe.models):
+        sentences.append("The compact model and the point score are never sampled, and one may be recommended.")
+    return sentences
 
 
 def refusals(data: Dataset, recipe: Recipe) -> dict[str, str]:

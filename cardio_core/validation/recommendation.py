@@ -9,12 +9,14 @@ from cardio_core.validation.folds import Cells
 
 
 def contenders(predictions: Predictions, cells: Cells, data: Dataset, recipe: Recipe) -> list[str]:
-    """The compact model and any that beat it by more than chance or, without it, all that were asked for.
+    """The compact model and any that beat it by more than chance or, without it, all that keep to any limit.
 
     To displace it, a model must also keep to the directions and to the limit on variables.
     """
     if COMPACT not in predictions.risks:
-        return [name for name in predictions.risks if name != REFERENCE]
+        limited = {cell.name for cell in recipe.cells if cell.selector == "projection" and recipe.most_variables}
+        asked = [name for name in predictions.risks if name != REFERENCE]
+        return [name for name in asked if name in limited] or asked
 
     def is_allowed(name: str) -> bool:
         # An experiment puts off its fits on all patients, so there is none to look at.

@@ -27,7 +27,7 @@ from cardio_core.statistics.optimism import corrected
 from cardio_core.statistics.predictions import Predictions
 from cardio_core.threads import one_thread_each
 from cardio_core.validation.folds import Cells, CrossValidation
-from cardio_core.validation.plan import Fold, checked_dataset, plan_folds
+from cardio_core.validation.plan import Fold, check_limit, checked_dataset, plan_folds
 from cardio_core.validation.recommendation import contenders
 from cardio_core.validation.results import FoldSummary, RunSummary
 
@@ -161,6 +161,7 @@ def run_recipe(
     started, recipe = time.perf_counter(), recipe or Recipe()
     data = checked_dataset(cohort, recipe)
     recipe = recipe.suited_to(data.target.kind)
+    check_limit(recipe)
     folds = plan_folds(cohort, data, recipe.validation, recipe.seed)
     validation = CrossValidation(data, recipe)
     cells = validation.run([None, *folds], listen, workers, scheduler, checkpoints)

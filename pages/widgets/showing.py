@@ -1,5 +1,6 @@
 """Exhibits on a page."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable
 from itertools import batched
 from typing import Any
@@ -65,11 +66,12 @@ def show(exhibit: Exhibit | None, key: str = "") -> None:
                 "csv": lambda: csv_file(table),
                 "xlsx": lambda: workbook({"Table": (exhibit.title, exhibit.as_text())}),
             }
+            file_stem = "-".join(re.findall("[a-z0-9]+", exhibit.title.lower())[:8]) or "table"
             for suffix, label in (("csv", "CSV"), ("xlsx", "Excel")):
                 download(
                     label,
                     files[suffix],
-                    f"table.{suffix}",
+                    f"{file_stem}.{suffix}",
                     key=f"{suffix} {key}",
                     type="tertiary",
                     size="small",

@@ -1,17 +1,17 @@
-import shutil
-
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.driving import PATIENCE_SECONDS, chromium
+from benchmarks.driving import PATIENCE_SECONDS, chromium, chromium_path
 
 expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 
 
 @pytest.fixture(scope="module")
 def browser(need):
-    need(shutil.which("chromium"), "chromium on the PATH")
-    with chromium("--host-resolver-rules=MAP rebound.test 127.0.0.1, MAP cardio.example.org 127.0.0.1") as browser:
+    need(chromium_path(), "chromium on the PATH")
+    hosts = "--host-resolver-rules=MAP rebound.test 127.0.0.1, MAP cardio.example.org 127.0.0.1"
+    # A test's pages do not live long enough to repay the optimising compilers.
+    with chromium(hosts, "--js-flags=--no-opt,--no-maglev") as browser:
         yield browser
 
 

@@ -37,6 +37,24 @@ def with_hostile_labels(name):
     return run_recipe(edited(cohort, steps.Derive(derivation=ratio)), recipe).model(name), hostile(1, 500)
 
 
+def with_other_units_and_a_code(name):
+    table, rng = mixed_table(500), np.random.default_rng(0)
+    table = table.assign(weight=rng.normal(175, 25, 500).round(), height=rng.normal(67, 3, 500).round())
+    table.loc[::5, "marker"] = 0
+    derived = (
+        Derivation(name="BMI", formula="bmi", measurements=("weight", "height")),
+        Derivation(name="high", formula="cut-off", measurements=("marker",), number=10),
+    )
+    cohort = edited(
+        open_cohort(table, "result"),
+        steps.NotApplicable(column="marker", code="0"),
+        *(steps.Derive(derivation=one) for one in derived),
+    )
+    model = run_recipe(cohort, quick(models=(name,))).model(name)
+    assert model.predict(table) == pytest.approx(model.predictor.risks(model.inputs.matrix(table))[:, 1])
+    return model, table[:50]
+
+
 def over_time(name):
     return run_recipe(open_example(1500, follow_up=True), quick(models=(name,))).model(name), simulate_follow_up(500, 1)
 
@@ -58,6 +76,7 @@ def with_more_variables_than_bars(name):
         *((with_hostile_labels, name) for name in ("compact", "points", "logistic-splines")),
         (over_time, "compact"),
         (updated_for_a_healthier_hospital, "compact"),
+        (with_other_units_and_a_code, "logistic"),
         (with_more_variables_than_bars, "logistic"),
     ],
 )

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from cardio_core import Outcome, Recipe, RiskPipeline, load_recipe, open_cohort, open_example, run_recipe
+from cardio_core import InputError, Outcome, Recipe, RiskPipeline, load_recipe, open_cohort, open_example, run_recipe
 from cardio_core.cohort.dictionary import apply_dictionary
 from cardio_core.cohort.opening import open_public
 from cardio_core.cohort.simulated import simulate_patients, true_risk
@@ -145,3 +145,17 @@ def test_low_pressure_gets_its_true_risk_on_gusto(cohorts):
     run = run_recipe(open_cohort(table, Outcome(column="day30", events=["1"])), quick(models=("compact",)))
     low = run.evidence.values("sysbp") < 90
     assert run.predictions.risks["compact"][low, 1].mean() == pytest.approx(run.predictions.y[low].mean(), abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [({"models": ("logistic",)}, "kept only by"), ({"force_in": ("marker", "noise", "level")}, "over the limit")],
+)
+def test_a_limit_that_would_not_be_kept_is_refused(fields, words):
+    with pytest.raises(InputError, match=words):
+        run_recipe(mixed_cohort(), Recipe(settings={"projection": {"most": 2}}, **fields))
+
+
+def test_without_the_compact_model_the_best_still_keeps_to_the_limit():
+    run = run_recipe(open_example(700), quick(models=("points", "logistic"), settings={"projection": {"most": 1}}))
+    assert run.best == "points"

@@ -285,3 +285,19 @@ def test_every_preset_and_its_expert_settings_show(uploaded):
 def test_markdown_is_defused(text):
     assert plain(text) != text
     assert plain(text).replace("\\", "").replace("\u2060", "") == text
+
+
+def test_with_several_classes_the_recipe_shows_only_the_models_that_run(visit):
+    Study.create(owner_store(), mixed_cohort(classes=3))
+    page = visit().go("recipe")
+    assert len(page.find("multiselect", "Models").value) == 5
+    assert "5 models to compare" in page.text
+    assert "Compact model" not in page.find("multiselect", "Models").options
+
+
+def test_choices_that_do_less_than_they_seem_say_so(visit):
+    recipe = quick(models=("compact", "logistic"), selectors=("mrmr",), samplers=("smote",))
+    Study.create(owner_store(), mixed_cohort(), recipe=recipe)
+    text = visit().go("recipe").text
+    assert "will keep all 6" in text
+    assert "never sampled" in text

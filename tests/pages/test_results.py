@@ -241,9 +241,11 @@ def test_two_runs_are_compared_in_pairs_only_on_the_same_folds(visit, finished):
 def test_labels_given_after_a_run_reach_its_pages_without_a_new_run(visit, finished):
     study = finished("classes")
     assert "have no label yet" in str(visit().go("report").app.main)
-    study.change_cohort(lambda cohort: edited(cohort, EditVariables(changes={"marker": {"label": "Blood marker"}})))
+    study.change_cohort(
+        lambda cohort: edited(cohort, EditVariables(changes={"marker": {"label": "Blood marker", "unit": "pmol/L"}}))
+    )
     page = visit().go("patient")
-    assert page.find("text_input", "Blood marker")
+    assert page.find("text_input", "Blood marker (pmol/L)")
     assert not page.app.warning
 
 

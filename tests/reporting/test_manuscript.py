@@ -31,6 +31,8 @@ from cardio_core.reporting.exhibits.verdict import verdict
 from cardio_core.reporting.manuscript import run_document
 from cardio_core.reporting.validation_report import external_document
 from cardio_core.reporting.word import word_file
+from cardio_core.risk.bedside import assess_patient
+from cardio_core.risk.patient import read_patient
 from tests.making import TIMED, mixed_cohort, mixed_table, quick, timed_table
 
 ASKED = Analysis(markers=["glucose"], centre="presentation", cut_offs=[0.05, 0.2])
@@ -196,3 +198,12 @@ def test_the_paper_accounts_for_competing_events_and_for_a_copy_under_another_id
     assert "301 records of 300 patients" in paper
     assert "counted as one patient's" in paper
     assert "Cause-specific hazard ratios with 95% CIs" in {one.title for one in document.numbered()}
+
+
+def test_the_abstract_says_how_many_were_scored_and_a_useless_model_says_so():
+    noise = open_cohort(mixed_table().assign(result=np.arange(240) % 2), "result")
+    analysed = analyse(run_recipe(noise, quick(validation={"scheme": "split"})))
+    document = run_document(analysed)
+    assert "for the 72 of 240 who were held out" in str(document.paper[0])
+    assert all("do not use it" in document.files[name] for name in ("calculator.html", "nomogram.svg"))
+    assert "do not use it" in assess_patient(analysed.model, read_patient(analysed.model, {"marker": 10})).unusual[0]

@@ -18,7 +18,7 @@ from cardio_core.statistics.centres import by_centre
 from cardio_core.statistics.changes import changes
 from cardio_core.statistics.markers import marker_tests, pooled_test
 from cardio_core.statistics.meta_analysis import random_effects
-from cardio_core.statistics.optimism import corrected
+from cardio_core.statistics.optimism import corrected, gap
 from cardio_core.statistics.predictions import Sample
 from cardio_core.validation.folds import CrossValidation
 from cardio_core.validation.plan import checked_dataset, plan_folds
@@ -214,3 +214,8 @@ def test_a_centre_whose_follow_up_ends_early_has_no_rate_even_if_it_ends_with_an
         for days in (40, 50)
     ]
     assert rates == pytest.approx([1, np.nan], nan_ok=True)
+
+
+def test_a_resample_that_is_nearly_separated_does_not_reverse_the_slope():
+    gaps = [gap({"slope": own}, {"slope": 1.5}) for own in (2, 2, 2, 40)]
+    assert corrected({"slope": 1.4}, gaps)["slope"].corrected == pytest.approx(1.4 * 1.5 / 2)

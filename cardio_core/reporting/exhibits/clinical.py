@@ -86,6 +86,7 @@ def decision_curves(series: Sequence[Series]) -> Exhibit:
     runs = np.split(grid, np.flatnonzero(np.diff(better)) + 1)[int(not better[0]) :: 2]
     low, high = max(runs, key=len)[[0, -1]] if runs else (0, 0)
     span = f"at thresholds from {low:.0%} to {high:.0%}" if runs else "at no threshold"
+    span = f"only at a threshold of {low:.0%}" if runs and low == high else span
     return Exhibit(
         "Decision curves",
         f"{series[0].label} had a higher net benefit than treating all or none {span}.",

@@ -91,10 +91,12 @@ def stability(summary: RunSummary, selected: Selected, variables: Mapping[str, V
     )
     always = sum(count == folds for count in times.values())
     caption = (
-        f"Selection was repeated in {counted(folds, 'fold')}: "
-        f"{counted(always, 'variable was', 'variables were')} chosen "
-        f"every time, and {len(times)} at least once.{_left_out(names, selected, len(ever))}"
+        f"Selection was repeated in {folds:,} folds: {counted(always, 'variable was', 'variables were')} chosen "
+        f"every time, and {len(times)} at least once."
+        if folds > 1
+        else f"The one split chose {counted(always, 'variable')}, which cannot show how stable that choice is."
     )
+    caption += _left_out(names, selected, len(ever))
     return Exhibit("How often each was chosen", caption, figure)
 
 

@@ -6,21 +6,26 @@ from typing import Any
 
 import streamlit as st
 
-from cardio_core.catalogue import CLASSES, TIMES, Catalogue, Method, Parameter
+from cardio_core.catalogue import Catalogue, Method, Parameter
 from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.dataset import target_of
 from cardio_core.models import MODELS, STRATEGIES
 from cardio_core.preprocessing import BLANKS, CAPPINGS, SCALINGS
-from cardio_core.recipe import COMPACT, SCHEMES
+from cardio_core.recipe import SCHEMES
 from cardio_core.sampling import SAMPLERS
 from cardio_core.selection import SELECTORS
 from cardio_core.study.study import Study
 from cardio_core.validation.plan import likely_split
 from pages.widgets.controls import bound, named
+from pages.widgets.showing import remember
 
 
 class Editor:
     def __init__(self, study: Study, cohort: Cohort) -> None:
-        self.study, self.cohort, self.recipe = study, cohort, study.state.recipe
+        self.study = study
+        self.cohort = cohort
+        self.kind = remember(lambda: target_of(cohort), study.id, cohort.fingerprint, "target").kind
+        self.recipe = study.state.recipe.suited_to(self.kind)
         self.emptied: list[str] = []
 
     def save(self, path: tuple[str, ...], value: Any) -> None:
@@ -58,10 +63,8 @@ class Editor:
 
     def methods(self, field: str, label: str, catalogue: Catalogue, rare: bool, several: bool) -> None:
         chosen = getattr(self.recipe, field)
-        timed = bool(self.cohort.state.outcome and self.cohort.state.outcome.follow_up)
-        usual = {
-            one.name for one in catalogue.values() if not one.rare and (TIMES if timed else CLASSES)[0] in one.outcomes
-        }
+        timed = bool(self.kind.horizon)
+        usual = {one.name for one in catalogue.values() if not one.rare and self.kind.name in one.outcomes}
         offered = (one for one in catalogue.values() if one.name in {*usual, *chosen} or rare)
         in_order = sorted(offered, key=lambda one: one.name not in usual)
         options = named({one.name: (one.counterpart if timed else "") or one.label for one in in_order})
@@ -94,7 +97,7 @@ class Editor:
     def main_choices(self, rare: bool, several: bool) -> None:
         first, second, third = st.columns(3)
         with first, st.card("Variables"):
-            if COMPACT in self.recipe.models or "projection" in self.recipe.selectors:
+            if self.recipe.most_variables or any(cell.selector == "projection" for cell in self.recipe.cells):
                 self._most_variables()
             self.methods("selectors", "Selector", SELECTORS, rare, several)
             for method, parameter in self.settings(main=True):
@@ -115,9 +118,7 @@ class Editor:
             )
         with second, st.card("Models"):
             self.methods("models", "Model", MODELS, rare, several=True)
-            if self.cohort.state.outcome and (
-                not self.cohort.state.outcome.events or self.recipe.strategies != ("ordinary",)
-            ):
+            if not self.kind.has_event or self.recipe.strategies != ("ordinary",):
                 self._some("Ways to combine classes", "strategies", "way to combine classes", **named(STRATEGIES))
             self.methods("samplers", "Sampler", SAMPLERS, rare, several)
             self._validation()

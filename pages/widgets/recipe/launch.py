@@ -4,7 +4,6 @@ import streamlit as st
 
 from cardio_core.cohort.audit.leaks import treatments
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.cohort.dataset import target_of
 from cardio_core.cohort.editing import edited
 from cardio_core.cohort.steps import EditVariables
 from cardio_core.errors import counted, listing
@@ -13,7 +12,7 @@ from cardio_core.recipe import Recipe
 from cardio_core.statistics.sample_size import SampleSize, sample_size
 from cardio_core.study.study import Study, timing_of
 from cardio_core.validation.cost import Cost, estimate_cost
-from cardio_core.validation.plan import checked_dataset, plan_folds, refusals
+from cardio_core.validation.plan import check_limit, checked_dataset, idle_choices, plan_folds, refusals
 from pages.widgets import progress, working
 from pages.widgets.controls import act, bound, submit, variables_named
 from pages.widgets.data.checks import serious_questions
@@ -25,9 +24,14 @@ from pages.widgets.text import plain
 
 def _outlook(cohort: Cohort, recipe: Recipe) -> tuple[SampleSize, Cost, set[str]]:
     data = checked_dataset(cohort, recipe)
+    check_limit(recipe)
     folds = plan_folds(cohort, data, recipe.validation, recipe.seed)
     cost = estimate_cost(data, recipe, len(folds), usable_cores())
-    return sample_size(data, recipe.listed_variables), cost, set(refusals(data, recipe).values())
+    return (
+        sample_size(data, recipe.listed_variables),
+        cost,
+        {*refusals(data, recipe).values(), *idle_choices(data, recipe)},
+    )
 
 
 def _confirm(study: Study, cohort: Cohort) -> bool:
@@ -68,8 +72,7 @@ def _point_to_questions(study: Study, cohort: Cohort) -> None:
         st.page_link(path_of("Data"), label="Answer on the Data page", icon=":material/arrow_back:")
 
 
-def launch(study: Study, cohort: Cohort, emptied: list[str]) -> None:
-    recipe = study.state.recipe.suited_to(target_of(cohort).kind)
+def launch(study: Study, cohort: Cohort, recipe: Recipe, emptied: list[str]) -> None:
     lacking = [
         *emptied,
         *(["variable for the list"] if recipe.selectors == ("list",) and not recipe.listed_variables else []),
@@ -77,13 +80,13 @@ def launch(study: Study, cohort: Cohort, emptied: list[str]) -> None:
     if lacking:
         st.info(f"Choose at least one {lacking[0]}, and then you can run.")
         return
-    size, cost, refused = remember(
+    size, cost, warnings = remember(
         lambda: _outlook(cohort, recipe), study.id, cohort.fingerprint, recipe.model_dump_json()
     )
     advised = set(recipe.selectors) <= {"none", "list"}
     (st.success if size.enough else st.info)(plain(size.sentence + ("" if advised else f" {size.advice}")))
-    for reason in sorted(refused):
-        st.warning(plain(reason))
+    for warning in sorted(warnings):
+        st.warning(plain(warning))
     for caution in cost.cautions:
         st.warning(plain(caution.message), title="This will be slow")
         act(caution.remedy, lambda better: study.update(recipe=better), caution.alternative, key=caution.message)
