@@ -19,6 +19,7 @@ from cardio_core.scores.mapping import suggest_for
 from cardio_core.study.store import Store
 from cardio_core.study.study import Study, timing_of
 
+_SAFE = ("--server.address=127.0.0.1", "--browser.gatherUsageStats=false")
 _READING_TIME = 6_000  # milliseconds on a page before the first click
 # From the click or key to the end of the script that it started, as the browser sees them. A quick script can end
 # before the page says that it runs, and then the page's last change counts.
@@ -42,6 +43,14 @@ _ENTER_AN_AGE = """addEventListener("DOMContentLoaded", () => {
 })"""
 
 
+_BARE_TABS = """
+import streamlit as st
+for name, tab in zip("AB", st.tabs(["A", "B"], on_change="rerun")):
+    for at, column in enumerate(tab.columns(2) if tab.open else ()):
+        column.plotly_chart({"data": [{"y": [0, 1, 2]}]}, key=f"{name}{at}")
+"""
+
+
 def _lap(page: Any, action: Callable[[], object], pause: int = 500) -> float:
     action()
     seconds = page.wait_for_function("lap()").json_value()
@@ -55,7 +64,6 @@ def first_page() -> Rows:
         (empty := Path(folder) / "empty.py").write_text(
             "import streamlit as st\nst.write('See it work')\n", encoding="utf-8"
         )
-        safe = ("--server.address=127.0.0.1", "--browser.gatherUsageStats=false")
 
         def launch(*arguments: object, **options: Any) -> float:
             started = time.perf_counter()
@@ -65,7 +73,7 @@ def first_page() -> Rows:
                 page.close()
                 return seconds
 
-        theirs, ours = np.median([(launch(empty, *safe, command=STREAMLIT), launch()) for _ in range(5)], axis=0)
+        theirs, ours = np.median([(launch(empty, *_SAFE, command=STREAMLIT), launch()) for _ in range(5)], axis=0)
     yield {"Empty app (s)": f"{theirs:.2f}", "Ours (s)": f"{ours:.2f}", "Ratio": f"{ours / theirs:.2f}"}
 
 
@@ -100,6 +108,8 @@ def clicks(cohort: str) -> Rows:
             settle(page)
             page.evaluate(_STOPWATCH)
             first, again = _tour(page, "High risk"), _tour(page, "Low risk")
+            page.close()
+        bare = _bare_click(browser, Path(folder))
     slowest = sorted(first, key=lambda name: -first[name])[:3]
     yield {
         "First point": f"{first_point:.2f}",
@@ -108,7 +118,17 @@ def clicks(cohort: str) -> Rows:
         "Again, median": f"{np.median(list(again.values())):.2f}",
         "Again, slowest": f"{max(again, key=again.__getitem__)} {max(again.values()):.2f}",
         "Another patient": f"{again['a patient']:.2f}",
+        "Bare app": f"{bare:.2f}",
     }
+
+
+def _bare_click(browser: Any, folder: Path) -> float:
+    """The median seconds for a change of tab in an app that only shows two plots of three points."""
+    (script := folder / "bare.py").write_text(_BARE_TABS, encoding="utf-8")
+    with serving(folder / "home", script, *_SAFE, "--runner.postScriptGC=false", command=STREAMLIT) as server:
+        (page := open_page(browser, server.url)).locator(".js-plotly-plot .point").first.wait_for()
+        page.evaluate(_STOPWATCH)
+        return float(np.median([_lap(page, page.get_by_role("tab", name=name).click) for name in "BA" * 8]))
 
 
 def _tour(page: Any, patient: str) -> dict[str, float]:

@@ -21,7 +21,7 @@ ENTER_EACH = """patients => patients.map(patient => {
   }
   document.body.dispatchEvent(new Event("input", {bubbles: true}));
   const bars = [...document.querySelectorAll("#bars tr")].slice(1, -1).map(({cells}) =>
-    [cells[0].textContent.split(": ")[0], +cells[1].textContent.replace("−", "-")]);
+    [cells[0].textContent.replace(/: [^:]*$/, ""), +cells[1].textContent.replace("−", "-")]);
   return [document.querySelector("output[name=risk]").textContent, bars];
 })"""
 
