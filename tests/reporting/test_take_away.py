@@ -115,7 +115,7 @@ def test_a_model_that_is_not_additive_offers_the_compact_one_and_says_so(run):
 
 def test_the_drawn_curves_say_the_models_risks_and_labels_stay_text(additive):
     label = "<b>Age</b> & \x07years"
-    model = additive.labelled({"age": label}).model("compact")
+    model = additive.labelled({"age": {"label": label}}).model("compact")
     names = list(model.importance)
     pictures = dict(zip(names, map(ElementTree.fromstring, curve_pictures(model, names)), strict=True))
     for curve in risk_curves(model, names):
