@@ -13,6 +13,8 @@ from pages.widgets.showing import remember
 
 def preload_plots() -> None:
     """The browser takes a second or two over its first plot, so it draws an unseen one."""
+    if st.session_state.get("plotted"):
+        return
     st.html("<style>div:has(> .st-key-preloaded) { position: fixed; visibility: hidden; }</style>")
     st.container(key="preloaded").plotly_chart(
         figure([line([0, 1], [0, 1], "", GREY)], {}, {}, 50), config={"staticPlot": True}

@@ -52,6 +52,7 @@ def _plot(exhibit: Exhibit, key: str) -> None:
         "toImageButtonOptions": {"format": "svg", "filename": "figure"},
     }
     st.plotly_chart(exhibit.figure, key=f"figure {key}", config=options, alt=exhibit.title)
+    st.session_state["plotted"] = True
 
 
 def show(exhibit: Exhibit | None, key: str = "") -> None:
