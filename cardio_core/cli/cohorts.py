@@ -14,7 +14,15 @@ from cardio_core.cohort.audit import audit
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.dataset import outcome_sentence
 from cardio_core.cohort.dictionary import apply_dictionary
-from cardio_core.cohort.editing import answered, choose_outcome, edited, keeping, require_event, with_saved_steps
+from cardio_core.cohort.editing import (
+    answered,
+    choose_outcome,
+    edited,
+    keeping,
+    require_event,
+    skipped_corrections,
+    with_saved_steps,
+)
 from cardio_core.cohort.opening import cohort_from
 from cardio_core.cohort.outcome import Outcome
 from cardio_core.cohort.reading import ReadOptions, file_content, read_table
@@ -48,6 +56,7 @@ class Definition:
             raise InputError(f'"{self.outcome}" is the outcome, so it can be neither dropped nor kept as a predictor.')
         cohort = cohort_from(read_table(file, reading), file.name)
         cohort = with_saved_steps(cohort, file_content(self.steps)) if self.steps else edited(cohort)
+        say(*skipped_corrections(cohort))
         answers = dict(map(_answer, self.answers))
         # An answer may settle the outcome's own codes, and the outcome raises questions that others answer.
         cohort = answered(cohort, answers, strict=False)

@@ -102,7 +102,7 @@ class Cohort:
             for one in named
             if len(named) == 1 or one.role == "outcome"
             for level in one.levels
-            if not (level.merged and f'"{level.label}"' in sentence)
+            if not any(f'"{value}"' in sentence for value in level.merged)
         }
         labels |= {f'"{one.name}"': f'"{one.label}"' for one in named}
         return re.sub(r'"[^"]*"', lambda quoted: labels.get(quoted[0], quoted[0]), sentence)

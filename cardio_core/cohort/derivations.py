@@ -7,10 +7,17 @@ import numpy as np
 import pandas as pd
 
 from cardio_core.cohort.encoding import encode, level_numbers, numbers_in
-from cardio_core.cohort.measurements import CREATININE_UMOL_PER_MG, MEASUREMENTS, conversion, measured_in, stated_unit
-from cardio_core.cohort.spelling import level_key
+from cardio_core.cohort.measurements import (
+    CREATININE_UMOL_PER_MG,
+    MEASUREMENTS,
+    Measured,
+    conversion,
+    measured_in,
+    stated_unit,
+)
+from cardio_core.cohort.spelling import as_number, level_key
 from cardio_core.cohort.units import unit_factor
-from cardio_core.cohort.variable import MOMENTS, Level, Variable
+from cardio_core.cohort.variable import MOMENTS, NOT_APPLICABLE, Level, Variable
 from cardio_core.errors import InputError, not_found
 from cardio_core.records import Array, Record, optional
 
@@ -84,7 +91,14 @@ class Derivation(Record):
     def fitted_to(self, variables: Mapping[str, Variable], table: pd.DataFrame) -> Self:
         """The same derivation, allowing for its sources' units and codes as they now are."""
         if self.formula == "cut-off":
-            return self.but(not_applicable=variables[self.measurements[0]].not_applicable)
+            source = variables[self.measurements[0]]
+            for level in source.levels:
+                if len({(as_number(value) or 0) >= self.number for value in level.values}) > 1:
+                    raise InputError(
+                        f'"{level.label}" would hold values on both sides of the cut-off of "{self.name}".'
+                    )
+            codes = (as_number(level.value) for level in source.levels if level.label == NOT_APPLICABLE)
+            return self.but(not_applicable=next(codes, source.not_applicable))
         creatinine = "mg/dL" if self.number == 1 else "umol/L"
         slots = {
             "bmi": {"weight": ["kg"], "height": ["cm", "m"]},
@@ -127,12 +141,15 @@ def _factor_into(units: Sequence[str], key: str, variable: Variable, table: pd.D
     measurement = next(one for one in MEASUREMENTS if one.key == key)
     median = float(pd.Series(measured(variable, table)).median())
     fitting = measured_in(measurement, "", median)
-    if not (unit := stated_unit(variable) or (fitting and fitting.unit)):
-        raise InputError(
-            f'"{variable.label}" has a median of {median:.3g}, which is no usual {key}. Give its unit under Variables.'
-        )
+    unit = stated_unit(variable) or (fitting.unit if fitting else "")
     if any(unit_factor(unit, one) == 1 for one in units):
         return 1.0
+    low, high = Measured(measurement, units[0]).possible
+    if not stated_unit(variable) and (not unit or low <= median <= high):
+        raise InputError(
+            f'"{variable.label}" has a median of {median:.3g}, which is no usual {key} in {units[0]}. '
+            "Give its unit under Variables."
+        )
     if not (factor := conversion(measurement, unit, units[0])):
         raise InputError(f'"{variable.label}" is in {unit}, which is no unit of {key}.')
     return factor

@@ -15,6 +15,7 @@ from cardio_core.cohort.directions import directions_of
 from cardio_core.cohort.draft import Draft
 from cardio_core.cohort.editing import answered, edited
 from cardio_core.cohort.encoding import holds, is_numeric
+from cardio_core.cohort.measurements import identify
 from cardio_core.cohort.reading import ReadOptions, read_table
 from cardio_core.cohort.spelling import CONTROL_CHARACTERS, as_number, as_text, folded, level_key
 from cardio_core.cohort.steps import EditVariables
@@ -212,6 +213,8 @@ def apply_dictionary(cohort: Cohort, source: bytes | Path) -> Applied:
     }
     result = answered(cohort, answers, strict=False)
     step = edits_from(entries, result.editable).but(summary="Applied a dictionary of variables")
+    for name in (name for name, fields in step.changes.items() if fields.get("unit")):
+        _check_unit(result, name, step.changes[name]["unit"])
     result = answered(edited(result, step), answers, strict=False)
     remarks = _differences(variables_table(cohort), variables_table(result)) or ["The dictionary changed nothing."]
     if strangers := [entry["column"] for entry in entries if entry["column"] not in state.variables]:
@@ -221,6 +224,17 @@ def apply_dictionary(cohort: Cohort, source: bytes | Path) -> Applied:
     if unknown := [heading for heading in entries[0] if heading not in {"column", "answers", *FIELDS}]:
         remarks.append(f"Skipped the dictionary's headings {listing(unknown)}.")
     return Applied(result, answers, remarks)
+
+
+def _check_unit(cohort: Cohort, name: str, unit: str) -> None:
+    """Refuse a unit in which a known measurement's values are not usual, if they are in another."""
+    variable, median = cohort.editable.variables[name], cohort.median(name)
+    fitting = identify(variable, median)
+    if fitting and fitting.measurement.size_of(unit) and not identify(variable.but(unit=unit), median):
+        raise InputError(
+            f'The dictionary has "{name}" in {unit}, but its median of {median:.3g} fits {fitting.unit}. '
+            "Correct or empty that cell of the dictionary, and any range beside it."
+        )
 
 
 def _differences(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:

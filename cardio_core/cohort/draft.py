@@ -65,6 +65,12 @@ class Draft:
     def identifiers(self) -> list[Variable]:
         return [variable for variable in self.variables.values() if variable.role == "id"]
 
+    @property
+    def patient_id(self) -> str:
+        """The identifier that repeats most, since the others number visits; "" if there is none."""
+        names = [variable.name for variable in self.identifiers]
+        return min(names, key=lambda name: self.table[name].nunique() / (self.table[name].count() or 1), default="")
+
     def variable(self, name: str) -> Variable:
         if name not in self.variables:
             raise not_found("column", name, list(self.variables))

@@ -2,13 +2,14 @@
 
 import codecs
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 
 from pydantic import ValidationError
 
 from cardio_core.cohort.audit import audit, audited
 from cardio_core.cohort.audit.leaks import LEAKS, is_a_stay
 from cardio_core.cohort.cohort import Cohort
+from cardio_core.cohort.derivations import Derivation
 from cardio_core.cohort.directions import directions_of
 from cardio_core.cohort.encoding import encode, level_numbers
 from cardio_core.cohort.outcome import Outcome, certain_event
@@ -20,22 +21,25 @@ from cardio_core.cohort.steps import (
     CorrectCell,
     Derive,
     EditVariables,
+    KeepLastRecord,
     MergeLevels,
     Step,
 )
+from cardio_core.cohort.steps.rows import ById
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, UnsettledError, first_problem, listing, not_found
 
 
 def edited(cohort: Cohort, *steps: Step) -> Cohort:
-    """The cohort with further steps, unless they would break it. A new outcome or moment replaces the old."""
+    """The cohort with further steps, unless they break it. A new outcome, moment or last record replaces the old."""
     kept = list(cohort.steps)
     for step in steps:
-        if isinstance(step, ChooseMoment):
-            kept = [one for one in kept if not isinstance(one, ChooseMoment)]
+        if isinstance(step, ChooseMoment | KeepLastRecord):
+            kept = [one for one in kept if not isinstance(one, type(step))]
         elif isinstance(step, ChooseOutcome):
             kept = _making_way_for(step.outcome, cohort, kept)
-    result = _checked(cohort, [*kept, *steps])
+    tied = (step.but(file=cohort.source.digest[:16]) if isinstance(step, CorrectCell) else step for step in steps)
+    result = _checked(cohort, [*kept, *tied])
     for step in steps:
         if isinstance(step, Derive):
             check_labels(result, [step.derivation.name])
@@ -78,17 +82,15 @@ def check_labels(cohort: Cohort, names: Iterable[str]) -> None:
 
 def undone(cohort: Cohort, step: Step) -> Cohort:
     """The cohort without one of the user's steps. That opens an answer's question, or brings back the last outcome."""
+    if isinstance(step, ChooseOutcome) and not step.finding and cohort.former_outcomes:
+        with suppress(InputError):  # later edits may have broken it
+            return edited(cohort, ChooseOutcome(outcome=cohort.former_outcomes[-1]))
     at = cohort.steps.index(step)
     declined = [step.but(active=False)] if step.automatic and step.active else []
     try:
-        result = _checked(cohort, [*cohort.steps[:at], *declined, *cohort.steps[at + 1 :]])
+        return _checked(cohort, [*cohort.steps[:at], *declined, *cohort.steps[at + 1 :]])
     except InputError as error:
         raise InputError(f"A later step depends on this one, so undo that first. {error}") from error
-    if isinstance(step, ChooseOutcome) and not step.finding and result.former_outcomes:
-        without = result.with_steps([one for one in result.steps if not _is_about_the_outcome(one)])
-        with suppress(InputError):  # later edits may have broken it
-            return edited(without, ChooseOutcome(outcome=result.former_outcomes[-1]))
-    return result
 
 
 def _is_about_the_outcome(step: Step) -> bool:
@@ -99,7 +101,7 @@ def _is_about_the_outcome(step: Step) -> bool:
 def _checked(cohort: Cohort, steps: Sequence[Step]) -> Cohort:
     steps = [_by_value(step, cohort) if isinstance(step, CorrectCell) else step for step in steps]
     result = audited(cohort, steps)
-    if (fitted := [_fitted(step, result, is_new=step not in cohort.steps) for step in steps]) != steps:
+    if (fitted := [_fitted(step, cohort, result) for step in steps]) != steps:
         result = audited(cohort, fitted)
     if not result.analysed.any():
         raise InputError("No patient with an outcome would be left.")
@@ -120,13 +122,26 @@ def _values_of(levels: Sequence[str], variable: Variable) -> set[str]:
     return {value for key in known.keys() & map(level_key, levels) for value in variable.levels[known[key]].values}
 
 
-def _fitted(step: Step, cohort: Cohort, is_new: bool) -> Step:
-    """A derivation in line with its sources' units and codes. Doubt about a unit refuses only a new one."""
+def _fitted(step: Step, before: Cohort, after: Cohort) -> Step:
+    """A step in line with the identifiers, units and codes that the cohort now has."""
+    is_new = step not in before.steps
+    if isinstance(step, ById) and is_new and not step.column:
+        return step.but(column=after.editable.patient_id)
     if not (isinstance(step, Derive) and step.active):
         return step
-    with nullcontext() if is_new else suppress(InputError):
-        return step.but(derivation=step.derivation.fitted_to(cohort.editable.variables, cohort.editable.table))
-    return step
+    if not is_new:
+        try:
+            _derivation_for(step, before)
+        except InputError:  # an earlier release allowed it, and that must not stop every other edit
+            return step
+    return step.but(derivation=_derivation_for(step, after))
+
+
+def _derivation_for(step: Derive, cohort: Cohort) -> Derivation:
+    state, own = cohort.editable, step.derivation
+    if own.formula == "cut-off" and (behind := state.stand_ins_behind(own.sources[0]) - set(own.sources)):
+        raise InputError(f'"{own.name}" cannot tell where {listing(sorted(behind))} does not apply. Cut that itself.')
+    return own.fitted_to(state.variables, state.table)
 
 
 def _by_value(step: CorrectCell, cohort: Cohort) -> CorrectCell:
@@ -213,4 +228,21 @@ def with_saved_steps(cohort: Cohort, content: bytes) -> Cohort:
         steps = STEP_LIST.validate_json(content.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
         raise InputError(f"That is not a file of steps. {first_problem(error)}") from error
-    return audited(cohort, steps)
+    columns = {*cohort.cells, *(step.derivation.name for step in steps if isinstance(step, Derive))}
+
+    def here(step: Step) -> Step:
+        if isinstance(step, CorrectCell):
+            return step.but(active=cohort.source.digest.startswith(step.file))
+        if isinstance(step, EditVariables) and len(step.changes) > 1:  # a dictionary may name more than a file has
+            return step.but(changes={name: own for name, own in step.changes.items() if name in columns})
+        return step
+
+    return _checked(cohort.with_steps(()), [here(step) for step in steps])
+
+
+def skipped_corrections(cohort: Cohort) -> list[str]:
+    return [
+        f'Skipped the correction of "{step.column}" in row {step.row}, which was made for another file.'
+        for step in cohort.steps
+        if isinstance(step, CorrectCell) and not step.active
+    ]

@@ -11,7 +11,7 @@ from cardio_core.cohort.encoding import holds, is_numeric, numbers_in
 from cardio_core.cohort.spelling import as_number, as_text, level_key, words_of
 from cardio_core.cohort.units import split_unit
 from cardio_core.cohort.variable import MOST_LEVELS, Kind, Level, Variable
-from cardio_core.errors import InputError
+from cardio_core.errors import InputError, listing
 
 _MOST_ORDINAL_LEVELS = 10
 _MOST_GUESSED_LEVELS = 60
@@ -85,7 +85,11 @@ def fit_levels(variable: Variable, column: pd.Series) -> Variable:
     added = [Level(value=value, label=labels.get(key, value)) for key, value in found.items() if key not in covered]
     levels = in_order([*kept, *added]) if added else kept
     if variable.kind == "binary" and len(levels) > 2:
-        raise InputError(f'"{variable.label}" has {len(levels)} different values, so it cannot be binary.')
+        values = listing([level.value for level in levels])
+        raise InputError(
+            f'"{variable.label}" holds {values}, so it cannot be binary. '
+            "Correct any stray value, or make it a missing code."
+        )
     return variable.but(levels=tuple(levels))
 
 

@@ -46,10 +46,16 @@ class Inputs(Record):
         return {one.name: one.direction for one in self.predictors if one.direction and one.direction != "free"}
 
     @property
-    def stand_ins(self) -> str:
-        """What to take, in working by hand, for measurements that do not apply."""
-        coded = (one for one in self.variables.values() if one.not_applicable is not None)
-        return " ".join(f"Where {one.label} does not apply, take it as {one.describe(one.stand_in)}." for one in coded)
+    def stand_ins(self) -> dict[str, str]:
+        """For each measurement that may not apply, a sentence on what the model then takes."""
+        sentences = {}
+        for own in (one for one in self.variables.values() if one.not_applicable is not None):
+            cut_offs = (
+                one for one in self.derivations if one.sources == (own.name,) and one.not_applicable is not None
+            )
+            unmet = "".join(f', but {self.variables[one.name].label} as "no"' for one in cut_offs)
+            sentences[own.name] = f"Where {own.label} does not apply, it counts as {own.describe(own.stand_in)}{unmet}."
+        return sentences
 
     def labelled(self, labels: Labels) -> Self:
         return self.but(variables={name: one.but(**labels.get(name, {})) for name, one in self.variables.items()})

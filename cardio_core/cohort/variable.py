@@ -17,6 +17,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 ROLES: tuple[Role, ...] = get_args(Role)
 MOMENTS: tuple[Moment, ...] = get_args(Moment)
 MOST_LEVELS = 100
+NOT_APPLICABLE = "not applicable"
 
 
 class Level(Record):

@@ -121,7 +121,7 @@ def _field(model: RiskModel, field: Variable) -> dict[str, Any]:
         "codes": [number for code in field.missing_codes if (number := as_number(code)) is not None],
         "prefilled": list(field.prefilled.items()),
         "fixes": [[fix.low, fix.high, fix.factor] for fix in field.unit_fixes],
-        "notApplicable": [field.not_applicable, field.stand_in],
+        "notApplicable": [field.not_applicable, field.stand_in, model.inputs.stand_ins.get(field.name)],
     }
 
 

@@ -88,7 +88,7 @@ def nomogram_svg(model: RiskModel) -> str:
         width=WIDTH,
         row=ROW_HEIGHT,
         left=_LEFT,
-        note=printable(f"{model.warning} {model.inputs.stand_ins}".strip(), 170),
+        note=printable(" ".join([model.warning, *model.inputs.stand_ins.values()]).strip(), 170),
         disclaimer=DISCLAIMER,
     )
 

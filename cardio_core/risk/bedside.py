@@ -93,7 +93,7 @@ def assess_patient(model: RiskModel, entered: Entered, event: int = 1) -> Answer
                 f"{nearest[field.name].label}."
             )
         elif field.not_applicable is not None and patient.get(field.name) == field.not_applicable:
-            unusual.append(f"{field.label} does not apply, so the model takes it as {field.describe(field.stand_in)}.")
+            unusual.append(model.inputs.stand_ins[field.name])
         elif outside_training(model, field, values)[0]:
             seen = "" if field.categorical else f" ({profile.low:.12g} to {profile.high:.12g})"
             unusual.append(

@@ -47,6 +47,7 @@ def with_other_units_and_a_code(name):
     )
     cohort = edited(
         open_cohort(table, "result"),
+        steps.EditVariables(changes={"weight": {"unit": "lb"}}),
         steps.NotApplicable(column="marker", code="0"),
         *(steps.Derive(derivation=one) for one in derived),
     )

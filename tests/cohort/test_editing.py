@@ -10,7 +10,7 @@ from cardio_core.cohort import steps
 from cardio_core.cohort.dataset import dataset_of
 from cardio_core.cohort.derivations import Derivation
 from cardio_core.cohort.dictionary import apply_dictionary, dictionary_of, edits_from
-from cardio_core.cohort.editing import answered, choose_outcome, edited, undone
+from cardio_core.cohort.editing import answered, choose_outcome, edited, skipped_corrections, undone, with_saved_steps
 from cardio_core.cohort.opening import open_public
 from cardio_core.cohort.simulated import OUTCOME, simulate_patients
 from cardio_core.cohort.summary import table_one
@@ -203,12 +203,20 @@ def test_bmi_and_egfr_are_the_same_in_any_units():
         steps.Derive(derivation=Derivation(name="BMI", formula="bmi", measurements=("weight", "height"))),
         steps.Derive(derivation=EGFR),
     ]
-    metric, imperial = (edited(open_cohort(one, OUTCOME), *derived) for one in (table, others))
+    metric = edited(open_cohort(table, OUTCOME), *derived)
+    with pytest.raises(InputError, match="Give its unit"):  # such a weight is possible in kg too
+        with_saved_steps(open_cohort(others), saved := steps.STEP_LIST.dump_json(metric.steps))
+    imperial = edited(typed("weight", unit="lb")(open_cohort(others, OUTCOME)), *derived)
+    assert 'with "weight" multiplied by 0.4536' in preparation(imperial)
+    in_mg = with_saved_steps(open_cohort(others.assign(weight=table["weight"])), saved)
+    assert in_mg.values("eGFR") == pytest.approx(metric.values("eGFR"))
     assert imperial.values("BMI") == pytest.approx(table["weight"] / (table["height"] / 100) ** 2)
     assert imperial.values("eGFR") == pytest.approx(metric.values("eGFR"))
     assert typed("weight", unit="lb")(metric).values("BMI") == pytest.approx(0.45359237 * metric.values("BMI"))
-    with pytest.raises(InputError, match="Give its unit"):
-        edited(open_cohort(table.assign(weight=1000 * table["weight"]), OUTCOME), derived[0])
+    with pytest.raises(InputError, match="no unit of weight"):
+        typed("weight", unit="stone")(metric)
+    with pytest.raises(InputError, match="fits mg/dL"):
+        apply_dictionary(in_mg, b"column,unit\ncreatinine,umol/L\n")
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -232,10 +240,10 @@ def test_what_does_not_apply_meets_no_cut_off_or_filter(order):
 def test_a_former_outcome_is_no_predictor_and_keeps_its_setup():
     cohort = timed_cohort()
     elsewhere = choose_outcome(cohort, "flag", ["yes"])
-    assert "status" not in predictors(elsewhere)
+    assert not {"status", "days"} & predictors(elsewhere)
     assert "status" in predictors(answered(elsewhere, {"status:known-later": "use"}))
     assert choose_outcome(elsewhere, "status").state.outcome == TIMED
-    assert undone(elsewhere, elsewhere.own_steps[-1]).fingerprint == cohort.fingerprint
+    assert undone(elsewhere, elsewhere.own_steps[-1]).state.outcome == TIMED
 
 
 def test_a_third_status_can_be_named_as_competing():
@@ -262,3 +270,29 @@ def test_the_flow_counts_blanks_apart_and_the_steps_give_their_values():
     age = untidy()["age"]
     assert [stage.removed for stage in cohort.flow()[1:]] == [(~(age <= 80)).sum(), (age < 50).sum()]
     assert 'Changed the highest plausible value of "age" to 80.' in preparation(cohort)
+
+
+def test_a_saved_correction_applies_only_to_its_own_file():
+    saved = steps.STEP_LIST.dump_json(after([3]).steps)
+    same, other = (with_saved_steps(open_cohort(table), saved) for table in (untidy(), untidy()[1:]))
+    assert (same.values("age")[30], skipped_corrections(same)) == (59, [])
+    assert other.values("age")[30] == untidy()["age"][31] != 59
+    assert "row 31" in skipped_corrections(other)[0]
+
+
+def test_a_last_record_is_by_the_id_that_repeats_and_the_latest_order():
+    table = untidy().assign(seen=np.arange(400, 0, -1) / 7)
+    table.insert(0, "visit_id", np.arange(400))
+    cohort = answered(open_cohort(table, OUTCOME), {"patient_id:repeated-id": "last"})
+    assert np.flatnonzero(~cohort.analysed).tolist() == list(range(20))
+    assert np.flatnonzero(~edited(cohort, steps.KeepLastRecord(order="seen")).analysed).tolist() == [*range(380, 400)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_cut_off_on_grades_allows_for_merges_and_what_does_not_apply(order):
+    cut = steps.Derive(derivation=Derivation(name="high", formula="cut-off", measurements=("flag",), number=1))
+    first, second = [cut, steps.MergeLevels(column="flag", levels=("0", "1"), label="low")][::order]
+    with pytest.raises(InputError, match="both sides"):
+        edited(edited(COHORT, first), second)
+    first, second = [cut, steps.NotApplicable(column="flag", code="2")][::order]
+    assert edited(edited(COHORT, first), second).values("high").sum() == (untidy()["flag"] == 1).sum()

@@ -217,15 +217,15 @@ def repeated_rows(subject: Subject) -> Iterator[Question]:
 
 
 def repeated_patients(subject: Subject) -> Iterator[Question]:
-    for variable in subject.cohort.state.identifiers[:1]:
-        column = subject.column(variable.name)
+    if name := subject.cohort.state.patient_id:
+        column = subject.column(name)
         if (repeats := int(column.counts[column.counts > 1].sum())) and not subject.settled(column.name, "repeated-id"):
             shared = counted(int((column.counts > 1).sum()), "value")
             message = (
                 f"{repeats:,} rows share {shared} of {column.title}, which leaves "
                 f"{len(column.distinct):,} patients. Rows with one ID stay in one fold. Should each count once?"
             )
-            last = Choice("last", "Keep the last row of each", KeepLastRecord())
+            last = Choice("last", "Keep the last row of each", KeepLastRecord(column=name))
             keep = edit("keep", "Keep every row", f"Kept every row of each {column.title}")
             yield ask("repeated-id", "check", [column.name], message, last, keep)
 

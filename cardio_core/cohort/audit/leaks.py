@@ -104,7 +104,7 @@ def _question(subject: Subject, column: Column, code: str, evidence: str) -> Que
 
 def leaks(subject: Subject) -> Iterator[Question]:
     """By what a column does; failing that, by what it is called, if its values fit the name."""
-    former = {outcome.column for outcome in subject.cohort.former_outcomes}
+    former = {name for outcome in subject.cohort.former_outcomes for name in outcome.columns}
     for column in _suspects(subject):
         if _holds_dates(column, subject.event):
             yield _question(subject, column, "known-later", "holds dates, which tell how long a patient was followed")
@@ -115,7 +115,7 @@ def leaks(subject: Subject) -> Iterator[Question]:
         elif found := _named_evidence(column, subject.event):
             yield _question(subject, column, *found)
         elif column.name in former:
-            yield _question(subject, column, "known-later", "was chosen as the outcome before")
+            yield _question(subject, column, "known-later", "was part of the outcome before")
 
 
 def _holds_dates(column: Column, event: Array) -> bool:

@@ -11,12 +11,16 @@ from cardio_core.cohort.spelling import as_number, level_key
 from cardio_core.cohort.steps.base import BaseStep, Phase
 from cardio_core.cohort.variable import Level
 from cardio_core.errors import InputError
+from cardio_core.records import optional
 
 POOLED = "other (rare)"
 
 
 class CorrectCell(BaseStep):
-    """`row` counts the file's patients from 1. An empty `value` makes the cell blank."""
+    """`row` counts the file's patients from 1. An empty `value` makes the cell blank.
+
+    `file` is the digest of the file that it was made for, in which alone that row is the same patient.
+    """
 
     phase: ClassVar[Phase] = Phase.CELLS
 
@@ -24,6 +28,7 @@ class CorrectCell(BaseStep):
     row: int
     column: str
     value: str
+    file: str = optional("")
 
     def apply(self, draft: Draft) -> None:
         variable, column = draft.variable(self.column), draft.table[self.column].copy()

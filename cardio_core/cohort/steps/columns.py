@@ -13,7 +13,7 @@ from cardio_core.cohort.inference import fit_levels, guess_kind, with_kind_of_va
 from cardio_core.cohort.outcome import MOST_CLASSES, Outcome
 from cardio_core.cohort.spelling import as_number, as_text, level_key
 from cardio_core.cohort.steps.base import BaseStep, Phase
-from cardio_core.cohort.variable import Level, Moment, Variable
+from cardio_core.cohort.variable import NOT_APPLICABLE, Level, Moment, Variable
 from cardio_core.errors import InputError, first_problem, listing
 
 _ADDING = {"add_codes", "real_values", "as_written"}
@@ -148,7 +148,7 @@ class ChooseOutcome(BaseStep):
         text += f' within {outcome.days:g} days by "{outcome.follow_up}"' if outcome.days else ""
         text += f' from "{outcome.start}"' if outcome.start else f" in {outcome.time_unit}" if outcome.time_unit else ""
         text += f", with {listing(outcome.competing, 8)} competing" if outcome.competing else ""
-        return text + (f", population rate {outcome.population_rate:.1%}" if outcome.population_rate else "")
+        return text + (f", population rate {100 * outcome.population_rate:.3g}%" if outcome.population_rate else "")
 
 
 class ChooseMoment(BaseStep):
@@ -215,6 +215,8 @@ class Derive(BaseStep):
         formula = FORMULAS[self.derivation.formula].label
         if self.derivation.formula == "cut-off":
             formula += f" at {self.derivation.number:g} or more"
+        for name, factor in zip(self.derivation.measurements, self.derivation.factors, strict=False):
+            formula += f', with "{name}" multiplied by {factor:.4g} for its unit' if factor != 1 else ""
         return f'Derived "{self.derivation.name}" from {listing(self.derivation.sources)}: {formula}'
 
 
@@ -236,10 +238,12 @@ class NotApplicable(BaseStep):
         if variable.kind != "continuous":
             variable = fit_levels(variable.but(kind="nominal"), column)
             (position,) = level_positions(variable, [self.code])
-            levels = [v.but(label="not applicable") if at == position else v for at, v in enumerate(variable.levels)]
+            levels = [v.but(label=NOT_APPLICABLE) if at == position else v for at, v in enumerate(variable.levels)]
             draft.variables[self.column] = variable.but(levels=levels, direction="free")
             return
         # A measurement keeps a constant there, and a yes/no companion carries the level.
+        if variable.not_applicable is not None:
+            raise InputError(f'"{variable.label}" has a code for "not applicable" already, and takes only one.')
         number = as_number(self.code)
         draft.variables[self.column] = variable.but(not_applicable=number)
         draft.variables[self.column] = variable.but(not_applicable=number, stand_in=usual_stand_in(draft, self.column))

@@ -13,7 +13,7 @@ from cardio_core.cohort.repeats import original_rows
 from cardio_core.cohort.spelling import as_number
 from cardio_core.cohort.steps.base import BaseStep, Phase
 from cardio_core.errors import InputError, listing
-from cardio_core.records import Array
+from cardio_core.records import Array, optional
 
 
 class _Exclusion(BaseStep):
@@ -64,24 +64,32 @@ class KeepEligible(_Exclusion):
         return f'Kept patients whose "{self.column}" is {condition}'
 
 
-def _identifier(draft: Draft) -> Array:
-    if not draft.identifiers:
-        raise InputError('No column has the role "id". Give it to the column that identifies patients.')
-    variable = draft.identifiers[0]
-    return draft.encoded(variable.name).values
+class ById(_Exclusion):
+    """A step about the identifier in `column`, by default the first."""
+
+    column: str = optional("")
+
+    def ids(self, draft: Draft) -> Array:
+        if not draft.identifiers:
+            raise InputError('No column has the role "id". Give it to the column that identifies patients.')
+        return draft.encoded(self.column or draft.identifiers[0].name).values
+
+    @property
+    def naming_the_id(self) -> str:
+        return f' (the ID is "{self.column}")' if self.column else ""
 
 
-class RequireId(_Exclusion):
+class RequireId(ById):
     step: Literal["require-id"] = "require-id"
 
     def left_out(self, draft: Draft) -> Array:
-        return np.asarray(np.isnan(_identifier(draft)))
+        return np.asarray(np.isnan(self.ids(draft)))
 
     def describe(self) -> str:
-        return "Dropped rows without an ID"
+        return f"Dropped rows without an ID{self.naming_the_id}"
 
 
-class KeepLastRecord(_Exclusion):
+class KeepLastRecord(ById):
     """Keep one row for each ID: the last by `order`, or the last in the file."""
 
     phase: ClassVar[Phase] = Phase.LAST_RECORD
@@ -90,14 +98,14 @@ class KeepLastRecord(_Exclusion):
     order: str | None = None
 
     def left_out(self, draft: Draft) -> Array:
-        ids = pd.Series(_identifier(draft))[draft.included].dropna()
+        ids = pd.Series(self.ids(draft))[draft.included].dropna()
         if self.order:
             when = pd.Series(as_days(draft.variable(self.order), draft.table))[ids.index]
             ids = ids[when.sort_values(kind="stable", na_position="first").index]
         return np.asarray(draft.table.index.isin(ids.index[ids.duplicated(keep="last")]))
 
     def describe(self) -> str:
-        return "Kept each patient's last record" + (f' by "{self.order}"' if self.order else "")
+        return "Kept each patient's last record" + (f' by "{self.order}"' if self.order else "") + self.naming_the_id
 
 
 class DropSparseRows(_Exclusion):

@@ -98,9 +98,9 @@ def distribution(cohort: Cohort, name: str) -> Exhibit:
         figure = charts.grouped_bars([level.label for level in variable.levels], shares, "Share of each outcome", ".0%")
     else:
         figure = plots.distributions(variable, values, y, classes)
-    caption = (
-        f"The less the outcomes overlap, the more it tells. It is blank for {counted(int((~known).sum()), 'patient')}."
-    )
+    absent = "blank or not applicable" if cohort.state.stand_ins_behind(name) else "blank"
+    count = counted(int((~known).sum()), "patient")
+    caption = f"The less the outcomes overlap, the more it tells. It is {absent} for {count}."
     return Exhibit(f"{variable.label} within each outcome", caption, figure)
 
 

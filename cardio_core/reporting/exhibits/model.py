@@ -139,7 +139,7 @@ def equation_tables(model: RiskModel) -> list[Exhibit]:
         f"Multiply each term by its coefficient and add them to get x; {rule}. This holds for a patient with no "
         "missing value."
     )
-    caption = f"{caption} {model.inputs.stand_ins}".strip()
+    caption = " ".join([caption, *model.inputs.stand_ins.values()])
     caption += " (u)₊ is u if that is positive, and otherwise 0." if any("₊" in row[1] for row in rows) else ""
     exhibits = [Exhibit(f"The full equation: {model.label}", caption, table=table, formats={"Coefficient": ".7g"})]
     if isinstance(calibration, Hazards):

@@ -19,7 +19,7 @@ function measurement(field, text, [unit, factor]) {
     const limits = [low === null ? "" : `at least ${short(low / factor)}`, high === null ? "" : `at most ${short(high / factor)}`];
     return { error: `It must be ${`${limits.filter(Boolean).join(" and ")} ${unit}`.trim()}; "${text}" is not possible.` };
   }
-  if (typed === field.notApplicable[0]) return { value, typed, note: `It does not apply, so the model takes it as ${value}.` };
+  if (typed === field.notApplicable[0]) return { value, typed, note: field.notApplicable[2] };
   const unusual = value < field.seen[0] || value > field.seen[1];
   return { value, typed, note: unusual ? "This is outside what the model was trained on." : "" };
 }

@@ -125,7 +125,7 @@ function variablesOf(entries) {
     const met = conditions.map(([of, levels]) => (isNaN(known.get(of).value) ? NaN : +levels.includes(known.get(of).value)));
     const sources = measurements.map((of) => known.get(of));
     const amounts = sources.map((one, at) => (one.amount ?? one.value) * (factors?.[at] ?? 1));
-    const value = formulas[formula](amounts, number, met, sources[0]?.typed, not_applicable);
+    const value = formulas[formula](amounts, number, met, sources[0]?.typed ?? amounts[0], not_applicable);
     known.set(name, { value: isFinite(value) ? value : NaN });
   }
   return model.variables.map(({ name }) => known.get(name).value);

@@ -10,7 +10,7 @@ from cardio_core.cohort import steps
 from cardio_core.cohort.cohort import Cohort
 from cardio_core.cohort.derivations import FORMULAS, Derivation
 from cardio_core.cohort.draft import Draft
-from cardio_core.cohort.editing import choose_outcome, edited
+from cardio_core.cohort.editing import choose_outcome, edited, skipped_corrections
 from cardio_core.cohort.measurements import CREATININE_UMOL_PER_MG
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError
@@ -160,6 +160,8 @@ def _list_steps(study: Study, cohort: Cohort) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(plain(cohort.in_labels(step.describe())), width="stretch")
             act("Undo", study.undo, cohort, step, key=f"undo {at} {cohort.fingerprint}")
+    for sentence in skipped_corrections(cohort):
+        st.warning(plain(cohort.in_labels(sentence)))
     for step in study.state.undone[-1:]:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":gray[Undone: {plain(cohort.in_labels(step.describe()))}]", width="stretch")
