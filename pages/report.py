@@ -7,6 +7,7 @@ from functools import partial
 import streamlit as st
 
 from cardio_core.cohort.steps import STEP_LIST
+from cardio_core.errors import InputError
 from cardio_core.reporting.analysed import Analysed
 from cardio_core.reporting.calculator import calculator_html
 from cardio_core.reporting.document import Document
@@ -19,8 +20,9 @@ from cardio_core.study import links
 from cardio_core.study.archive import pack_study
 from cardio_core.study.store import STUDY_FILE
 from pages.widgets import controls, sharing, visit, working
-from pages.widgets.frame import heading
+from pages.widgets.frame import go_first, heading
 from pages.widgets.labels import ask_labels
+from pages.widgets.showing import remember
 from pages.widgets.take_away import downloads
 from pages.widgets.text import plain
 
@@ -60,17 +62,7 @@ with journal, st.card("For a journal", icon=":material/article:"):
     st.markdown(
         "A short paper, its supplement, and a cover note with the TRIPOD+AI checklist. No patient's row is in them."
     )
-    download(
-        "Manuscript pack",
-        written(manuscript_pack),
-        "manuscript.zip",
-        type="primary",
-        help="All below, with each figure as SVG and PNG.",
-    )
-    download("HTML report", written(report_html), "report.html")
-    download("The paper, in Word", written(manuscript), "manuscript.docx")
-    download("Tables for Excel", written(tables_workbook), "tables.xlsx")
-    st.caption("Drawing the figures for Word takes several seconds.")
+    papers = st.container()
 with colleague, st.card("For a colleague", icon=":material/share:"):
     downloads(take_away, width="stretch")
     if take_away.note:
@@ -94,7 +86,24 @@ with again, st.card("To run it again", icon=":material/replay:"):
     st.caption("The last two have a row for each patient, and the steps hold any cell that you corrected.")
 
 sharing.show_links(offer)
+try:
+    with papers, st.spinner("Fitting what you asked for on Models…"):
+        paragraphs = remember(lambda: methods(analysed), stored.key, analysed.analysis.to_json(), "methods")
+except InputError as error:
+    with papers:
+        go_first(f"The paper cannot be written until a choice on Models is changed. {error}", "Models")
+with papers:
+    download(
+        "Manuscript pack",
+        written(manuscript_pack),
+        "manuscript.zip",
+        type="primary",
+        help="All below, with each figure as SVG and PNG.",
+    )
+    download("HTML report", written(report_html), "report.html")
+    download("The paper, in Word", written(manuscript), "manuscript.docx")
+    download("Tables for Excel", written(tables_workbook), "tables.xlsx")
+    st.caption("Drawing the figures for Word takes several seconds.")
 st.subheader("Methods, as run", anchor=False)
-with st.spinner("Fitting what you asked for on Models…"):
-    for title, paragraph in methods(analysed).items():
-        st.markdown(f"**{title}.** {plain(paragraph)}")
+for title, paragraph in paragraphs.items():
+    st.markdown(f"**{title}.** {plain(paragraph)}")

@@ -43,7 +43,8 @@ def banded(variable: Variable, values: Array) -> tuple[Array, list[str]]:
     else:
         quartiles = np.quantile(values[~blank], [0.25, 0.5, 0.75]) if not blank.all() else values[:0]
         is_age = getattr(named_measurement(variable), "key", "") == "age"
-        limits = [55.0, 65.0, 75.0] if is_age else sorted({float(f"{limit:.3g}") for limit in quartiles}) or [0.0]
+        rounded = {float(format(limit, ".3g" if abs(limit) < 1000 else ".0f")) for limit in quartiles}
+        limits = [55.0, 65.0, 75.0] if is_age else sorted(rounded) or [0.0]
         middle = [f"{low:g} to under {high:g}" for low, high in pairwise(limits)]
         place, names = np.digitize(values, limits), [f"under {limits[0]:g}", *middle, f"{limits[-1]:g} or more"]
     return np.where(blank, len(names), place), [*names, "blank"]

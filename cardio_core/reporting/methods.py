@@ -16,6 +16,7 @@ from cardio_core.reporting.analysed import Analysed, in_series
 from cardio_core.reporting.document import paragraph
 from cardio_core.reporting.exhibits.model import directions_in_words
 from cardio_core.sampling import SAMPLERS
+from cardio_core.scores.comparison import comparators
 from cardio_core.selection import SELECTORS
 from cardio_core.statistics import calibration, comparison, metrics, optimism
 from cardio_core.statistics.centres import ACCOUNT as POOLING
@@ -267,15 +268,36 @@ def _validation(analysed: Analysed) -> str:
     )
 
 
+def _scores(analysed: Analysed) -> str:
+    columns = analysed.analysis.score_columns
+    if not (columns and analysed.run.summary.target.kind.has_event):
+        return ""
+    scores = [one.score for one in comparators(analysed.evidence, analysed.name, columns)[0]]
+    named = in_series([f"{one.label} ({one.source}; built for {one.built_for})" for one in scores])
+    return named and (
+        f"The model was compared with {named}. Each score was computed as published for every patient with its "
+        "inputs, whatever their presentation."
+    )
+
+
+def _added_value(analysed: Analysed) -> str:
+    request, added, run = analysed.added_request, analysed.added_value, analysed.run
+    if request is None or added is None:
+        return ""
+    tested = records_in_words(request.dataset(run.cohort, run.summary.recipe))
+    return (
+        f"We assessed what {added.markers} added to {added.base}, in the {tested} with those values. "
+        f"{added.tests.account(bool(run.summary.target.horizon))} {'Compact models' if request.score else 'Models'} "
+        "without and with the markers were also developed in the same folds, for paired changes in AUC, Brier score "
+        f"and net benefit in {added.changes.patients:,} held-out patients."
+    )
+
+
 def _further(analysed: Analysed) -> str:
-    added, found = analysed.added_value, analysed.centres
+    found = analysed.centres
     return paragraph(
-        f"We assessed what {added.markers} added to {added.base}, in the {added.changes.patients:,} held-out patients "
-        f"with those values. {added.tests.account(bool(analysed.run.summary.target.horizon))} Models without and "
-        "with the markers were also developed in the same folds, for paired changes in AUC, Brier score "
-        "and net benefit."
-        if added
-        else "",
+        _scores(analysed),
+        _added_value(analysed),
         f'The model was developed again without each value of "{found.label}" in turn, and judged in that centre.'
         if found
         else "",

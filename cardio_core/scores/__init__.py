@@ -56,6 +56,7 @@ class Score:
     """
 
     label: str
+    source: str
     built_for: str
     items: tuple[str, ...]
     points: Callable[[formulas.Values], Array]
@@ -68,6 +69,7 @@ _VITALS = ("age", "heart rate", "systolic")
 SCORES = {
     "grace": Score(
         "GRACE",
+        "Granger et al., 2003",
         "death in hospital, in any ACS",
         (*_VITALS, "creatinine", "killip", "arrest", "st deviation", "enzymes"),
         formulas.grace_points,
@@ -76,6 +78,7 @@ SCORES = {
     ),
     "timi-stemi": Score(
         "TIMI for STEMI",
+        "Morrow et al., 2000",
         "death within 30 days, in STEMI",
         (*_VITALS, "killip", "diabetes", "hypertension", "angina", "weight", "anterior", "delay"),
         formulas.timi_stemi_points,
@@ -84,6 +87,7 @@ SCORES = {
     ),
     "timi-nstemi": Score(
         "TIMI for UA/NSTEMI",
+        "Antman et al., 2000",
         "death, infarction or urgent revascularisation within 14 days, in UA/NSTEMI",
         ("age", *formulas.RISK_FACTORS, *formulas.UNSTABLE_SIGNS),
         formulas.timi_unstable_points,
@@ -91,7 +95,18 @@ SCORES = {
         by_threshold=("age",),
     ),
     "timi-index": Score(
-        "TIMI risk index", "death within 30 days, in STEMI", _VITALS, formulas.timi_index, formulas.timi_index_risk
+        "TIMI risk index",
+        "Morrow et al., 2001",
+        "death within 30 days, in STEMI",
+        _VITALS,
+        formulas.timi_index,
+        formulas.timi_index_risk,
     ),
-    "shock-index": Score("Shock index", "ranking only, with no risk equation", _VITALS[1:], formulas.shock_index),
+    "shock-index": Score(
+        "Shock index",
+        "Allgöwer and Burri, 1967",
+        "ranking only, with no risk equation",
+        _VITALS[1:],
+        formulas.shock_index,
+    ),
 }

@@ -5,6 +5,7 @@ import json
 import shutil
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -166,8 +167,19 @@ class Study:
         with storing():
             (folder / "folds").mkdir(parents=True)
         write_atomically(folder / "request.json", request.model_dump_json())
-        self.update(run=folder.name)
+        choices = {folder.name: self._choices_to_carry(state)}
+        self.change(lambda now: now.but(run=folder.name, analyses=now.analyses | choices))
         return folder
+
+    def _choices_to_carry(self, state: State) -> Analysis:
+        """Those about the run on show, if they hold for a new run too."""
+        own, cohort = state.analyses.get(state.run or "", Analysis()), self.cohort(state.steps)
+        with suppress(InputError, FileNotFoundError):
+            own.check(cohort)
+            last = Request.model_validate_json((self.run_folder(str(state.run)) / "request.json").read_bytes())
+            if self.cohort(last.steps).state.outcome == cohort.state.outcome:
+                return own.but(model=None, days=None, cut_offs=() if own.days else own.cut_offs)
+        return Analysis()
 
     def delete_run(self, run: str) -> None:
         if run not in self.run_ids():

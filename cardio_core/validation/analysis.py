@@ -81,10 +81,13 @@ class Analysis(Record):
         return model.but(cut_offs=sorted(set(self.cut_offs))) if fits else model
 
     def check(self, cohort: Cohort) -> None:
-        """Refuse a column that the cohort lacks."""
+        """Refuse a column that the cohort lacks, or that cannot serve."""
         columns = (*(self.subgroups or ()), *(self.ratios or ()), *self.markers, *self.base_variables, self.centre)
         for name in filter(None, columns):
             cohort.state.variable(name)
+        for name in filter(None, (*(self.subgroups or ()), self.centre)):
+            if (role := cohort.state.variables[name].role) in {"id", "outcome"}:
+                raise InputError(f'"{name}" has the role "{role}", so patients cannot be grouped by it.')
         if cohort.state.outcome and not 0 <= self.event < len(outcome_names(cohort)):
             raise InputError(f"The outcome has no class number {self.event}.")
 

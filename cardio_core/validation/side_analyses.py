@@ -11,7 +11,7 @@ from cardio_core.cohort.inputs import Inputs
 from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, listing
 from cardio_core.events import Event, Listener, Progress, ignore
-from cardio_core.recipe import Recipe, Validation
+from cardio_core.recipe import COMPACT, Recipe, Validation
 from cardio_core.records import Record
 from cardio_core.scores import SCORES
 from cardio_core.scores.comparison import score_values
@@ -123,6 +123,8 @@ class AddedValue(Record):
 
     def fit(self, run: Run, listen: Listener = ignore, workers: int | None = None) -> SideResult:
         recipe = run.summary.recipe.only(run.summary.cells[self.model])
+        if self.score:  # trees would coarsen the score, and any marker would then seem to improve on it
+            recipe = recipe.but(models=[COMPACT], samplers=["none"])
         data = self.dataset(run.cohort, recipe)
         base = data.inputs.names[: -len(self.markers)]
         if self.score or self.variables or recipe.listed_variables:

@@ -190,3 +190,13 @@ def test_on_a_phone_the_plots_have_room_and_nothing_runs_off_the_side(open_study
         tab(page, name)
         page.wait_for_function(f"{PLOT_WIDTHS}.length && {PLOT_WIDTHS}.every(width => width > 150)")
         assert page.evaluate("document.querySelector('[data-testid=stMain]').scrollWidth") <= 390
+
+
+def test_a_scores_input_keeps_its_unit(open_study):
+    _, page = open_study(mixed_cohort(), "patient", runs=1)
+    page.get_by_text("Complete GRACE or TIMI").click()
+    choose(page, "Score", "TIMI for STEMI")
+    choose(page, "Unit of Weight", "lb")
+    choose(page, "Score", "GRACE")
+    choose(page, "Score", "TIMI for STEMI")
+    expect(page.get_by_role("combobox", name="Unit of Weight")).to_have_value("lb", timeout=20000)

@@ -5,6 +5,8 @@ from scipy import stats
 
 from cardio_core.cohort import summary
 from cardio_core.cohort.opening import open_cohort, open_public
+from cardio_core.cohort.summary import banded
+from cardio_core.cohort.variable import Variable
 
 
 def test_table_one_matches_the_paper(cohorts):
@@ -42,3 +44,8 @@ def test_a_skewed_markers_lower_quartile_keeps_a_digit():
     table = pd.DataFrame({"troponin": np.repeat([0.01, 0.02, 0.095, 1.44, 30], 20) * np.linspace(1, 1.001, 100)})
     cohort = open_cohort(table.assign(died=np.arange(100) % 2), "died")
     assert summary.table_one(cohort).iloc[0, 1] == "0.10 (0.02 to 1.44)"
+
+
+def test_years_are_not_rounded_into_one_band():
+    _, names = banded(Variable(name="year", label="year", kind="continuous"), np.arange(2012.0, 2021))
+    assert names[:2] == ["under 2014", "2014 to under 2016"]

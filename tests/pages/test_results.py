@@ -223,6 +223,19 @@ def test_choices_on_models_last_and_reach_the_report(visit, finished):
     assert tables["Subgroups in figures"]["Subgroup"][0] == "Diabetes: no"
     assert tables["Odds ratios with 95% CIs"]["Variable"][0] == "Age, per 10 years"
     assert len(tables["Centres in figures"]) == 3 + 3
+    assert "compared with GRACE (Granger" in again.text
+    later = run.study.new_run().name
+    assert run.study.state.analyses[later] == run.study.state.analyses[run.id].but(model=None)
+
+
+def test_a_question_that_cannot_be_answered_is_named_in_place_of_the_papers(visit, finished, monkeypatch):
+    working.current_run(finished()).choose(markers=["lvef"], base_variables=["lvef"])
+    failed = server.jobs.problems
+    monkeypatch.setattr(server.jobs, "submit", lambda *job, **_: failed.update({job: "It has no base."}))
+    page = visit().go("report")
+    assert "until a choice on Models is changed. It has no base." in page.text
+    offered = {one.label for one in page.app.get("download_button")}
+    assert offered & {"Model file", "HTML report"} == {"Model file"}
 
 
 def test_two_runs_are_compared_in_pairs_only_on_the_same_folds(visit, finished):

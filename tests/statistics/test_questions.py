@@ -8,12 +8,16 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from cardio_core import Analysis, InputError, Outcome, analyse, open_cohort, run_recipe
+from cardio_core import Analysis, InputError, Outcome, analyse, open_cohort, open_example, run_recipe
 from cardio_core.cohort.dataset import dataset_of
 from cardio_core.events import ignore
 from cardio_core.outcomes.survival import follow_up
 from cardio_core.outcomes.time_to_event import TimeToEvent
 from cardio_core.preprocessing import Preprocessing
+from cardio_core.reporting.methods import methods
+from cardio_core.scores import SCORES
+from cardio_core.scores.comparison import score_values
+from cardio_core.scores.mapping import suggest_for
 from cardio_core.statistics.centres import by_centre
 from cardio_core.statistics.changes import changes
 from cardio_core.statistics.markers import marker_tests, pooled_test
@@ -219,3 +223,16 @@ def test_a_centre_whose_follow_up_ends_early_has_no_rate_even_if_it_ends_with_an
 def test_a_resample_that_is_nearly_separated_does_not_reverse_the_slope():
     gaps = [gap({"slope": own}, {"slope": 1.5}) for own in (2, 2, 2, 40)]
     assert corrected({"slope": 1.4}, gaps)["slope"].corrected == pytest.approx(1.4 * 1.5 / 2)
+
+
+def test_a_score_as_the_base_keeps_its_own_auc_whichever_model_is_chosen():
+    cohort = open_example(900)
+    run, columns = (
+        run_recipe(cohort, quick(models=("random-forest",), validation={"scheme": "split"})),
+        suggest_for(cohort),
+    )
+    analysed = analyse(run, Analysis(markers=["lvef"], base_score="grace", score_columns=columns))
+    held, grace = analysed.side(analysed.added_request).predictions, score_values(SCORES["grace"], cohort, columns)[0]
+    assert analysed.added_value.changes.auc.before == pytest.approx(roc_auc_score(held.y, grace[held.rows]), abs=0.01)
+    usable = (~np.isnan(grace + cohort.values("lvef"))).sum()
+    assert f"in the {usable} patients with those values" in " ".join(methods(analysed).values())

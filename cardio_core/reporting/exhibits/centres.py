@@ -18,7 +18,8 @@ _MOST_DRAWN = 36
 
 def sentences(found: Centres) -> list[str]:
     if not found.pooled:
-        return [f"Too few of the {len(found.centres)} centres had enough events and follow-up for a summary."]
+        enough = " with enough events and follow-up" if len(found.centres) > 2 else ""
+        return [f"The {len(found.centres)} centres were not pooled, since that needs three{enough}."]
     said = []
     for key, pooled in found.pooled.items():
         form, values = _FORMS[key], [centre.estimates[key].value for centre in found.centres]

@@ -43,7 +43,14 @@ def _ask(item: str) -> Array:
     with st.container(horizontal=True, wrap=False, gap="xxsmall", vertical_alignment="bottom"):
         typed = st.text_input(label if len(units) > 1 else f"{label} ({units[0]})", None, autocomplete="off", **shared)
         unit = (
-            st.selectbox(f"Unit of {label}", units, label_visibility="collapsed", width=108, key=f"unit of {item}")
+            st.selectbox(
+                f"Unit of {label}",
+                units,
+                label_visibility="collapsed",
+                width=108,
+                key=f"unit of {item}",
+                persist_state="session",
+            )
             if len(units) > 1
             else units[0]
         )
@@ -57,8 +64,9 @@ def _ask(item: str) -> Array:
 def show_scores(chosen: Chosen, entered: Entered | None) -> None:
     form, results = _from_form(chosen, entered), st.container(horizontal=True)
     inputs = {item: values for item, (_, values) in form.items()}
+    labels = named({name: score.label for name, score in SCORES.items()})
     with st.expander("Complete GRACE or TIMI"):
-        wanted = SCORES[st.selectbox("Score", **named({name: score.label for name, score in SCORES.items()}))]
+        wanted = SCORES[st.selectbox("Score", key="which score", persist_state="session", **labels)]
         with st.grid(2, min_column_width=200, vertical_alignment="bottom"):
             inputs |= {item: _ask(item) for item in wanted.items if item not in form}
         taken = [form[item][0] for item in wanted.items if item in form and not np.isnan(inputs[item][0])]

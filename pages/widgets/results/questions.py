@@ -52,7 +52,9 @@ def added_value(run: StoredRun, analysed: Analysed, view: View) -> None:
         bound(st.selectbox, "Added to", "base", base, choose_base, **named(bases))
         if base == _LIST:
             view.ask(st.multiselect, "The list", "base_variables", list(own.base_variables), **options)
-    if not own.markers or (base == _LIST and not own.base_variables):
+    if base == _LIST and not own.base_variables:
+        st.caption("While the list is empty, the base is the model's other variables.")
+    if not own.markers:
         st.caption("Choose a marker and its base. To add it to GRACE or TIMI, first confirm their inputs below.")
     elif _is_fitted(run, request := analysed.added_request):
         key = "added", repr(request), view.limits

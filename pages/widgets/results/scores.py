@@ -54,7 +54,9 @@ def established_scores(view: View) -> None:
         grid, score_columns = st.grid(4), {}
         for item in ITEMS:
             with grid.container():
-                if score_column := _ask(item, cohort, usual.get(item), f"score_column {view.key} {item}"):
+                if score_column := _ask(
+                    item, cohort, usual.get(item), f"score_column {view.key} {hash(repr(saved))} {item}"
+                ):
                     score_columns[item] = score_column
 
         def confirm() -> None:
