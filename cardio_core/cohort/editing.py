@@ -9,11 +9,10 @@ from pydantic import ValidationError
 from cardio_core.cohort.audit import audit, audited
 from cardio_core.cohort.audit.leaks import LEAKS, is_a_stay
 from cardio_core.cohort.cohort import Cohort
-from cardio_core.cohort.derivations import Derivation
+from cardio_core.cohort.consistency import consistent
 from cardio_core.cohort.directions import directions_of
-from cardio_core.cohort.encoding import encode, level_numbers
+from cardio_core.cohort.encoding import encode
 from cardio_core.cohort.outcome import Outcome, certain_event
-from cardio_core.cohort.spelling import level_key
 from cardio_core.cohort.steps import (
     STEP_LIST,
     ChooseMoment,
@@ -23,10 +22,9 @@ from cardio_core.cohort.steps import (
     EditVariables,
     KeepLastRecord,
     MergeLevels,
+    NotApplicable,
     Step,
 )
-from cardio_core.cohort.steps.rows import ById
-from cardio_core.cohort.variable import Variable
 from cardio_core.errors import InputError, UnsettledError, first_problem, listing, not_found
 
 
@@ -38,8 +36,10 @@ def edited(cohort: Cohort, *steps: Step) -> Cohort:
             kept = [one for one in kept if not isinstance(one, type(step))]
         elif isinstance(step, ChooseOutcome):
             kept = _making_way_for(step.outcome, cohort, kept)
+        elif isinstance(step, NotApplicable) and cohort.editable.variable(step.column).not_applicable is not None:
+            raise InputError(f'"{step.column}" has a code for "not applicable" already, and takes only one.')
     tied = (step.but(file=cohort.source.digest[:16]) if isinstance(step, CorrectCell) else step for step in steps)
-    result = _checked(cohort, [*kept, *tied])
+    result = consistent(cohort, [*kept, *tied])
     for step in steps:
         if isinstance(step, Derive):
             check_labels(result, [step.derivation.name])
@@ -88,7 +88,7 @@ def undone(cohort: Cohort, step: Step) -> Cohort:
     at = cohort.steps.index(step)
     declined = [step.but(active=False)] if step.automatic and step.active else []
     try:
-        return _checked(cohort, [*cohort.steps[:at], *declined, *cohort.steps[at + 1 :]])
+        return consistent(cohort, [*cohort.steps[:at], *declined, *cohort.steps[at + 1 :]])
     except InputError as error:
         raise InputError(f"A later step depends on this one, so undo that first. {error}") from error
 
@@ -96,59 +96,6 @@ def undone(cohort: Cohort, step: Step) -> Cohort:
 def _is_about_the_outcome(step: Step) -> bool:
     finding = step.finding
     return finding is not None and (bool(finding.outcome) or (step.automatic and finding.code in LEAKS))
-
-
-def _checked(cohort: Cohort, steps: Sequence[Step]) -> Cohort:
-    steps = [_by_value(step, cohort) if isinstance(step, CorrectCell) else step for step in steps]
-    result = audited(cohort, steps)
-    if (fitted := [_fitted(step, cohort, result) for step in steps]) != steps:
-        result = audited(cohort, fitted)
-    if not result.analysed.any():
-        raise InputError("No patient with an outcome would be left.")
-    for step in (one for one in steps if one.active and one.conditions and one in cohort.steps):
-        for name, levels in step.conditions:
-            before, after = (_values_of(levels, one.editable.variables[name]) for one in (cohort, result))
-            if before and after and before != after:
-                raise InputError(
-                    f"That would change whether {listing(sorted(before ^ after))} counts in another step, which you "
-                    f"must undo or change first: {step.describe()}."
-                )
-    return result
-
-
-def _values_of(levels: Sequence[str], variable: Variable) -> set[str]:
-    """The file's values that these levels stand for, with those merged into them."""
-    known = level_numbers(variable)
-    return {value for key in known.keys() & map(level_key, levels) for value in variable.levels[known[key]].values}
-
-
-def _fitted(step: Step, before: Cohort, after: Cohort) -> Step:
-    """A step in line with the identifiers, units and codes that the cohort now has."""
-    is_new = step not in before.steps
-    if isinstance(step, ById) and is_new and not step.column:
-        return step.but(column=after.editable.patient_id)
-    if not (isinstance(step, Derive) and step.active):
-        return step
-    if not is_new:
-        try:
-            _derivation_for(step, before)
-        except InputError:  # an earlier release allowed it, and that must not stop every other edit
-            return step
-    return step.but(derivation=_derivation_for(step, after))
-
-
-def _derivation_for(step: Derive, cohort: Cohort) -> Derivation:
-    state, own = cohort.editable, step.derivation
-    if own.formula == "cut-off" and (behind := state.stand_ins_behind(own.sources[0]) - set(own.sources)):
-        raise InputError(f'"{own.name}" cannot tell where {listing(sorted(behind))} does not apply. Cut that itself.')
-    return own.fitted_to(state.variables, state.table)
-
-
-def _by_value(step: CorrectCell, cohort: Cohort) -> CorrectCell:
-    """Corrections come before any relabelling, so one that names a level by its label gets the level's value."""
-    levels = getattr(cohort.editable.variables.get(step.column), "levels", ())
-    named = [level.value for level in levels if level.label == step.value.strip()]
-    return step.but(value=named[0]) if named and all(level.value != step.value for level in levels) else step
 
 
 def answered(cohort: Cohort, answers: Mapping[str, str], strict: bool = True) -> Cohort:
@@ -167,7 +114,7 @@ def answered(cohort: Cohort, answers: Mapping[str, str], strict: bool = True) ->
             if again.finding and waiting[again.finding.name] == again.answer:
                 del waiting[again.finding.name]
             else:
-                cohort = _checked(cohort, [step for step in cohort.steps if step != again])
+                cohort = consistent(cohort, [step for step in cohort.steps if step != again])
             continue
         cohort = edited(cohort, *(questions[name].choice(waiting.pop(name)).step for name in ready))
     return cohort
@@ -237,7 +184,7 @@ def with_saved_steps(cohort: Cohort, content: bytes) -> Cohort:
             return step.but(changes={name: own for name, own in step.changes.items() if name in columns})
         return step
 
-    return _checked(cohort.with_steps(()), [here(step) for step in steps])
+    return consistent(cohort.with_steps(()), [here(step) for step in steps])
 
 
 def skipped_corrections(cohort: Cohort) -> list[str]:

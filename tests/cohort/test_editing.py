@@ -256,6 +256,7 @@ def test_a_third_status_can_be_named_as_competing():
     [
         (typed("flag", levels="never; former; current"), 'holds "0", "1", "2", and never "never"'),
         (typed("flag", high="1"), "no range"),
+        (lambda _: after([6, 6]), "takes only one"),
         (typed("age", levels="1=young"), "no levels"),
         (step(steps.MergeLevels(column="killip", levels=("III", "IV"), label="II")), "Another level"),
     ],

@@ -242,8 +242,6 @@ class NotApplicable(BaseStep):
             draft.variables[self.column] = variable.but(levels=levels, direction="free")
             return
         # A measurement keeps a constant there, and a yes/no companion carries the level.
-        if variable.not_applicable is not None:
-            raise InputError(f'"{variable.label}" has a code for "not applicable" already, and takes only one.')
         number = as_number(self.code)
         draft.variables[self.column] = variable.but(not_applicable=number)
         draft.variables[self.column] = variable.but(not_applicable=number, stand_in=usual_stand_in(draft, self.column))
