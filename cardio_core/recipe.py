@@ -226,13 +226,12 @@ class Recipe(Record):
     def only(self, candidate: Candidate) -> Self:
         """The same recipe with one of its candidates alone."""
         asked = candidate.name != REFERENCE
-        unused = {"" if asked else candidate.model, "" if candidate.selector == "projection" else "projection"}
         return self.but(
             models=[candidate.model],
             selectors=[candidate.selector],
             samplers=[candidate.sampler],
             strategies=[candidate.strategy],
-            settings={name: own for name, own in self.settings.items() if name not in unused},
+            settings={name: own for name, own in self.settings.items() if asked or name != candidate.model},
             tune=self.tune and asked,
         )
 

@@ -97,7 +97,7 @@ def _derive(state: Draft) -> steps.Step | None:
             "Add before the logarithm" if formula == "log" else "Yes at or above", value=0.0, format="%g"
         )
     name = st.text_input("Name of the new variable", FORMULAS[formula].label if formula in {"bmi", "egfr"} else "")
-    if not (name and all(sources) and all(conditions.values())) or number is None:
+    if not (name and all(sources) and all(conditions.values())):
         return None
     measurements = [source.name for source in sources if source]
     return steps.Derive(

@@ -50,13 +50,12 @@ def established_scores(view: View) -> None:
     if not fold.open:
         return
     usual = saved or view.made(lambda: suggest_for(cohort), "suggested")
+    key = f"score_column {view.key} {hash(repr(saved))}"  # the form starts afresh if another run changes the inputs
     with fold:
         grid, score_columns = st.grid(4), {}
         for item in ITEMS:
             with grid.container():
-                if score_column := _ask(
-                    item, cohort, usual.get(item), f"score_column {view.key} {hash(repr(saved))} {item}"
-                ):
+                if score_column := _ask(item, cohort, usual.get(item), f"{key} {item}"):
                     score_columns[item] = score_column
 
         def confirm() -> None:
